@@ -21,6 +21,11 @@ type Writer struct {
 	JoinsHistory bool
 	// Sifting is nil for an input that is small.
 	Sifting *Sifting
+	// FullJoinSweep finds the rows that the input lacks with a FULL JOIN, which no planner can make a nested loop.
+	FullJoinSweep bool
+
+	// targetIsEmpty spares the look-ups in the target.
+	targetIsEmpty bool
 }
 
 // Stage is one named query of a WITH clause.
@@ -74,8 +79,6 @@ func (w Writer) fence() string {
 	return ""
 }
 
-func had(index int) string { return fmt.Sprintf("_had_%d", index) }
-
 func (w Writer) fieldIndex(name string) int {
 	return slices.IndexFunc(w.Input.Fields, func(f planner.Field) bool { return f.Name == name })
 }
@@ -83,15 +86,14 @@ func (w Writer) fieldIndex(name string) int {
 // relationInput gives each field its type, and notes in readings which may not fit.
 func (w Writer) relationInput(readings map[string]reading) string {
 	var columns []string
+	had := w.newFlags()
 	for i, field := range w.Input.Fields {
 		r := read(w.Syntax, field)
 		readings[field.Name] = r
 		columns = append(columns, r.value+" AS "+Name(field.Name))
-		if r.had != "" {
-			columns = append(columns, r.had+" AS "+had(i))
-		}
+		had[i] = r.had
 	}
-	return selectFrom(w.Syntax, w.Input.Relation, append(columns, "0 AS _file", "0 AS _line")) + w.fence()
+	return selectFrom(w.Syntax, w.Input.Relation, slices.Concat(columns, had.columns(), []string{"0 AS _file", "0 AS _line"})) + w.fence()
 }
 
 // computed gives each of the target's columns its value. It also says for which properties that may fail.
@@ -103,19 +105,21 @@ func (w Writer) computed(readings map[string]reading) (sql string, unsure map[st
 	}
 	var columns []string
 	unsure = map[string]bool{}
+	had := w.newFlags()
 	for _, a := range w.Assignments() {
 		assigned, wanted := w.assigned(a, row, marked)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if wanted != "" {
 			unsure[a.Property.Name] = true
-			columns = append(columns, wanted+" AS "+had(w.fieldIndex(a.Property.Name)))
+			had[w.fieldIndex(a.Property.Name)] = wanted
 		}
 	}
+	columns = append(columns, had.columns()...)
 	var faults cases
 	for index, guard := range w.Guards {
 		switch i := w.fieldIndex(guard.Subject); {
 		case guard.Check == planner.FieldMisfit && readings[guard.Subject].had != "":
-			misfit := "i." + had(i) + " AND i." + Name(guard.Subject) + " IS NULL"
+			misfit := w.had("i", i) + " AND i." + Name(guard.Subject) + " IS NULL"
 			if !w.Input.Fields[i].Identifies {
 				misfit += " AND NOT " + marked
 			}
@@ -204,8 +208,10 @@ func (w Writer) matched(source string, unsure map[string]bool) string {
 		columns = append(columns, "s._given")
 	}
 	from := "\n  FROM " + source + " AS s"
-	if len(w.Key) > 0 {
-		from += "\n  LEFT JOIN " + w.table() + " AS t ON " + w.sameKey("s")
+	if w.targetIsEmpty {
+		from += "\n  LEFT JOIN " + w.table() + " AS t ON FALSE"
+	} else if len(w.Key) > 0 {
+		from += "\n  LEFT JOIN " + w.table() + " AS t ON " + w.SameKey("s")
 	}
 	if w.Repeats == planner.HighestVersion {
 		from += w.historyJoin()
@@ -213,8 +219,21 @@ func (w Writer) matched(source string, unsure map[string]bool) string {
 	if w.Sweep == nil {
 		return selectList(columns) + from
 	}
-	return fmt.Sprintf("%s%s\n  UNION ALL\n  SELECT %s, TRUE\n  FROM %s\n    AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)",
-		selectList(append(columns, "FALSE AS _swept")), from, strings.Join(swept, ", "), w.inScope(), source, w.sameKey("s"))
+	return fmt.Sprintf("%s%s\n  UNION ALL\n  SELECT %s, TRUE\n  FROM %s",
+		selectList(append(columns, "FALSE AS _swept")), from, strings.Join(swept, ", "), w.missingFrom(source))
+}
+
+// missingFrom is the target's rows in scope that the source lacks.
+func (w Writer) missingFrom(source string) string {
+	if !w.FullJoinSweep {
+		return fmt.Sprintf("%s\n    AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)", w.inScope(), source, w.SameKey("s"))
+	}
+	stored := w.KeyOf("t")
+	if w.Target.Schema.Versioned() {
+		stored += ", t." + w.system(catalog.Version)
+	}
+	return fmt.Sprintf("(SELECT %s FROM %s) AS t\n  FULL JOIN (SELECT %s, s._marked FROM %s AS s %s) AS s ON %s\n  WHERE s._marked IS NULL",
+		stored, w.inScope(), w.KeyOf("s"), source, w.Syntax.Fence(), w.SameKey("s"))
 }
 
 // inScope is the target's rows that the sweep looks at.
@@ -263,8 +282,8 @@ func (w Writer) table() string { return Table(w.Target.Table) }
 
 func (w Writer) system(name string) string { return Name(w.Target.Schema.Dataset.Naming.Spell(name)) }
 
-// sameKey matches the target to the rows that have the alias.
-func (w Writer) sameKey(alias string) string {
+// SameKey matches the target to the rows that have the alias.
+func (w Writer) SameKey(alias string) string {
 	return strings.Join(Each(w.Key, func(a planner.Assignment) string {
 		stored := "t." + Name(a.Column.Name)
 		if a.Column.Constrained {

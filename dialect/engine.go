@@ -52,6 +52,20 @@ type Holder interface {
 	Held(ctx context.Context, dataset *catalog.Dataset, entry Entry, action int, columns []value.Column) value.Rows
 }
 
+// Snapshotter is an Engine that can show several reads the same moment.
+type Snapshotter interface {
+	// Snapshot calls use with a view of the inputs' relations, and gives its error unchanged.
+	// shared is empty, or the ID of another executor's open snapshot of the same location.
+	Snapshot(ctx context.Context, inputs []*planner.Input, shared string, use func(Snapshot) error) error
+}
+
+// Snapshot is a database at one moment.
+type Snapshot struct {
+	ID string
+	// Read streams one input at a time.
+	Read func(*planner.Input) value.Rows
+}
+
 var (
 	// ErrSuperseded means that a later deployment has replaced this process's package. Nothing was written.
 	ErrSuperseded = errors.New("a newer package has been deployed since this one")
@@ -73,6 +87,8 @@ type Job struct {
 	Horizon time.Time
 	// Cursor, if set, moves in the same transaction.
 	Cursor *CursorMove
+	// Conflicts is how many earlier attempts lost to another writer.
+	Conflicts int
 	// Pinned is true if the files are an event's. Only Rows can then read them, since it knows which versions are meant.
 	Pinned bool
 

@@ -50,8 +50,6 @@ func (e expressions) sql(n *expr.Node) string {
 		return "LOWER(" + operands[0] + ")"
 	case expr.Upper:
 		return "UPPER(" + operands[0] + ")"
-	case expr.DateOf:
-		return "CAST(" + operands[0] + " AS DATE)"
 	case expr.NonEmpty:
 		return "NULLIF(" + operands[0] + ", '')"
 	}

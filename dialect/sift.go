@@ -43,9 +43,10 @@ func (w Writer) siftedChanges(unsure map[string]bool) []Stage {
 	return append(stages, Stage{Name: "_sifted", SQL: sifted}, Stage{Name: "_changes", SQL: w.versioned("_sifted")})
 }
 
-// Unchecked is Changes for a versioned target, with no look for repeated keys and no tally to follow.
+// IntoEmpty is Changes for a versioned target that has no rows, with no look for repeated keys and no tally to follow.
 // It is for an engine whose key refuses a repeat. The write must sift.
-func (w Writer) Unchecked(staged string) []Stage {
+func (w Writer) IntoEmpty(staged string) []Stage {
+	w.targetIsEmpty = true
 	computed, unsure := w.computed(nil)
 	return []Stage{
 		{Name: "_input", SQL: staged}, {Name: "_computed", SQL: computed},

@@ -15,7 +15,15 @@ import (
 
 // Delete deletes the rows whose verb says so.
 func (w Writer) Delete(changes string) string {
-	return fmt.Sprintf("  DELETE FROM %s AS t\n  USING %s AS c\n  WHERE c._verb = %s AND %s", w.table(), changes, verb(planner.Delete), w.sameKey("c"))
+	return fmt.Sprintf("  DELETE FROM %s AS t\n  USING %s AS c\n  WHERE c._verb = %s AND %s", w.table(), changes, verb(planner.Delete), w.SameKey("c"))
+}
+
+// StillInScope is a condition to add to Delete. It keeps a swept row that another writer has since moved out of the scope.
+func (w Writer) StillInScope() string {
+	if w.Sweep == nil || w.Sweep.Scope == nil {
+		return ""
+	}
+	return "\n    AND (NOT c._swept OR " + filter(w.Syntax, &w.Target, "t", w.Sweep.Scope) + ")"
 }
 
 // Update changes rows in place.
@@ -25,7 +33,7 @@ func (w Writer) Update(changes string) string {
 		set = append(set, w.system(catalog.Version)+" = c._version", w.system(catalog.Updated)+" = "+w.Now())
 	}
 	return fmt.Sprintf("  UPDATE %s AS t SET\n    %s\n  FROM %s AS c\n  WHERE c._verb = %s AND %s",
-		w.table(), strings.Join(set, ",\n    "), changes, verb(planner.Update), w.sameKey("c"))
+		w.table(), strings.Join(set, ",\n    "), changes, verb(planner.Update), w.SameKey("c"))
 }
 
 // Insert adds the new rows. modifier goes between the column list and the query, and may be empty.
@@ -50,6 +58,26 @@ func (w Writer) Insert(changes, modifier string) string {
 // schema's Columns, then whether the row is a deletion, then the transaction's id.
 func IntoHistory(schema *catalog.Schema) string {
 	return fmt.Sprintf("INSERT INTO %s (%s)", Table(*schema.History), ColumnList(schema.HistoryColumns()))
+}
+
+// HistoryOfDeletes adds to history the rows that Delete is about to delete. transaction is SQL for its id.
+func (w Writer) HistoryOfDeletes(changes, transaction string) string {
+	return w.history(w.Deletion()+", TRUE, "+transaction, changes, planner.Delete)
+}
+
+// HistoryOfWrites adds to history the rows that Update and Insert have written.
+func (w Writer) HistoryOfWrites(changes, transaction string) string {
+	return w.history(w.Stored()+", FALSE, "+transaction, changes, planner.Insert, planner.Update)
+}
+
+func (w Writer) history(columns, changes string, verbs ...planner.Verb) string {
+	return fmt.Sprintf("  %s\n  SELECT %s\n  FROM %s AS t JOIN %s AS c ON c.%s = t.%[5]s\n  WHERE c._verb IN (%s)",
+		IntoHistory(w.Target.Schema), columns, w.table(), changes, w.system(catalog.ID), verbList(verbs...))
+}
+
+// Stored is the schema's Columns of t.
+func (w Writer) Stored() string {
+	return strings.Join(Each(w.Target.Schema.Columns(), func(p *catalog.Property) string { return "t." + Name(p.Column) }), ", ")
 }
 
 // Remember records in history the deletions of ids that the target does not have. transaction is SQL for its id.

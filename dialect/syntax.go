@@ -13,7 +13,7 @@ import (
 type Syntax interface {
 	// Literal spells a value, or a null, of the type.
 	Literal(t value.Type, v value.Value) string
-	// Apply spells an arithmetic operator, Trim, Text, Now or UUID.
+	// Apply spells an arithmetic operator, Trim, Text, DateOf, Now or UUID.
 	Apply(n *expr.Node, operands []string) string
 	// NextValue is the sequence's next number, as text.
 	NextValue(sequence catalog.TableName) string

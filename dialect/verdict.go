@@ -86,7 +86,7 @@ func (w Writer) trips(guard planner.Guard, unsure map[string]bool) string {
 	switch guard.Check {
 	case planner.ValueMisfit:
 		if unsure[guard.Subject] {
-			return "s." + had(w.fieldIndex(guard.Subject)) + " AND " + isNull
+			return w.had("s", w.fieldIndex(guard.Subject)) + " AND " + isNull
 		}
 	case planner.NoKey:
 		return isNull

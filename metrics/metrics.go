@@ -147,4 +147,7 @@ func (m *Metrics) countRows(dataset, target string, counts txn.Counts) {
 	add("deleted", counts.Deleted)
 	add("unchanged", counts.Unchanged)
 	add("notFound", counts.NotFound)
+	if counts.Skipped > 0 {
+		add("skipped", counts.Skipped)
+	}
 }

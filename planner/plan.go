@@ -169,6 +169,25 @@ func (p *Plan) Results() []txn.ActionResult {
 	return results
 }
 
+// LocalSource is the relation that the step reads in the transaction's own database, or nil.
+func (s Step) LocalSource() *Relation {
+	if input := s.Input(); input != nil && !input.Streamed() {
+		return input.Relation
+	}
+	return nil
+}
+
+// Input is what the step reads. It is nil for a call.
+func (s Step) Input() *Input {
+	switch {
+	case s.Write != nil:
+		return &s.Write.Input
+	case s.Export != nil:
+		return &s.Export.Input
+	}
+	return nil
+}
+
 // Subject is the schema that the step writes, calls or exports.
 func (s Step) Subject() *catalog.Schema {
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -63,13 +64,15 @@ func showResult(r txn.Result) {
 }
 
 func showCounts(actions []txn.ActionResult) {
-	t := newTable("#", "Operation", "Target", "Inserted", "Updated", "Deleted", "Unchanged", "Not found")
+	t := newTable("#", "Operation", "Target", "Inserted", "Updated", "Deleted", "Unchanged", "Not found", "Skipped")
+	anySkipped := slices.ContainsFunc(actions, func(a txn.ActionResult) bool { return a.Counts != nil && a.Counts.Skipped > 0 })
+	t.SetColumnConfigs([]table.ColumnConfig{{Name: "Skipped", Hidden: !anySkipped}})
 	add := func(i int, operation txn.Operation, target string, c *txn.Counts) {
 		if c == nil {
-			t.AppendRow(table.Row{i, operation, target, "-", "-", "-", "-", "-"})
+			t.AppendRow(table.Row{i, operation, target, "-", "-", "-", "-", "-", "-"})
 			return
 		}
-		t.AppendRow(table.Row{i, operation, target, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.NotFound})
+		t.AppendRow(table.Row{i, operation, target, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.NotFound, c.Skipped})
 	}
 	for i, action := range actions {
 		if len(action.Targets) == 0 {

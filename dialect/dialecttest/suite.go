@@ -15,11 +15,17 @@ type Backend struct {
 	Connect  func(*catalog.Executor) (dialect.Engine, error)
 	// Exec runs one statement of plain SQL, as someone other than Depot would.
 	Exec func(t *testing.T, sql string)
+	// Application opens a connection that stays open, and Blocked counts those that wait for a lock. Both may be nil.
+	Application func(t *testing.T) Session
+	Blocked     func(t *testing.T) int
 	// Transactions is how many random ones are held against the model, for each kind of source.
 	Transactions int
 	// Steady, if set, takes out of golden SQL what differs from run to run.
 	Steady func(sql string) string
 }
+
+// Session runs a statement, and reports whether it changed a row.
+type Session func(sql string) (wrote bool)
 
 // Run runs the whole suite.
 func Run(t *testing.T, backend Backend) {
@@ -28,6 +34,7 @@ func Run(t *testing.T, backend Backend) {
 		run  func(*testing.T, Backend)
 	}{
 		{"Model", testModel},
+		{"Application", testApplication},
 		{"AllOrNothing", testAllOrNothing},
 		{"Guards", testGuards},
 		{"DeleteMissing", testDeleteMissing},

@@ -6,27 +6,65 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 )
 
 // turn is a job whose rows are staged.
 type turn struct {
 	*dialect.Job
+	inputs []*staged // by step; nil where nothing is streamed
+	blocks []block
+}
+
+// attempt is one database transaction for jobs that write the same tables.
+type attempt struct {
+	*session
+	turns      []*turn
 	inlineRows int
-	inputs     []*staged // by step; nil where nothing is streamed
-	block      block
+	infos      tableInfos
+	isolation  isolation
 }
 
 // Apply implements dialect.Engine. It commits all of the jobs together, in three round trips if their inputs are small:
 // claim the ids; run the blocks; store the entries and commit.
-func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dialect.Entry, err error) {
+//
+// It first takes the tables to do as they are told. If a write comes up short, it starts again and verifies each write.
+// It goes on doing so for those tables until a transaction has nothing skipped.
+func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) ([]dialect.Entry, error) {
+	tables := jobs[0].Plan.Written
+	cameUpShort := slices.ContainsFunc(tables, func(s *catalog.Schema) bool {
+		_, found := e.cameUpShort.Load(s.Table)
+		return found
+	})
+	entries, err := e.apply(ctx, jobs, cameUpShort)
+	if !cameUpShort && errors.Is(err, errShortfall) {
+		cameUpShort = true
+		entries, err = e.apply(ctx, jobs, true)
+	}
+	if cameUpShort {
+		for _, schema := range tables {
+			if slices.ContainsFunc(entries, hasSkipped) {
+				e.cameUpShort.Store(schema.Table, true)
+			} else {
+				e.cameUpShort.Delete(schema.Table)
+			}
+		}
+	}
+	return entries, err
+}
+
+func hasSkipped(entry dialect.Entry) bool {
+	return slices.ContainsFunc(entry.Result.ActionResults, func(a txn.ActionResult) bool { return a.Counts != nil && a.Counts.Skipped > 0 })
+}
+
+func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort bool) (entries []dialect.Entry, err error) {
 	dataset := jobs[0].Plan.Dataset
 	ids := dialect.Each(jobs, func(job *dialect.Job) string { return job.Entry.Result.ID })
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
@@ -34,7 +72,7 @@ func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dia
 		if err != nil {
 			return err
 		}
-		var turns []*turn
+		a := &attempt{session: s, inlineRows: e.inlineRows}
 		entries = make([]dialect.Entry, len(jobs))
 		for i, job := range jobs {
 			switch standing := standings[ids[i]]; {
@@ -44,13 +82,13 @@ func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dia
 			case standing.Mark != nil && standing.Mark.Cancel:
 				return dialect.ErrCancelled
 			default:
-				turns = append(turns, &turn{Job: job, inlineRows: e.inlineRows})
+				a.turns = append(a.turns, &turn{Job: job})
 			}
 		}
-		if len(turns) == 0 {
+		if len(a.turns) == 0 {
 			return nil
 		}
-		done, err := s.run(ctx, turns)
+		done, err := a.run(ctx, cameUpShort)
 		if err != nil {
 			return err
 		}
@@ -63,162 +101,89 @@ func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dia
 }
 
 // run stages the turns, runs their blocks, hands over their exports, and gives the entries to store.
-func (s *session) run(ctx context.Context, turns []*turn) ([]dialect.Entry, error) {
-	backend := strconv.FormatInt(s.backend.Load(), 10)
-	for n, t := range turns {
+func (a *attempt) run(ctx context.Context, cameUpShort bool) (_ []dialect.Entry, err error) {
+	// Jobs share an attempt only if all their rows are inline, so the first speaks for all.
+	first := a.turns[0].Job
+	if a.infos, err = a.inspect(ctx, first.Plan, cameUpShort || first.Conflicts > 0); err != nil {
+		return nil, err
+	}
+	a.isolation = chooseIsolation(first, a.infos, cameUpShort)
+	backend := strconv.FormatInt(a.backend.Load(), 10)
+	for n, t := range a.turns {
 		t.Progress(txn.PhaseStage, backend)
-		err := t.prepare(n, func(st *staged, rows value.Rows, table string) error { return s.stage(ctx, st, rows, table) })
-		if err != nil {
+		if err := a.prepare(n, func(st *staged, rows value.Rows, table string) error { return a.stage(ctx, st, rows, table) }); err != nil {
 			return nil, err
 		}
-		if n > 0 && t.sharesBlockWith(turns[n-1]) {
-			t.block = turns[n-1].block
-		} else {
-			t.block = compile(t.Plan, t.inputs)
-		}
 	}
-	for _, t := range turns {
+	for _, t := range a.turns {
 		t.Progress(txn.PhaseExecute, backend)
 	}
-	counts, err := s.execute(ctx, turns)
+	counts, err := a.execute(ctx)
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]dialect.Entry, len(turns))
-	for n, t := range turns {
-		var writes []txn.Counts
-		for i, step := range t.Plan.Steps {
-			if step.Write != nil {
-				writes = append(writes, txn.Counts{Inserted: counts[0], Updated: counts[1], Deleted: counts[2], Unchanged: counts[3], NotFound: counts[4]})
-				counts = counts[countsPerWrite:]
-			} else if step.Export != nil {
-				if err := t.Export(i, s.fetch(ctx, exportCursor(i), &step.Export.Input)); err != nil {
-					return nil, txn.InAction(step.Action, err)
-				}
-			}
+	entries := make([]dialect.Entry, len(a.turns))
+	for n, t := range a.turns {
+		if err := a.export(ctx, t); err != nil {
+			return nil, err
 		}
+		writes := len(slices.DeleteFunc(slices.Clone(t.Plan.Steps), func(s planner.Step) bool { return s.Write == nil }))
 		entries[n] = t.Entry
-		entries[n].Result.Count(writes)
+		entries[n].Result.Count(counts[:writes])
 		entries[n].Result.FinishedAt = txn.Now()
+		counts = counts[writes:]
 	}
 	return entries, nil
 }
 
-// prepare stages the inputs of the nth turn.
-func (t *turn) prepare(n int, stage func(st *staged, rows value.Rows, table string) error) error {
+// prepare stages the inputs of the nth turn, and compiles its blocks.
+func (a *attempt) prepare(n int, stage func(st *staged, rows value.Rows, table string) error) error {
+	t := a.turns[n]
 	t.inputs = make([]*staged, len(t.Plan.Steps))
 	for i, step := range t.Plan.Steps {
 		w := step.Write
 		if w == nil || !w.Input.Streamed() {
 			continue
 		}
-		t.inputs[i] = &staged{columns: dialect.StagedColumns(w), spareRows: t.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs))}
-		if err := stage(t.inputs[i], dialect.StagedRows(w, t.Rows(i)), fmt.Sprintf("depot_input_%d_%d", n, i)); err != nil {
+		t.inputs[i] = &staged{
+			columns: dialect.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
+			spareRows: a.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs)),
+		}
+		if err := stage(t.inputs[i], dialect.StagedRows(w, t.Rows(i)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
 			return txn.InAction(step.Action, err)
 		}
+	}
+	if n > 0 && t.sharesBlocksWith(a.turns[n-1]) {
+		t.blocks = a.turns[n-1].blocks
+	} else {
+		t.blocks = (&compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify}).compile()
 	}
 	return nil
 }
 
-func (t *turn) sharesBlockWith(other *turn) bool {
+func (t *turn) sharesBlocksWith(other *turn) bool {
 	return t.Plan.DiffersOnlyInRows(other.Plan) && slices.EqualFunc(t.inputs, other.inputs, func(a, b *staged) bool {
 		return a.table == b.table && a.limit() == b.limit()
 	})
 }
 
-// execute runs the blocks, one for each run of turns that share it, and gives the counts of every write in order.
-func (s *session) execute(ctx context.Context, turns []*turn) (counts []int64, err error) {
-	var batch pgx.Batch
-	batch.Queue(tuning(turns))
-	for _, t := range turns {
-		if t.Cursor != nil {
-			queueCursorMove(&batch, t.Plan.Dataset, t.Cursor)
+// export hands over the rows of the turn's cursors. Their queries run only now, and so need UTC again.
+func (a *attempt) export(ctx context.Context, t *turn) error {
+	for i, step := range t.Plan.Steps {
+		if step.Export == nil {
+			continue
+		}
+		if err := a.exec(ctx, "SELECT "+useUTC); err != nil {
+			return classify(err)
+		}
+		if err := t.Export(i, a.fetch(ctx, exportCursor(i), &step.Export.Input)); err != nil {
+			return txn.InAction(step.Action, err)
+		}
+		var batch pgx.Batch
+		batch.Queue("SELECT set_config('TimeZone', $1, true)", a.zone) // for deferred triggers
+		if err := a.send(ctx, &batch); err != nil {
+			return classify(err)
 		}
 	}
-	for rest := turns; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].block.sql == rest[0].block.sql {
-			n++
-		}
-		batch.Queue("SELECT length(set_config('"+turnsSetting+"', $1, true))", turnsJSON(rest[:n]))
-		batch.Queue(rest[0].block.sql)
-		batch.Queue("SELECT current_setting('" + countsSetting + "')::bigint[]").QueryRow(func(row pgx.Row) error {
-			var some []int64
-			err := row.Scan(&some)
-			counts = append(counts, some...)
-			return err
-		})
-		rest = rest[n:]
-	}
-	if err := s.send(ctx, &batch); err != nil && len(turns) == 1 {
-		return nil, turns[0].block.explain(err)
-	} else if err != nil {
-		return nil, classify(err)
-	}
-	return counts, nil
-}
-
-// tuning is the settings under which the blocks run.
-func tuning(turns []*turn) string {
-	var large, exports bool
-	for _, t := range turns {
-		for i, step := range t.Plan.Steps {
-			large = large || t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.Sweep != nil
-			exports = exports || step.Export != nil
-		}
-	}
-	// From here on the transaction holds its tables, which a frozen worker must not keep from the others.
-	settings := []string{"set_config('idle_in_transaction_session_timeout', '20s', true)"}
-	if exports {
-		settings = []string{"set_config('idle_in_transaction_session_timeout', '10min', true)", "set_config('cursor_tuple_fraction', '1', true)"}
-	}
-	if large {
-		settings = append(settings, "set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true)")
-	} else if len(turns) > 1 {
-		settings = append(settings, "set_config('plan_cache_mode', 'force_generic_plan', true)")
-	}
-	return "SELECT " + strings.Join(settings, ", ")
-}
-
-func turnsJSON(turns []*turn) string {
-	out := []byte{'['}
-	for n, t := range turns {
-		if n > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, '[')
-		for _, input := range t.inputs {
-			out = append(input.appendJSON(out), ',')
-		}
-		out, _ = jsontext.AppendQuote(out, t.Entry.Result.ID) // The id came out of JSON, so it is UTF-8.
-		out = append(out, ']')
-	}
-	return string(append(out, ']'))
-}
-
-// Explain implements dialect.Engine. It reads only as many rows as decide how they would be staged.
-func (e *Engine) Explain(_ context.Context, job *dialect.Job) (string, error) {
-	t := &turn{Job: job, inlineRows: e.inlineRows}
-	statements := []string{begin, "-- Depot claims the id in its ledger here.\nSET LOCAL TimeZone = 'UTC'"}
-	errMany := errors.New("too many rows to travel with the block")
-	err := t.prepare(0, func(st *staged, rows value.Rows, table string) error {
-		err := rows(func(row *value.Row) error {
-			if !st.keep(row) {
-				return errMany
-			}
-			return nil
-		})
-		if errors.Is(err, errMany) {
-			st.table, st.rows, err = table, nil, nil
-			statements = append(statements, st.create(), "COPY "+table+" FROM STDIN (FORMAT binary)")
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	turns := []*turn{t}
-	statements = append(statements, tuning(turns), "SELECT length(set_config('"+turnsSetting+"', "+quote(turnsJSON(turns))+", true))",
-		compile(t.Plan, t.inputs).sql, "-- Depot stores the result in its ledger here.\nCOMMIT")
-	return strings.Join(statements, ";\n") + ";\n", nil
+	return nil
 }

@@ -17,14 +17,21 @@ import (
 const (
 	turnsSetting  = "depot.turns"
 	countsSetting = "depot.counts"
+	// nowSetting takes the transaction's time from one of its blocks to the next.
+	nowSetting = "depot.now"
 )
 
-// block is a plan as a DO block. It runs the plan once for each turn in turnsSetting: an array of each
+// maxBlockBytes is the length at which a plan goes on in another block. Postgres keeps every statement's
+// query plan until its block ends, and those take some 70 times the room of the text.
+const maxBlockBytes = 512 << 10
+
+// block is a DO block. It runs its steps once for each turn in turnsSetting: an array of each
 // step's inline rows or the number of its copied ones, and then the transaction's id. Transactions that differ only in those share
 // a block, and Postgres plans its statements once for all of them.
 type block struct {
-	sql   string
-	steps []planner.Step
+	sql string
+	// It has the plan's steps from first up to end.
+	first, end int
 	// firstLines holds the line of the block's body on which each step starts.
 	firstLines []int
 }
@@ -36,40 +43,89 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
+FOR _turn IN SELECT jsonb_array_elements(current_setting('` + turnsSetting + `')::jsonb) LOOP
 `
 
-// compile spells a plan whose streamed inputs are staged as given, step by step.
-func compile(plan *planner.Plan, inputs []*staged) block {
-	b := block{steps: plan.Steps}
-	spell := syntax{dataset: plan.Dataset, inBlock: true}
-	var body strings.Builder
-	body.WriteString(blockHead)
-	for _, schema := range plan.Written {
-		fmt.Fprintf(&body, "PERFORM pg_advisory_xact_lock(%d); -- take turns at %s\n", lockKey("table", schema.Table.String()), schema.Name)
-	}
-	fmt.Fprintf(&body, "FOR _turn IN SELECT jsonb_array_elements(current_setting('%s')::jsonb) LOOP\n_now := clock_timestamp();\n", turnsSetting)
-	line, counted := 1, 0
-	for i, step := range plan.Steps {
-		line, counted = line+strings.Count(body.String()[counted:], "\n"), body.Len()
-		b.firstLines = append(b.firstLines, line)
-		body.WriteString("\n" + dialect.Heading(step) + "\n")
-		switch {
-		case step.Call != nil:
-			// EXECUTE takes several statements, discards results, and refuses a COMMIT.
-			body.WriteString("EXECUTE " + dollarQuote(dialect.UserSQL(spell, step.Call.Procedure, step.Call.Arguments)) + ";\n")
-		case step.Export != nil:
-			// A cursor keeps seeing the rows as they are now, whatever later actions do.
-			fmt.Fprintf(&body, "_cursor := '%s';\nOPEN _cursor NO SCROLL FOR\n%s;\n", exportCursor(i), dialect.Select(spell, &step.Export.Input))
-		default:
-			body.WriteString(spellWrite(spell, step.Write, inputs[i], i))
+// compiler spells a plan whose streamed inputs are staged as given.
+type compiler struct {
+	plan   *planner.Plan
+	inputs []*staged
+	infos  tableInfos
+	verify bool
+
+	// block is the one being written, and body is its text so far, of so many lines.
+	block block
+	body  strings.Builder
+	lines int
+}
+
+// compile gives one block, unless the plan is very long.
+func (c *compiler) compile() (blocks []block) {
+	for next := 0; next < len(c.plan.Steps) || len(blocks) == 0; next = c.block.end {
+		c.block, c.lines = block{first: next, end: next}, 1
+		c.body.Reset()
+		if next == 0 {
+			c.write(blockHead + "_now := clock_timestamp();\n")
+		} else {
+			c.write(blockHead + "_now := current_setting('" + nowSetting + "');\n")
 		}
+		for c.block.end < len(c.plan.Steps) && c.body.Len() < maxBlockBytes {
+			c.nextAction()
+		}
+		c.write("\nEND LOOP;\nPERFORM set_config('" + countsSetting + "', array_to_json(_counts)::text, true);\n")
+		if c.block.end < len(c.plan.Steps) {
+			c.write("PERFORM set_config('" + nowSetting + "', _now::text, true);\n")
+		}
+		c.block.sql = "DO " + dollarQuote(c.body.String()+"END\n")
+		blocks = append(blocks, c.block)
 	}
-	fmt.Fprintf(&body, "\nEND LOOP;\nPERFORM set_config('%s', _counts::text, true);\nEND\n", countsSetting)
-	b.sql = "DO " + dollarQuote(body.String())
-	return b
+	return blocks
+}
+
+func (c *compiler) write(sql string) {
+	c.body.WriteString(sql)
+	c.lines += strings.Count(sql, "\n")
+}
+
+func (c *compiler) syntax() syntax { return syntax{dataset: c.plan.Dataset, inBlock: true} }
+
+// beginStep starts the text of the plan's next step, and gives its index.
+func (c *compiler) beginStep() int {
+	index := c.block.end
+	c.block.end++
+	c.block.firstLines = append(c.block.firstLines, c.lines)
+	c.write("\n" + dialect.Heading(c.plan.Steps[index]) + "\n")
+	return index
+}
+
+// nextAction spells the next step or, if their tables have foreign keys to each other, all of its action's.
+func (c *compiler) nextAction() {
+	steps := c.plan.Steps[c.block.end:]
+	count := 1
+	for count < len(steps) && steps[count].Action == steps[0].Action {
+		count++
+	}
+	switch step := steps[0]; {
+	case step.Call != nil:
+		c.beginStep()
+		c.write(spellCall(c.syntax(), step.Call))
+	case step.Export != nil:
+		// A cursor keeps seeing the rows as they are now, whatever later actions do.
+		c.write(fmt.Sprintf("_cursor := '%s';\nPERFORM %s;\nOPEN _cursor NO SCROLL FOR\n%s;\nPERFORM %s;\n",
+			exportCursor(c.beginStep()), useUTC, dialect.Select(c.syntax(), &step.Export.Input), useDatabaseZone))
+	case c.haveForeignKeys(steps[:count]):
+		c.bufferedWrites(count)
+	case c.verify && c.infos.of(step.Write.Target.Table).intercepts():
+		c.bufferedWrites(1)
+	default:
+		c.write(c.writeAt(c.beginStep()).direct())
+	}
 }
 
 func exportCursor(step int) string { return fmt.Sprintf("depot_export_%d", step) }
@@ -77,20 +133,20 @@ func exportCursor(step int) string { return fmt.Sprintf("depot_export_%d", step)
 // In every language, the last line of an error's context names the block and a line of it.
 var blockLine = regexp.MustCompile(`inline_code_block[^\n\d]*(\d+)[^\n]*$|(\d+)[^\n\d]*inline_code_block[^\n]*$`)
 
-// explain classifies an error of the block, and places it in its action.
-func (b block) explain(err error) error {
+// stepOf is the index of the step that an error of the block came from. It is false if the error does not say.
+func (b block) stepOf(err error) (int, bool) {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || refusal.Code == cursorMoved {
-		return classify(err)
+	if !ok {
+		return 0, false
 	}
 	var line int
 	if match := blockLine.FindStringSubmatch(refusal.Where); match != nil {
 		line, _ = strconv.Atoi(match[1] + match[2])
 	}
-	for i := len(b.steps) - 1; i >= 0; i-- {
+	for i := len(b.firstLines) - 1; i >= 0; i-- {
 		if line > b.firstLines[i] {
-			return stepError(b.steps[i], refusal)
+			return b.first + i, true
 		}
 	}
-	return classify(err)
+	return 0, false
 }

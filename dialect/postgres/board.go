@@ -58,7 +58,7 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 			return nil, dialect.Unreadable(err)
 		}
 		ids, messages = append(ids, activity.State.ID), append(messages, activity.Message)
-		workers, states = append(workers, activity.State.Worker), append(states, string(state))
+		workers, states = append(workers, activity.State.Worker), append(states, e.encoding.json(state))
 		backends = append(backends, activity.State.Query)
 	}
 	marks := own(dataset, marksTable)

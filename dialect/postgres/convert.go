@@ -48,7 +48,7 @@ func (c conversion) matching(pattern string) conversion {
 // spelled is the value as text. Infinity and the years before Christ have no spelling.
 func (c conversion) spelled(kind value.Kind) conversion {
 	if kind == value.Date || kind == value.Datetime {
-		c = c.then("$ >= '0001-01-01' AND $ < '10000-01-01'", "$")
+		c = c.then("$ >= '0001-01-01 00:00Z' AND $ < '10000-01-01 00:00Z'", "$")
 	}
 	c.value = asText(c.value, kind)
 	return c
@@ -133,19 +133,21 @@ func toNumeric(c conversion, from, to value.Type) conversion {
 	return c.then(fmt.Sprintf("$ = trunc($, %d) AND abs($) < 1e%d", to.Scale, whole), fmt.Sprintf("trunc($, %d)", to.Scale))
 }
 
+// toTime does not depend on the session's time zone, which is the database's.
 func toTime(c conversion, from, to value.Type) conversion {
 	switch {
 	case from.Kind.Textual():
 		const dayExists = "substr($, 9, 2)::int <= extract(day FROM (left($, 8) || '01')::date + interval '1 month - 1 day')"
 		// The cast would round to microseconds, where files are cut.
-		c = c.then("", "btrim($)").matching(isoDatetime).then(dayExists, `regexp_replace($, '([.][0-9]{6})[0-9]+', E'\\1')::timestamptz`)
+		c = c.then("", "btrim($)").matching(isoDatetime).then(dayExists, `regexp_replace($, '([.][0-9]{6})[0-9]+', E'\\1')`)
+		c = c.then("", "CASE WHEN substr($, 11) ~ '[Z+-]' THEN $::timestamptz ELSE $::timestamp AT TIME ZONE 'UTC' END")
 	case from.Kind == value.Date:
-		return c.then("", "$::timestamptz")
+		return c.then("", "($::timestamp AT TIME ZONE 'UTC')")
 	case from.Kind != value.Datetime:
 		return impossible(to.Kind)
 	}
 	if to.Kind == value.Date {
-		return c.then("$ = date_trunc('day', $)", "$::date")
+		return c.then("", "($ AT TIME ZONE 'UTC')").then("$ = date_trunc('day', $)", "$::date")
 	}
 	return c
 }

@@ -76,6 +76,9 @@ func spellChange(c planner.Change) []string {
 	table := dialect.Table(c.Table)
 	switch c.Kind {
 	case planner.CreateTable:
+		if len(c.Schema.Key) == 0 {
+			return []string{createTable(c), replicateWholeRows(c.Table)}
+		}
 		return []string{createTable(c)}
 	case planner.SeedHistory:
 		return []string{dialect.SeedHistory(c.Schema)}
@@ -125,6 +128,11 @@ func createTable(c planner.Change) string {
 		lines = append(lines, "PRIMARY KEY ("+dialect.ColumnList(key)+")")
 	}
 	return "CREATE TABLE " + dialect.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+}
+
+// replicateWholeRows is for a table with no key. Under a publication, Postgres would refuse to delete from it.
+func replicateWholeRows(table catalog.TableName) string {
+	return "ALTER TABLE " + dialect.Table(table) + " REPLICA IDENTITY FULL"
 }
 
 func columnDefinition(p *catalog.Property, notNull bool) string {

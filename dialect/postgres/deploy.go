@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +39,12 @@ type survey struct {
 	hasSchema, hasLedger bool
 	// last is the number of the last deployment, and mine of the last that had this package. Either may be 0.
 	last, mine int64
+	// unreplicable is the tables that have neither a primary key nor a replica identity.
+	unreplicable []string
 }
 
-// statement is DDL, with the change that calls for it if there is one.
-type statement struct {
+// ddl is a statement, with the change that calls for it if there is one.
+type ddl struct {
 	sql   string
 	cause *planner.Change
 }
@@ -49,6 +52,9 @@ type statement struct {
 // Deploy implements dialect.Engine. It is one transaction, so a deployment that is refused changes nothing.
 func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (deployment dialect.Deployment, err error) {
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
+		if err := cmp.Or(s.checkVersion(), checkWidth(dataset)); err != nil {
+			return err
+		}
 		found, err := s.survey(ctx, dataset)
 		if err != nil {
 			return classify(err)
@@ -61,7 +67,7 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		if err != nil {
 			return err
 		}
-		deployment = dialect.Deployment{Number: found.last, Statements: dialect.Each(statements, func(st statement) string { return st.sql })}
+		deployment = dialect.Deployment{Number: found.last, Statements: dialect.Each(statements, func(st ddl) string { return st.sql })}
 		if !isCurrent {
 			deployment.Number++
 		}
@@ -81,9 +87,12 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 	return deployment, err
 }
 
+const unreplicableQuery = `SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+	WHERE nspname = $1 AND relkind = 'r' AND NOT (` + hasReplicaIdentity + `))`
+
 // survey waits for any other deployment of the dataset to end, and then looks.
 func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found survey, err error) {
-	batch := s.opening("deploy " + dataset.Name)
+	batch := s.openingInUTC("deploy " + dataset.Name)
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("deploy", dataset.SQLName))
 	batch.Queue("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", dataset.SQLName).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&found.hasSchema)
@@ -91,6 +100,7 @@ func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found s
 	var names []string
 	batch.Queue("SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE nspname = $1)", dataset.SQLName).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
+	batch.Queue(unreplicableQuery, dataset.SQLName).QueryRow(func(row pgx.Row) error { return row.Scan(&found.unreplicable) })
 	if err := s.send(ctx, batch); err != nil {
 		return found, err
 	}
@@ -124,7 +134,7 @@ func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found s
 }
 
 // migration lists the statements that bring the database to the package.
-func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found survey, isCurrent bool) ([]statement, error) {
+func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found survey, isCurrent bool) ([]ddl, error) {
 	changes, err := planner.Migrate(dataset, found.Deployed)
 	if err != nil {
 		return nil, txn.Errorf(txn.InvalidRequest, "%v", err)
@@ -133,10 +143,10 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if err != nil {
 		return nil, classify(err)
 	}
-	var statements []statement
+	var statements []ddl
 	add := func(cause *planner.Change, sql ...string) {
 		for _, text := range sql {
-			statements = append(statements, statement{text, cause})
+			statements = append(statements, ddl{text, cause})
 		}
 	}
 	if !found.hasSchema {
@@ -151,6 +161,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	}
 	add(nil, restoreViews...)
 	for _, schema := range dataset.Schemas {
+		if schema.Owned() && slices.Contains(found.unreplicable, schema.Table.Name) {
+			add(nil, replicateWholeRows(schema.Table))
+		}
 		if dataset.Secondary != nil && schema.History != nil && !isCurrent {
 			add(nil, transactionIndex(schema))
 		}
@@ -159,7 +172,7 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 }
 
 // migrate waits only briefly for running transactions and for readers, because everyone else queues behind it.
-func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, statements []statement, number int64) error {
+func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, statements []ddl, number int64) error {
 	var batch pgx.Batch
 	batch.Queue("SET LOCAL lock_timeout = '5s'")
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("package", dataset.SQLName))
@@ -179,11 +192,11 @@ func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, stateme
 	}
 	batch = pgx.Batch{}
 	batch.Queue("INSERT INTO "+own(dataset, deploymentsTable)+" (number, fingerprint, shape) VALUES ($1, $2, $3::json) ON CONFLICT DO NOTHING",
-		number, dataset.Fingerprint, string(shape))
+		number, dataset.Fingerprint, s.encoding.json(shape))
 	return classify(s.send(ctx, &batch))
 }
 
-func (st statement) explain(err error) error {
+func (st ddl) explain(err error) error {
 	switch c := st.cause; {
 	case c == nil:
 		return classify(err)

@@ -75,7 +75,7 @@ func (e *Engine) Describe(ctx context.Context, relation planner.RelationID) (col
 	}
 	// Parsing a query waits for locks on its tables.
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
-		if err := s.send(ctx, s.opening("describe")); err != nil {
+		if err := s.send(ctx, s.openingInUTC("describe")); err != nil {
 			return classify(err)
 		}
 		columns, err = s.describeQuery(ctx, relation.Schema)

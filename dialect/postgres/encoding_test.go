@@ -66,3 +66,11 @@ func TestBinaryNumericIsWhatTheServerParses(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOldServerIsRefusedByName(t *testing.T) {
+	for version, refused := range map[string]bool{"9.6.24": true, "14.11 (Debian 14.11-1)": true, "15.0": false, "19beta1": false} {
+		if err := checkVersion(version); (err != nil) != refused || refused && !strings.Contains(err.Error(), version) {
+			t.Errorf("%s gave %v", version, err)
+		}
+	}
+}

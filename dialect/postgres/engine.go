@@ -1,7 +1,7 @@
 // Package postgres runs plans on Postgres 15 and later, each as one DO block.
 //
-// It keeps no state in a session and needs no extension or superuser, so it works through PgBouncer in
-// transaction mode and through RDS Proxy.
+// It leaves no state in a session and needs no extension or superuser, so it works through PgBouncer in
+// transaction mode.
 package postgres
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -30,13 +31,16 @@ const (
 
 // Engine is a pool of connections to one database.
 type Engine struct {
-	pool *pgxpool.Pool
+	pool     *pgxpool.Pool
+	encoding *serverEncoding
 	// watchEvery is how often a session that is waiting for the server checks that the server knows it.
 	watchEvery time.Duration
 	// acquireTimeout allows for one ping that fails and then a new connection.
 	acquireTimeout time.Duration
 	// inlineRows is the most rows of an input that travel with the block.
 	inlineRows int
+	// cameUpShort is the set of the tables whose last write had rows skipped.
+	cameUpShort sync.Map
 }
 
 var _ dialect.Engine = (*Engine)(nil)
@@ -68,8 +72,10 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 	if executor.IAMAuth {
 		config.BeforeConnect = signInWithIAM(options.AWS)
 	}
+	encoding := &serverEncoding{}
+	config.AfterConnect = encoding.note
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
-	return &Engine{pool: pool, watchEvery: 5 * time.Second, acquireTimeout: config.PingTimeout + conn.ConnectTimeout, inlineRows: mostInlineRows}, err
+	return &Engine{pool: pool, encoding: encoding, watchEvery: 5 * time.Second, acquireTimeout: config.PingTimeout + conn.ConnectTimeout, inlineRows: mostInlineRows}, err
 }
 
 func signInWithIAM(load func(context.Context) (aws.Config, error)) func(context.Context, *pgx.ConnConfig) error {

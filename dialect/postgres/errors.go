@@ -17,11 +17,14 @@ import (
 // SQLSTATE codes, and classes of them.
 const (
 	connectionException   = "08"
+	featureNotSupported   = "0A000"
 	dataException         = "22"
+	untranslatable        = "22P05"
 	notNullViolation      = "23502"
 	uniqueViolation       = "23505"
 	readOnlyTransaction   = "25006"
 	idleTooLong           = "25P03"
+	transactionTimeout    = "25P04"
 	invalidAuthorization  = "28"
 	invalidSchemaName     = "3F000"
 	transactionRollback   = "40"
@@ -35,10 +38,15 @@ const (
 	serverGoing           = "57P"
 	adminShutdown         = "57P01"
 	systemError           = "58"
-	// These two are Depot's own. The detail of the first is the tally's trip.
-	guardTripped = "DP001"
+	// These are Depot's own.
+	guardTripped = "DP001" // its detail is the tally's trip
 	cursorMoved  = "DP002"
+	shortfall    = "DP003"
+	policyDenied = "DP004" // its detail is the table
 )
+
+// errShortfall is a write that changed fewer rows than it was to, or that a rule keeps from being one statement.
+var errShortfall = txn.Passing(txn.Conflict, errors.New("another writer changed a row that was being written"))
 
 func hasCode(err error, codes ...string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
@@ -54,6 +62,10 @@ func classify(err error) error {
 	switch {
 	case err == nil, isFailure, isFault, errors.Is(err, dialect.ErrSuperseded), errors.Is(err, dialect.ErrCancelled):
 		return err
+	case hasCode(err, shortfall), hasCode(err, featureNotSupported) && refusal.Routine == rewriteRoutine:
+		return errShortfall
+	case hasCode(err, policyDenied):
+		return txn.Errorf(txn.AccessDenied, "Row security on %s lets the executor's role see a row, but not change it: add a policy for the role", refusal.Detail)
 	case fromServer && refusal.Routine == raiseRoutine && !hasCode(err, cursorMoved, insufficientPrivilege):
 		return raised(refusal)
 	case hasCode(err, invalidAuthorization):
@@ -62,6 +74,10 @@ func classify(err error) error {
 		return txn.Passing(txn.DatabaseDown, err)
 	case hasCode(err, queryCanceled) && strings.Contains(refusal.Message, "timeout"):
 		return txn.Errorf(txn.Timeout, "The database ended the statement: %s. Raise statement_timeout for the executor's role", refusal.Message)
+	case hasCode(err, transactionTimeout):
+		return txn.Errorf(txn.Timeout, "The database ended the transaction: raise transaction_timeout for the executor's role")
+	case hasCode(err, untranslatable):
+		return txn.Errorf(txn.InvalidValue, "The database's encoding cannot hold the text: %s", refusal.Message)
 	case hasCode(err, cursorMoved):
 		return txn.Passing(txn.Overtaken, err)
 	case hasCode(err, transactionRollback, lockNotAvailable, queryCanceled, idleTooLong):
@@ -80,8 +96,11 @@ func sqlError(refusal *pgconn.PgError) error {
 	return txn.Errorf(txn.SQLError, "The database refused: %s (SQLSTATE %s)", sentence(refusal), refusal.Code)
 }
 
-// raiseRoutine is the server's function behind PL/pgSQL's RAISE.
-const raiseRoutine = "exec_stmt_raise"
+// The server's functions behind PL/pgSQL's RAISE, and behind rules.
+const (
+	raiseRoutine   = "exec_stmt_raise"
+	rewriteRoutine = "RewriteQuery"
+)
 
 // raised classifies a RAISE, which may be in a user's trigger or procedure. Whatever code it borrows, it is no outage,
 // and its text may quote a row.
@@ -119,8 +138,6 @@ func stepError(step planner.Step, refusal *pgconn.PgError) error {
 		if err == nil && trip.Guard < len(w.Guards) {
 			return step.Failure(trip)
 		}
-	case refusal.Code == uniqueViolation && isOnKey(refusal, w):
-		return txn.Passing(txn.Conflict, refusal) // Another program inserted the row after we had looked.
 	case refusal.Code == notNullViolation:
 		failure := txn.Errorf(txn.InvalidValue, "%s needs a value in its column %s: declare it as a property, or give the column a default",
 			refusal.TableName, refusal.ColumnName)
@@ -129,6 +146,19 @@ func stepError(step planner.Step, refusal *pgconn.PgError) error {
 		return txn.InAction(step.Action, txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal)))
 	}
 	return txn.InAction(step.Action, classify(refusal))
+}
+
+// keyViolation classifies a unique violation. On the key, another writer inserted the row after the write had looked,
+// unless the attempt was exclusive. Then the row was there all along, and hidden.
+func keyViolation(refusal *pgconn.PgError, w *planner.Write, info tableInfo, exclusive bool) error {
+	hidden := slices.Contains(info.keyIndexes, refusal.ConstraintName)
+	switch {
+	case !exclusive && (hidden || isOnKey(refusal, w)):
+		return txn.Passing(txn.Conflict, refusal)
+	case hidden:
+		return txn.Errorf(txn.AccessDenied, "Row security on %s hides a row that has one of the source's keys: add a policy for the executor's role", w.Target.Table)
+	}
+	return classify(refusal)
 }
 
 // In every language, a unique violation's detail has (a, b)=(1, 2).

@@ -11,8 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/dialecttest"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/runner"
+	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
 )
@@ -23,11 +25,13 @@ type database struct {
 	dsn    string
 	runner *runner.Runner
 	naming catalog.Naming
+	// folder has the buckets.
+	folder string
 }
 
 func newDatabase(t *testing.T, setUp string) *database {
 	t.Parallel()
-	d := &database{T: t, dsn: testrig.Postgres(t)}
+	d := &database{T: t, dsn: testrig.Postgres(t), folder: t.TempDir()}
 	testrig.Exec(t, d.dsn, setUp)
 	return d
 }
@@ -38,7 +42,7 @@ func (d *database) tryDeploy(packages ...string) error {
 	b, folder := backend(d.dsn), d.TempDir()
 	config := catalog.Config{
 		Executors: map[string]*catalog.Executor{"main": &b.Executor},
-		Locations: map[string]catalog.LocationConfig{"db": {Type: catalog.Postgres, Executor: "main"}},
+		Locations: map[string]catalog.LocationConfig{"db": {Type: catalog.Postgres, Executor: "main", DataLocations: []string{"s3://files/"}}},
 	}
 	for i, schemas := range packages {
 		name := string(rune('d' + i))
@@ -47,7 +51,7 @@ func (d *database) tryDeploy(packages ...string) error {
 	}
 	loaded, err := catalog.New(config, folder)
 	d.must(err)
-	d.runner = runner.New(loaded, runner.Options{Connect: b.Connect})
+	d.runner = runner.New(loaded, runner.Options{Connect: b.Connect, Store: storage.StandIn(d.folder)})
 	d.Cleanup(d.runner.Close)
 	_, err = d.runner.Deploy(d.Context(), dialect.DeployOptions{})
 	return err
@@ -61,9 +65,11 @@ func (d *database) must(err error) {
 }
 
 // start runs an action on dataset d in the background.
-func (d *database) start(action string) <-chan txn.Result {
+func (d *database) start(action string) <-chan txn.Result { return d.startOn("d", action) }
+
+func (d *database) startOn(dataset, action string) <-chan txn.Result {
 	d.Helper()
-	request, err := txn.Parse(fmt.Appendf(nil, `{"id": %q, "dataset": "d", "includeActionResults": true, "actions": [%s]}`, uuid.NewString(), action))
+	request, err := txn.Parse(fmt.Appendf(nil, `{"id": %q, "dataset": %q, "includeActionResults": true, "actions": [%s]}`, uuid.NewString(), dataset, action))
 	d.must(err)
 	done := make(chan txn.Result, 1)
 	go func() {
@@ -85,10 +91,45 @@ func (d *database) wantCounts(result txn.Result, want txn.Counts) {
 	}
 }
 
+func (d *database) wantSuccess(result txn.Result) {
+	d.Helper()
+	if result.Status != txn.Succeeded {
+		d.Fatalf("got %s %v", result.Status, result.Error)
+	}
+}
+
+func (d *database) wantError(result txn.Result, code txn.Code, says string) {
+	d.Helper()
+	if e := result.Error; e == nil || e.Code != code || !strings.Contains(e.Message, says) {
+		d.Fatalf("got %s %v, want %s with %q", result.Status, e, code, says)
+	}
+}
+
+func (d *database) exec(sql string) {
+	d.Helper()
+	testrig.Exec(d.T, d.dsn, sql)
+}
+
+// begin runs SQL in a transaction that stays open.
+func (d *database) begin(sql string) dialecttest.Session {
+	d.Helper()
+	open := session(d.T, d.dsn)
+	open("BEGIN; " + sql)
+	return open
+}
+
+// file writes s3://files/name.
+func (d *database) file(name, content string) {
+	d.Helper()
+	path := filepath.Join(d.folder, "files", name)
+	d.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	d.must(os.WriteFile(path, []byte(content), 0o600))
+}
+
 // query gives rows with ; between them, and | between their columns.
 func (d *database) query(sql string) string {
 	d.Helper()
-	rows := testrig.Query(d.T, d.dsn, "SET timezone = 'UTC'; "+sql)
+	rows := testrig.Query(d.T, d.dsn, "SET LOCAL timezone = 'UTC'; "+sql)
 	return strings.Join(dialect.Each(rows, func(row []string) string { return strings.Join(row, "|") }), ";")
 }
 
@@ -101,7 +142,7 @@ func (d *database) want(sql, want string) {
 
 func (d *database) awaitLockWait() {
 	d.Helper()
-	for deadline := time.Now().Add(time.Minute); d.query("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == ""; {
+	for deadline := time.Now().Add(time.Minute); d.query(lockWaits) == ""; {
 		if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
 			d.Fatal("nothing came to wait for a lock")
 		}

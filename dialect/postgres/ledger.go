@@ -32,9 +32,10 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 	for i, id := range ids {
 		keys[i] = lockKey("id", dataset.SQLName, id)
 	}
+	s.keys, s.sharedKeys = keys, []int64{lockKey("package", dataset.SQLName)}
 	batch := s.opening(ids[0])
 	batch.Queue("SELECT pg_try_advisory_xact_lock_shared($1), bool_and(pg_try_advisory_xact_lock(key)) FROM unnest($2::bigint[]) AS key",
-		lockKey("package", dataset.SQLName), keys).QueryRow(func(row pgx.Row) error {
+		s.sharedKeys[0], keys).QueryRow(func(row pgx.Row) error {
 		var hasPackage, hasIDs bool
 		switch err := row.Scan(&hasPackage, &hasIDs); {
 		case err != nil:
@@ -84,20 +85,39 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		}
 		ids, statuses = append(ids, entry.Result.ID), append(statuses, string(entry.Result.Status))
 		messages, fingerprints = append(messages, entry.Message), append(fingerprints, entry.Fingerprint)
-		results, followUps = append(results, string(result)), append(followUps, string(entry.FollowUp))
+		results, followUps = append(results, s.encoding.json(result)), append(followUps, s.encoding.json(entry.FollowUp))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
-	batch.Queue(fmt.Sprintf(`WITH cleared AS (DELETE FROM %s WHERE id = ANY ($1))
-		INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
+	clearMarks := "DELETE FROM " + own(dataset, marksTable) + " WHERE id = ANY ($1)"
+	if !s.chained {
+		batch.Queue(clearMarks, ids)
+	}
+	batch.Queue(fmt.Sprintf(`INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		SELECT id, status, message, fingerprint, finished_at, result::json, brief, NULLIF(follow_up, '')::json
 		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::text[], $7::boolean[], $8::text[])
 			AS entry (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, message = excluded.message, fingerprint = excluded.fingerprint,
 			finished_at = excluded.finished_at, result = excluded.result, brief = excluded.brief, follow_up = excluded.follow_up, revision = 0`,
-		own(dataset, marksTable), own(dataset, ledgerTable)), ids, statuses, messages, fingerprints, times, results, brief, followUps)
+		own(dataset, ledgerTable)), ids, statuses, messages, fingerprints, times, results, brief, followUps)
+	if !s.chained {
+		batch.Queue("COMMIT")
+		return classify(s.send(ctx, &batch))
+	}
+	// A COMMIT that failed would hand the backend on with the input tables in it.
+	batch.Queue("SET CONSTRAINTS ALL IMMEDIATE")
+	for _, drop := range s.dropInputTables() {
+		batch.Queue(drop)
+	}
 	batch.Queue("COMMIT")
-	return classify(s.send(ctx, &batch))
+	// Progress reports have changed the marks since the snapshot, so deleting them under it would be a conflict.
+	batch.Queue(begin)
+	batch.Queue("SET LOCAL synchronous_commit = off")
+	batch.Queue(clearMarks, ids)
+	batch.Queue("COMMIT")
+	err := s.send(ctx, &batch)
+	s.chained = err != nil
+	return classify(err)
 }
 
 // Record implements dialect.Ledger.
@@ -138,7 +158,7 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	}
 	var batch pgx.Batch
 	batch.Queue("UPDATE "+own(dataset, ledgerTable)+` SET result = $1::json, follow_up = NULLIF($2, '')::json, revision = revision + 1
-		WHERE id = $3 AND message = $4 AND revision = $5`, string(result), string(entry.FollowUp), id, entry.Message, entry.Revision)
+		WHERE id = $3 AND message = $4 AND revision = $5`, e.encoding.json(result), e.encoding.json(entry.FollowUp), id, entry.Message, entry.Revision)
 	standings := map[string]dialect.Standing{id: {Entry: &entry}}
 	queueEntries(&batch, dataset, standings, []string{id})
 	err = e.briefly(ctx, dataset, &batch)

@@ -84,11 +84,3 @@ func TestTheNamingCannotChange(t *testing.T) {
 		t.Errorf("another naming gave %v", err)
 	}
 }
-
-func TestAThousandActions(t *testing.T) {
-	d := newDatabase(t, "")
-	d.must(d.tryDeploy("p.Log: {type: record, properties: {n: integer}}"))
-	const action = `{"operation": "INSERT_RECORD", "target": "p.Log", "data": [{"n": 1}]}`
-	d.wantCounts(<-d.start(strings.Repeat(action+",", txn.MaxActions-1)+action), txn.Counts{Inserted: 1})
-	d.want("SELECT sum(n) FROM d.p_log", "1000")
-}

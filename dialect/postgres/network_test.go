@@ -25,7 +25,7 @@ import (
 
 func TestSuiteThroughPgBouncerAsAPlainRole(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.PgBouncer(t, testrig.PlainRole(t, testrig.Postgres(t)), 4)
+	dsn := testrig.PgBouncer(t, testrig.PlainRole(t, testrig.Postgres(t)), 5)
 	dialecttest.Run(t, backend(dsn, (*postgres.Engine).AlwaysCopy))
 }
 

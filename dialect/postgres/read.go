@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -26,13 +27,48 @@ const (
 func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		return e.transact(ctx, func(ctx context.Context, s *session) error {
-			opening := s.opening("read " + input.Relation.String())
+			opening := s.openingInUTC("read " + input.Relation.String())
 			opening.Queue("SET TRANSACTION READ ONLY")
 			if err := s.send(ctx, opening); err != nil {
 				return classify(err)
 			}
-			return s.stream(ctx, dialect.Select(syntax{dataset: input.Relation.Schema.Dataset}, input), input, &value.Row{}, yield)
+			return s.read(ctx, input)(yield)
 		})
+	}
+}
+
+// Snapshot implements dialect.Snapshotter.
+func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared string, use func(dialect.Snapshot) error) error {
+	var useErr error
+	err := e.transact(ctx, func(ctx context.Context, s *session) error {
+		relations := dialect.Each(inputs, func(input *planner.Input) string { return dialect.From(syntaxFor(input), input.Relation) })
+		snapshot := dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input) }}
+		if err := s.send(ctx, s.opening("read")); err != nil {
+			return classify(err)
+		}
+		if _, err := s.beginSnapshot(ctx, snapshotSpec{relations: relations, shared: shared}); err != nil {
+			return classify(err)
+		}
+		var batch pgx.Batch
+		batch.Queue("SET TRANSACTION READ ONLY")
+		batch.Queue("SELECT pg_export_snapshot(), " + useUTC).QueryRow(func(row pgx.Row) error { return row.Scan(&snapshot.ID, nil) })
+		if err := s.send(ctx, &batch); err != nil {
+			return classify(err)
+		}
+		// The error may be another database's, and so must say nothing about this one's connections.
+		if useErr = use(snapshot); ctx.Err() != nil {
+			return useErr
+		}
+		return nil
+	})
+	return cmp.Or(err, useErr)
+}
+
+func syntaxFor(input *planner.Input) syntax { return syntax{dataset: input.Relation.Schema.Dataset} }
+
+func (s *session) read(ctx context.Context, input *planner.Input) value.Rows {
+	return func(yield func(*value.Row) error) error {
+		return s.stream(ctx, dialect.Select(syntaxFor(input), input), input, &value.Row{}, yield)
 	}
 }
 

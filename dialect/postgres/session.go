@@ -3,34 +3,48 @@ package postgres
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
 )
 
 // session is one database transaction.
 type session struct {
-	conn *pgxpool.Conn
+	conn     *pgxpool.Conn
+	encoding *serverEncoding
 	// backend is the server's pid, once the transaction has begun. A pooler hides it from the handshake.
 	backend atomic.Int64
 	// began is the server's time then, in microseconds. It tells this transaction from the backend's later ones.
 	began atomic.Int64
 	// waits goes up before and after each wait for the server, so it is odd during one.
 	waits atomic.Int64
+
+	// label shows in pg_stat_activity, and zone is the database's own time zone.
+	label, zone string
+	// keys and sharedKeys are the advisory locks that beginSnapshot keeps.
+	keys, sharedKeys []int64
+	// chained is true once beginSnapshot has committed a first transaction.
+	chained bool
+	// inputTables outlive that commit. They, and what calls to procedures leave, must not reach the connection's next user.
+	inputTables []string
+	calls       bool
 }
 
 // Advisory locks protect nothing under a snapshot that was taken before they were granted.
 const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
-// settings make results independent of the server's defaults, and let it notice a client that has gone.
-// The one that notices during a query is refused by servers on Windows.
-const settings = `SELECT pg_backend_pid(), (extract(epoch FROM now()) * 1e6)::bigint,
+// settings make results independent of the server's defaults, let the transaction wait for locks and slow sources,
+// and let the server notice a client that has gone. The one that notices during a query is refused by servers on Windows.
+const settings = `SELECT pg_backend_pid(), (extract(epoch FROM now()) * 1e6)::bigint, current_setting('TimeZone'),
   set_config('application_name', $1, true),
-  set_config('TimeZone', 'UTC', true),
+  set_config('lock_timeout', '0', true),
+  set_config('idle_in_transaction_session_timeout', '0', true),
   set_config('DateStyle', 'ISO, YMD', true),
   set_config('extra_float_digits', '1', true),
   set_config('jit', 'off', true),
@@ -39,13 +53,17 @@ const settings = `SELECT pg_backend_pid(), (extract(epoch FROM now()) * 1e6)::bi
   set_config('tcp_keepalives_interval', '10', true),
   set_config('client_connection_check_interval', CASE WHEN version() ~ 'windows|Visual C|mingw' THEN '0' ELSE '1s' END, true)`
 
+// localSettings names all that Depot sets for one transaction.
+const localSettings = "application_name, lock_timeout, idle_in_transaction_session_timeout, DateStyle, extra_float_digits, jit, synchronous_commit, " +
+	"tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop"
+
 // transact gives work a session, and rolls back whatever it has not committed.
 func (e *Engine) transact(ctx context.Context, work func(context.Context, *session) error) error {
 	conn, err := e.acquire(ctx)
 	if err != nil {
 		return err
 	}
-	s := &session{conn: conn}
+	s := &session{conn: conn, encoding: e.encoding}
 	defer s.release(ctx)
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -76,30 +94,56 @@ func (e *Engine) isWritable(ctx context.Context) (writable bool) {
 	return e.briefly(ctx, nil, &batch) == nil && writable
 }
 
+// release rolls back and cleans up in one message, since a pooler takes the backend away as soon as it is idle.
 func (s *session) release(ctx context.Context) {
-	if conn := s.conn.Conn(); !conn.IsClosed() && conn.PgConn().TxStatus() != 'I' {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
-		defer cancel()
-		_, _ = conn.Exec(ctx, "ROLLBACK") // The pool closes a connection that is still in a transaction.
+	defer s.conn.Release()
+	conn := s.conn.Conn().PgConn()
+	if conn.IsClosed() || conn.TxStatus() == 'I' && !s.chained {
+		return
 	}
-	s.conn.Release()
+	statements := append([]string{"ROLLBACK"}, s.dropInputTables()...)
+	if s.chained || s.calls {
+		statements = append(statements, "DO "+dollarQuote(dropSessionObjects))
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
+	defer cancel()
+	if err := conn.Exec(ctx, strings.Join(statements, "; ")).Close(); err != nil {
+		_ = conn.Close(ctx)
+	}
 }
 
-// opening is a batch that begins the transaction. The label shows in pg_stat_activity.
+func (s *session) dropInputTables() []string {
+	return dialect.Each(s.inputTables, func(table string) string { return "DROP TABLE IF EXISTS pg_temp." + table })
+}
+
+// opening is a batch that begins the transaction, in the database's time zone.
 func (s *session) opening(label string) *pgx.Batch {
 	var batch pgx.Batch
 	batch.Queue(begin)
-	batch.Queue(settings, "depot "+label).Query(func(rows pgx.Rows) error {
+	s.label = "depot " + label
+	s.queueSettings(&batch)
+	return &batch
+}
+
+// openingInUTC is for work that writes no user's table.
+func (s *session) openingInUTC(label string) *pgx.Batch {
+	batch := s.opening(label)
+	batch.Queue("SELECT " + useUTC)
+	return batch
+}
+
+func (s *session) queueSettings(batch *pgx.Batch) {
+	// The label is only for people, and a database's encoding may lack its characters.
+	batch.Queue(settings, escapeNonASCII(s.label)).Query(func(rows pgx.Rows) error {
 		var pid, began int64
 		if !rows.Next() {
 			return rows.Err()
 		}
-		err := rows.Scan(append([]any{&pid, &began}, make([]any, len(rows.RawValues())-2)...)...)
+		err := rows.Scan(append([]any{&pid, &began, &s.zone}, make([]any, len(rows.RawValues())-3)...)...)
 		s.backend.Store(pid)
 		s.began.Store(began)
 		return err
 	})
-	return &batch
 }
 
 // send runs the batch in one round trip. The error is the driver's, or a callback's.

@@ -25,6 +25,8 @@ const (
 	fewRows = 16
 )
 
+const inputTablePrefix = "depot_input_"
+
 // staged is where one step's streamed rows wait for the block.
 type staged struct {
 	columns []value.Column
@@ -32,6 +34,8 @@ type staged struct {
 	table string
 	rows  []value.Row
 	count int64
+	// outlivesCommit is for an attempt that commits its staging before it takes a snapshot.
+	outlivesCommit bool
 	// spareRows and spareBytes are how much more may be kept here.
 	spareRows, spareBytes int
 }
@@ -67,6 +71,9 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 			return nil
 		}
 		st.table = table
+		if st.outlivesCommit {
+			s.inputTables = append(s.inputTables, table)
+		}
 		if err := s.exec(ctx, st.create()); err != nil {
 			return classify(err)
 		}
@@ -83,7 +90,11 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 
 func (st *staged) create() string {
 	columns := dialect.Each(st.columns, func(c value.Column) string { return dialect.Name(c.Name) + " " + typeNames[c.Type.Kind] })
-	return fmt.Sprintf("CREATE TEMPORARY TABLE %s (_file integer, _line bigint, %s) ON COMMIT DROP", st.table, strings.Join(columns, ", "))
+	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (_file integer, _line bigint, %s)", st.table, strings.Join(columns, ", "))
+	if st.outlivesCommit {
+		return sql
+	}
+	return sql + " ON COMMIT DROP"
 }
 
 // selection reads the rows, in the block, for the step at the index.

@@ -1,8 +1,11 @@
 package postgres_test
 
 import (
+	"errors"
 	"flag"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/dialecttest"
@@ -27,7 +30,30 @@ func backend(dsn string, adjust ...func(*postgres.Engine)) dialecttest.Backend {
 			return engine, err
 		},
 		Exec:         func(t *testing.T, sql string) { testrig.Exec(t, dsn, sql) },
+		Application:  func(t *testing.T) dialecttest.Session { return session(t, dsn) },
+		Blocked:      func(t *testing.T) int { return len(testrig.Query(t, dsn, lockWaits)) },
 		Transactions: 60,
+	}
+}
+
+const lockWaits = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND cardinality(pg_blocking_pids(pid)) > 0"
+
+func session(t *testing.T, dsn string) dialecttest.Session {
+	t.Helper()
+	conn, err := pgconn.Connect(t.Context(), dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Conn().Close() })
+	return func(sql string) bool {
+		results, err := conn.Exec(t.Context(), sql).ReadAll()
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "23505" {
+			return false // Depot inserted the key first.
+		} else if err != nil {
+			t.Errorf("%s: %v", sql, err)
+			return false
+		}
+		return results[0].CommandTag.RowsAffected() > 0
 	}
 }
 

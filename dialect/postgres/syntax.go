@@ -84,6 +84,8 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 			return "_now"
 		}
 		return "now()"
+	case expr.DateOf:
+		return "(" + operands[0] + " AT TIME ZONE 'UTC')::date"
 	case expr.UUID:
 		return "gen_random_uuid()::text"
 	case expr.Trim:

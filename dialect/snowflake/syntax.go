@@ -101,6 +101,8 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 			return cast(":now", typeNames[value.Datetime])
 		}
 		return cast("SYSDATE()", typeNames[value.Datetime])
+	case expr.DateOf:
+		return "CAST(" + operands[0] + " AS DATE)"
 	case expr.UUID:
 		return "UUID_STRING()"
 	case expr.Trim:

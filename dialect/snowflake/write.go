@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
 
@@ -58,7 +57,7 @@ func (w write) sql(staged, transaction string) string {
 		sql.WriteString("DELETE FROM " + dialect.Table(schema.Table) + ";\ndeleted := SQLROWCOUNT;\n")
 	}
 	if w.Can(planner.Delete) && schema.History != nil {
-		unlessZero("deleted", w.history(w.Deletion()+", TRUE, "+transaction, "'delete'"), w.Delete(w.changes))
+		unlessZero("deleted", w.HistoryOfDeletes(w.changes, transaction), w.Delete(w.changes))
 	} else if w.Can(planner.Delete) {
 		unlessZero("deleted", w.Delete(w.changes))
 	}
@@ -69,19 +68,11 @@ func (w write) sql(staged, transaction string) string {
 		unlessZero("inserted", w.Insert(w.changes, ""))
 	}
 	if schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
-		stored := dialect.Each(schema.Columns(), func(p *catalog.Property) string { return "t." + dialect.Name(p.Column) })
-		unlessZero("inserted + updated", w.history(strings.Join(stored, ", ")+", FALSE, "+transaction, "'insert', 'update'"))
+		unlessZero("inserted + updated", w.HistoryOfWrites(w.changes, transaction))
 	}
 	if w.Can(planner.Remember) {
 		unlessZero("not_found", w.Remember(w.changes, transaction))
 	}
 	sql.WriteString("counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';\n")
 	return sql.String()
-}
-
-// history copies the target's rows that have one of the verbs.
-func (w write) history(columns, verbs string) string {
-	schema := w.Target.Schema
-	return fmt.Sprintf("  %s\n  SELECT %s\n  FROM %s AS t JOIN %s AS c ON c.%s = t.%[5]s\n  WHERE c._verb IN (%s)",
-		dialect.IntoHistory(schema), columns, dialect.Table(schema.Table), w.changes, dialect.Name(schema.Key[0].Column), verbs)
 }

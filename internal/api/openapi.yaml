@@ -244,6 +244,7 @@ components:
         deleted: {type: integer}
         unchanged: {type: integer}
         notFound: {type: integer}
+        skipped: {type: integer, description: "Writes that a trigger or a rule of the table suppressed. Present only above 0."}
 
     Refusal:
       type: object

@@ -206,7 +206,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	for {
 		select {
 		case <-s.exited:
-			log, _ := os.ReadFile(s.path("log"))
+			log, _ := s.Log()
 			return fmt.Errorf("postgres exited:\n%s", log)
 		case <-ctx.Done():
 			return ctx.Err()
@@ -242,4 +242,10 @@ func freePort() (int, error) {
 	}
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// Log is what the server has logged since it last started.
+func (s *Server) Log() (string, error) {
+	text, err := os.ReadFile(s.path("log"))
+	return string(text), err
 }

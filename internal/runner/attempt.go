@@ -90,10 +90,16 @@ func (t *transaction) attempt(ctx context.Context, guests []*guest) (dialect.Ent
 	var entries []dialect.Entry
 	job, err := t.prepare(ctx)
 	if err == nil {
-		err = t.stageRemoteExports(ctx, job)
+		job.Conflicts = t.conflicts
+		err = t.withSnapshots(ctx, job.Plan, func() (err error) {
+			if err = t.stageRemoteExports(ctx, job); err == nil {
+				entries, err = t.engine.Apply(ctx, job)
+			}
+			return err
+		})
 	}
-	if err == nil {
-		entries, err = t.engine.Apply(ctx, job)
+	if txn.ReasonOf(err) == txn.Conflict {
+		t.conflicts++
 	}
 	switch {
 	case err == nil:

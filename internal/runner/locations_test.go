@@ -9,10 +9,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -194,4 +198,37 @@ func TestExecutorsByPurpose(t *testing.T) {
 		t.Errorf("the executors were %q, want %q", used, want)
 	}
 	p.wantDogs(p.catalog.Datasets[1], map[string]string{"a": "5"})
+}
+
+func TestSourcesOnAnotherLocationShowOneMoment(t *testing.T) {
+	for name, secondExecutor := range map[string]string{"one executor": "far", "two executors": "heavy"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, postgres, postgres)
+			const slow = dogs + `
+pet.Slow: {type: query, using: {dog: pet.Dog}, sql: "SELECT id, name FROM @{dog}, pg_advisory_xact_lock(1)", properties: {id: string, name: string}}`
+			p := w.start(nil,
+				catalog.DatasetConfig{Name: "first", Location: "far", Package: slow},
+				catalog.DatasetConfig{Name: "second", Location: "far", Package: dogs,
+					Executors: []catalog.ExecutorChoice{{Purposes: []catalog.Purpose{catalog.ForAPI}, Executor: secondExecutor}}},
+				catalog.DatasetConfig{Name: w.name, Location: "near", Package: dogs})
+			far := string(w.far.DSN)
+			insert := func(id string) {
+				testrig.Exec(t, far, strings.ReplaceAll("INSERT INTO first.pet_dog VALUES ('?1', 1, now(), now()); INSERT INTO second.pet_dog VALUES ('?2', 1, now(), now())", "?", id))
+			}
+			insert("a")
+			pause, err := pgconn.Connect(t.Context(), far)
+			must(t, err)
+			must(t, pause.Exec(t.Context(), "SELECT pg_advisory_lock(1)").Close())
+			done := p.background(p.message(w.name, `{"operation": "PATCH", "target": "pet.Dog", "source": "pet.Slow", "sourceDatasetId": "first"},
+				{"operation": "UPSERT", "target": "pet.Dog", "source": "pet.Dog", "sourceDatasetId": "second"}`))
+			for len(testrig.Query(t, far, "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")) == 0 {
+				time.Sleep(5 * time.Millisecond)
+			}
+			insert("b")
+			must(t, pause.Close(t.Context()))
+			<-done
+			replica, _ := p.catalog.Dataset(w.name)
+			p.wantDogs(replica, map[string]string{"a2": "1"})
+		})
+	}
 }

@@ -15,6 +15,9 @@ func (t *transaction) rows(ctx context.Context, input *planner.Input, objects []
 	return func(yield func(*value.Row) error) error {
 		switch {
 		case input.Remote != nil:
+			if snapshot, ok := t.snapshots[remoteReadsOf(input)]; ok {
+				return snapshot.Read(input)(yield)
+			}
 			engine, err := t.runner.Engine(input.Remote)
 			if err != nil {
 				return err

@@ -31,6 +31,10 @@ type transaction struct {
 
 	// unsure is true once an attempt has ended without word of whether it committed.
 	unsure bool
+	// conflicts counts the attempts that lost to another writer.
+	conflicts int
+	// snapshots is the other locations that the running attempt holds at one moment.
+	snapshots map[remoteReads]dialect.Snapshot
 	// staged is the exports that this transaction's attempts have written, of which one attempt's at most are wanted.
 	staged []export.Staged
 	activity

@@ -110,13 +110,15 @@ type Counts struct {
 	Deleted   int64 `json:"deleted"`
 	Unchanged int64 `json:"unchanged"`
 	NotFound  int64 `json:"notFound"`
+	// Skipped is the writes that a trigger or a rule of the table suppressed.
+	Skipped int64 `json:"skipped,omitzero"`
 }
 
 // Affected is the number of rows written.
 func (c Counts) Affected() int64 { return c.Inserted + c.Updated + c.Deleted }
 
 func (c Counts) plus(o Counts) Counts {
-	return Counts{c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unchanged + o.Unchanged, c.NotFound + o.NotFound}
+	return Counts{c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unchanged + o.Unchanged, c.NotFound + o.NotFound, c.Skipped + o.Skipped}
 }
 
 // Now is the time as results carry it: in UTC, to the millisecond.

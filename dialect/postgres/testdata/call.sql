@@ -1,6 +1,7 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Depot claims the id in its ledger here.
-SET LOCAL TimeZone = 'UTC';
+BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
+SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
+COMMIT AND CHAIN; -- Depot keeps its locks.
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.turns', '[[[],"call"]]', true));
 DO $depot1$
@@ -10,18 +11,36 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-PERFORM pg_advisory_xact_lock(1822211632260207752); -- take turns at pet.Dog
 FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: CALL pet.Birthday
+DECLARE
+  _settings json := (SELECT json_object_agg(name, setting) FROM pg_settings WHERE source = 'session' AND NOT starts_with(name, 'transaction_'));
+BEGIN
 EXECUTE $depot$UPDATE "golden"."pet_dog" SET age = age +  1 , name = name ||  '''s' $depot$;
+RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL;
+PERFORM set_config(key, value, key = ANY ('{application_name, lock_timeout, idle_in_transaction_session_timeout, DateStyle, extra_float_digits, jit, synchronous_commit, tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop}')) FROM json_each_text(_settings);
+DECLARE _statement text; BEGIN
+  FOR _statement IN
+    SELECT format('CLOSE %I', name) FROM pg_cursors WHERE is_holdable
+    UNION ALL SELECT format('DEALLOCATE %I', name) FROM pg_prepared_statements WHERE from_sql
+    UNION ALL SELECT format('DROP %s IF EXISTS %s CASCADE', type, identity) FROM pg_depend, pg_identify_object(classid, objid, 0)
+      WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema() AND NOT starts_with(COALESCE(name, ''), 'depot_input_')
+  LOOP EXECUTE _statement; END LOOP;
+  UNLISTEN *;
+  PERFORM pg_advisory_unlock_all();
+END;
+END;
 
 END LOOP;
-PERFORM set_config('depot.counts', _counts::text, true);
+PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
 END
 $depot1$;
 -- Depot stores the result in its ledger here.

@@ -33,6 +33,8 @@ CREATE TABLE "golden"."pet_by_kennel" (
   "years" bigint
 );
 
+ALTER TABLE "golden"."pet_by_kennel" REPLICA IDENTITY FULL;
+
 CREATE TABLE "golden"."pet_copy" (
   "id" text NOT NULL COLLATE "C",
   "version" bigint NOT NULL,
@@ -61,3 +63,5 @@ CREATE TABLE "golden"."pet_visit" (
   "created" timestamptz NOT NULL,
   "note" text
 );
+
+ALTER TABLE "golden"."pet_visit" REPLICA IDENTITY FULL;

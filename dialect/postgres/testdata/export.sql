@@ -1,6 +1,5 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Depot claims the id in its ledger here.
-SET LOCAL TimeZone = 'UTC';
+BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
+SELECT pg_advisory_xact_lock(key) FROM unnest('{}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('cursor_tuple_fraction', '1', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.turns', '[[[],"export"]]', true));
 DO $depot$
@@ -10,14 +9,18 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
 FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: EXPORT pet.Dog
 _cursor := 'depot_export_0';
+PERFORM set_config('TimeZone', 'UTC', true);
 OPEN _cursor NO SCROLL FOR
   SELECT
     r."id" AS "id",
@@ -26,9 +29,10 @@ OPEN _cursor NO SCROLL FOR
     r."kennel" AS "kennel",
     CAST(NULL AS INTEGER) AS _misfit
   FROM "golden"."pet_dog" AS r;
+PERFORM set_config('TimeZone', _zone, true);
 
 END LOOP;
-PERFORM set_config('depot.counts', _counts::text, true);
+PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
 END
 $depot$;
 -- Depot stores the result in its ledger here.

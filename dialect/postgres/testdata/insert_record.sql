@@ -1,8 +1,7 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Depot claims the id in its ledger here.
-SET LOCAL TimeZone = 'UTC';
+BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 CREATE TEMPORARY TABLE depot_input_0_0 (_file integer, _line bigint, "note" text) ON COMMIT DROP;
 COPY depot_input_0_0 FROM STDIN (FORMAT binary);
+SELECT pg_advisory_xact_lock(key) FROM unnest('{7045065372021576065}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.turns', '[[0,"insert_record"]]', true));
 DO $depot$
@@ -12,10 +11,12 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-PERFORM pg_advisory_xact_lock(7045065372021576065); -- take turns at pet.Visit
 FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
 _now := clock_timestamp();
 
@@ -57,7 +58,7 @@ WITH _input AS (
       COUNT(_fault) AS faults
     FROM _changes
   ) AS n
-), _insertions AS (
+), _inserted AS (
   INSERT INTO "golden"."pet_visit" ("note", "created")
   SELECT c."note", _now
   FROM _changes AS c
@@ -65,17 +66,20 @@ WITH _input AS (
     AND (SELECT trip IS NULL FROM _tally) AND (SELECT inserted > 0 FROM _tally)
   RETURNING 1
 )
-SELECT ARRAY[inserted, updated, deleted, unchanged, not_found]::bigint[] AS counts, trip, 0 AS lost
+SELECT inserted, updated, deleted, unchanged, not_found, trip,
+  (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _tally;
 IF _outcome.trip IS NOT NULL THEN
   RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
-ELSIF _outcome.lost > 0 THEN
-  RAISE 'another program deleted a row that was being updated' USING ERRCODE = 'serialization_failure';
 END IF;
-_counts := _counts || _outcome.counts;
+IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
+  RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';
+END IF;
+_counts := _counts || json_build_object('inserted', _outcome.inserted, 'updated', _outcome.updated, 'deleted', _outcome.deleted,
+  'unchanged', _outcome.unchanged, 'notFound', _outcome.not_found, 'skipped', 0);
 
 END LOOP;
-PERFORM set_config('depot.counts', _counts::text, true);
+PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
 END
 $depot$;
 -- Depot stores the result in its ledger here.

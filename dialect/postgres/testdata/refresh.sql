@@ -1,6 +1,7 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Depot claims the id in its ledger here.
-SET LOCAL TimeZone = 'UTC';
+BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
+SELECT pg_advisory_xact_lock(key) FROM unnest('{645477779610101085}'::bigint[]) AS key; -- one for each table
+COMMIT AND CHAIN; -- Depot keeps its locks.
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.turns', '[[[],"refresh"]]', true));
 DO $depot$
@@ -10,14 +11,17 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-PERFORM pg_advisory_xact_lock(645477779610101085); -- take turns at pet.ByKennel
 FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: REFRESH pet.ByKennel
+PERFORM set_config('TimeZone', 'UTC', true);
 WITH _input AS (
   SELECT
     r."kennel" AS "kennel",
@@ -53,6 +57,7 @@ WITH _input AS (
     s._line
   FROM _computed AS s
 ), _tally AS (
+  SELECT *, set_config('TimeZone', _zone, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
@@ -69,9 +74,13 @@ WITH _input AS (
       COUNT(_fault) AS faults
     FROM _changes
   ) AS n
+  OFFSET 0) AS counted
 ), _cleared AS (
-  DELETE FROM "golden"."pet_by_kennel" WHERE (SELECT trip IS NULL FROM _tally) RETURNING 1
-), _insertions AS (
+  DELETE FROM "golden"."pet_by_kennel"
+  WHERE TRUE
+    AND (SELECT trip IS NULL FROM _tally)
+  RETURNING 1
+), _inserted AS (
   INSERT INTO "golden"."pet_by_kennel" ("kennel", "dogs", "years")
   SELECT c."kennel", c."dogs", c."years"
   FROM _changes AS c
@@ -79,17 +88,20 @@ WITH _input AS (
     AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _cleared) >= 0 AND (SELECT inserted > 0 FROM _tally)
   RETURNING 1
 )
-SELECT ARRAY[inserted, updated, (SELECT count(*) FROM _cleared), unchanged, not_found]::bigint[] AS counts, trip, 0 AS lost
+SELECT inserted, updated, (SELECT count(*) FROM "golden"."pet_by_kennel") AS deleted, unchanged, not_found, trip,
+  (SELECT count(*) FROM _cleared) + (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _tally;
 IF _outcome.trip IS NOT NULL THEN
   RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
-ELSIF _outcome.lost > 0 THEN
-  RAISE 'another program deleted a row that was being updated' USING ERRCODE = 'serialization_failure';
 END IF;
-_counts := _counts || _outcome.counts;
+IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
+  RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';
+END IF;
+_counts := _counts || json_build_object('inserted', _outcome.inserted, 'updated', _outcome.updated, 'deleted', _outcome.deleted,
+  'unchanged', _outcome.unchanged, 'notFound', _outcome.not_found, 'skipped', 0);
 
 END LOOP;
-PERFORM set_config('depot.counts', _counts::text, true);
+PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
 END
 $depot$;
 -- Depot stores the result in its ledger here.

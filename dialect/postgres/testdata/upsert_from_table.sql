@@ -1,6 +1,5 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Depot claims the id in its ledger here.
-SET LOCAL TimeZone = 'UTC';
+BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
+SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.turns', '[[[],"upsert_from_table"]]', true));
 DO $depot$
@@ -10,22 +9,27 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _loaded bigint;
+  _estimate json;
   _cursor refcursor;
-  _counts bigint[] := '{}';
+  _counts json[] := '{}';
+  _zone text := current_setting('TimeZone');
+  _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-PERFORM pg_advisory_xact_lock(1822211632260207752); -- take turns at pet.Dog
 FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: UPSERT pet.Dog
+PERFORM set_config('TimeZone', 'UTC', true);
+EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
+IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
 WITH _input AS (
   SELECT
     r."id"::text AS "id",
     r."name"::text AS "name",
     CASE WHEN r."age" = trunc(r."age") AND r."age" BETWEEN -9223372036854775808 AND 9223372036854775807 THEN r."age"::bigint END AS "age",
-    r."age" IS NOT NULL AS _had_2,
     r."kennel"::text AS "kennel",
     NULL::boolean AS "_deleted",
+    r."age" IS NOT NULL AS _had_2,
     0 AS _file,
     0 AS _line
   FROM "golden"."raw_1" AS r
@@ -83,6 +87,7 @@ WITH _input AS (
     CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
   FROM _sifted AS s
 ), _tally AS (
+  SELECT *, set_config('TimeZone', _zone, true), set_config('enable_nestloop', _nested_loops, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, (SELECT total FROM _keys) - n.total AS unchanged, n.not_found,
     CASE
@@ -103,7 +108,8 @@ WITH _input AS (
       COUNT(*) AS total
     FROM _changes
   ) AS n
-), _updates AS (
+  OFFSET 0) AS counted
+), _updated AS (
   UPDATE "golden"."pet_dog" AS t SET
     "name" = c."name",
     "age" = c."age",
@@ -113,30 +119,33 @@ WITH _input AS (
   FROM _changes AS c
   WHERE c._verb = 'update' AND t."id" = c."id"
     AND (SELECT trip IS NULL FROM _tally) AND (SELECT updated > 0 FROM _tally)
-  RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel"
-), _insertions AS (
+  RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
+), _inserted AS (
   INSERT INTO "golden"."pet_dog" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
   WHERE c._verb = 'insert'
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _updates) >= 0 AND (SELECT inserted > 0 FROM _tally)
-  RETURNING "id", "version", "created", "updated", "name", "age", "kennel"
+    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _tally)
+  RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
-  SELECT *, false, (_turn ->> -1) FROM _updates
-  UNION ALL SELECT *, false, (_turn ->> -1) FROM _insertions
+  SELECT *, (_turn ->> -1) FROM _updated
+  UNION ALL SELECT *, (_turn ->> -1) FROM _inserted
 )
-SELECT ARRAY[inserted, updated, deleted, unchanged, not_found]::bigint[] AS counts, trip, updated - (SELECT count(*) FROM _updates) AS lost
+SELECT inserted, updated, deleted, unchanged, not_found, trip,
+  (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _tally;
 IF _outcome.trip IS NOT NULL THEN
   RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
-ELSIF _outcome.lost > 0 THEN
-  RAISE 'another program deleted a row that was being updated' USING ERRCODE = 'serialization_failure';
 END IF;
-_counts := _counts || _outcome.counts;
+IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
+  RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';
+END IF;
+_counts := _counts || json_build_object('inserted', _outcome.inserted, 'updated', _outcome.updated, 'deleted', _outcome.deleted,
+  'unchanged', _outcome.unchanged, 'notFound', _outcome.not_found, 'skipped', 0);
 
 END LOOP;
-PERFORM set_config('depot.counts', _counts::text, true);
+PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
 END
 $depot$;
 -- Depot stores the result in its ledger here.

@@ -1,0 +1,144 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
+)
+
+// Once a transaction holds its tables, a frozen worker must not keep them from the others.
+const (
+	idleWhileLocking   = "20s"
+	idleWhileExporting = "10min"
+)
+
+// execute locks the tables and runs the blocks, one for each run of turns that share it. It gives the counts of every write in order.
+func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) {
+	batch, err := a.lockTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range a.turns {
+		if t.Cursor != nil {
+			queueCursorMove(batch, t.Plan.Dataset, t.Cursor)
+		}
+		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
+	}
+	var finished int
+	for rest := a.turns; len(rest) > 0; {
+		blocks, n := rest[0].blocks, 1
+		for n < len(rest) && len(blocks) == 1 && len(rest[n].blocks) == 1 && rest[n].blocks[0].sql == blocks[0].sql {
+			n++
+		}
+		for _, b := range blocks {
+			batch.Queue("SELECT length(set_config('"+turnsSetting+"', $1, true))", turnsJSON(rest[:n], b))
+			batch.Queue(b.sql)
+			batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
+				var text []byte
+				var some []txn.Counts
+				if err := row.Scan(&text); err != nil {
+					return err
+				}
+				err := json.Unmarshal(text, &some)
+				counts, finished = append(counts, some...), finished+1
+				return dialect.Unreadable(err)
+			})
+		}
+		rest = rest[n:]
+	}
+	if err := a.send(ctx, batch); err != nil {
+		return nil, a.explain(err, finished)
+	}
+	return counts, nil
+}
+
+// lockTables gives a batch after which the attempt has its tables, and its isolation.
+func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
+	plan := a.turns[0].Plan
+	batch := &pgx.Batch{}
+	batch.Queue(tuning(a.turns))
+	batch.Queue(lockAll("pg_advisory_xact_lock", tableKeys(plan)))
+	if !a.isolation.snapshot {
+		return batch, nil
+	}
+	err := a.send(ctx, batch)
+	if err == nil {
+		a.keys = append(a.keys, tableKeys(plan)...)
+		a.isolation.exclusive, err = a.beginSnapshot(ctx, snapshotFor(plan, a.infos, a.isolation))
+	}
+	batch = &pgx.Batch{}
+	batch.Queue(tuning(a.turns))
+	return batch, classify(err)
+}
+
+// explain classifies the error of a batch in which so many blocks had finished, and places it in its action.
+func (a *attempt) explain(err error, finished int) error {
+	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
+	t := a.turns[0]
+	if !fromServer || len(a.turns) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
+		return classify(err)
+	}
+	index, found := t.blocks[finished].stepOf(err)
+	if !found {
+		return classify(err)
+	}
+	step := t.Plan.Steps[index]
+	// One statement may have written all of the action's tables.
+	for _, other := range t.Plan.Steps {
+		if other.Action == step.Action && other.Write != nil && other.Write.Target.Table.Name == refusal.TableName {
+			step = other
+		}
+	}
+	if step.Write != nil && refusal.Code == uniqueViolation {
+		return txn.InAction(step.Action, keyViolation(refusal, step.Write, a.infos.of(step.Write.Target.Table), a.isolation.exclusive))
+	}
+	return stepError(step, refusal)
+}
+
+// tuning is the settings under which the blocks run.
+func tuning(turns []*turn) string {
+	var large, exports bool
+	for _, t := range turns {
+		for i, step := range t.Plan.Steps {
+			large = large || t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.Sweep != nil
+			exports = exports || step.Export != nil
+		}
+	}
+	settings := []string{"set_config('idle_in_transaction_session_timeout', '" + idleWhileLocking + "', true)"}
+	if exports {
+		settings = []string{"set_config('idle_in_transaction_session_timeout', '" + idleWhileExporting + "', true)", "set_config('cursor_tuple_fraction', '1', true)"}
+	}
+	if large {
+		settings = append(settings, "set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true)")
+	} else if len(turns) > 1 {
+		settings = append(settings, "set_config('plan_cache_mode', 'force_generic_plan', true)")
+	}
+	return "SELECT " + strings.Join(settings, ", ")
+}
+
+// turnsJSON is the block's input.
+func turnsJSON(turns []*turn, b block) string {
+	out := []byte{'['}
+	for n, t := range turns {
+		if n > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, '[')
+		for _, input := range t.inputs[b.first:b.end] {
+			out = append(input.appendJSON(out), ',')
+		}
+		out, _ = jsontext.AppendQuote(out, t.Entry.Result.ID) // The id came out of JSON, so it is UTF-8.
+		out = append(out, ']')
+	}
+	return string(append(out, ']'))
+}

@@ -1,0 +1,53 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+)
+
+// Explain implements dialect.Engine. It reads only as many rows as decide how they would be staged.
+// Without a database, it takes the tables to be as Depot made them.
+func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
+	t := &turn{Job: job}
+	a := &attempt{turns: []*turn{t}, inlineRows: e.inlineRows}
+	err := e.transact(ctx, func(ctx context.Context, s *session) (err error) {
+		a.infos, err = s.inspect(ctx, job.Plan, false)
+		return err
+	})
+	if err != nil && !txn.ReasonOf(err).Outage() {
+		return "", err
+	}
+	a.isolation = chooseIsolation(job, a.infos, false)
+	statements := []string{begin + "; -- Depot claims the id in its ledger here."}
+	errMany := errors.New("too many rows to travel with the block")
+	err = a.prepare(0, func(st *staged, rows value.Rows, table string) error {
+		err := rows(func(row *value.Row) error {
+			if !st.keep(row) {
+				return errMany
+			}
+			return nil
+		})
+		if errors.Is(err, errMany) {
+			st.table, st.rows, err = table, nil, nil
+			statements = append(statements, st.create()+";", "COPY "+table+" FROM STDIN (FORMAT binary);")
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	statements = append(statements, lockAll("pg_advisory_xact_lock", tableKeys(job.Plan))+"; -- one for each table")
+	if a.isolation.snapshot {
+		statements = append(statements, "COMMIT AND CHAIN; -- Depot keeps its locks.", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;")
+	}
+	statements = append(statements, tuning(a.turns)+";")
+	for _, b := range t.blocks {
+		statements = append(statements, "SELECT length(set_config('"+turnsSetting+"', "+quote(turnsJSON(a.turns, b))+", true));", b.sql+";")
+	}
+	return strings.Join(append(statements, "-- Depot stores the result in its ledger here.\nCOMMIT;\n"), "\n"), nil
+}

@@ -1,0 +1,149 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/planner"
+)
+
+// buffered is a write that keeps its changes in a temporary table. That lets several tables change in one statement,
+// at whose end Postgres checks their foreign keys, and lets a write be checked against its table afterwards.
+type buffered struct {
+	write
+	// buffer is the table, and record the variable that has the tally.
+	buffer, record string
+}
+
+// haveForeignKeys reports whether any of the steps' targets refers to another.
+func (c *compiler) haveForeignKeys(steps []planner.Step) bool {
+	return slices.ContainsFunc(steps, func(child planner.Step) bool {
+		return slices.ContainsFunc(steps, func(parent planner.Step) bool {
+			return c.infos.of(child.Write.Target.Table).refersTo(c.infos.of(parent.Write.Target.Table))
+		})
+	})
+}
+
+func (t tableInfo) refersTo(other tableInfo) bool {
+	return t.root != other.root && slices.Contains(t.parents, other.root)
+}
+
+// bufferedWrites spells the next count steps as one write.
+func (c *compiler) bufferedWrites(count int) {
+	c.write("\nDECLARE\n  _written record;\n  _skipped bigint;\n")
+	for i := range count {
+		c.write(fmt.Sprintf("  _outcome_%d record;\n", i))
+	}
+	c.write("BEGIN")
+	writes := make([]buffered, count)
+	for i := range writes {
+		writes[i] = buffered{c.writeAt(c.beginStep()), fmt.Sprint("pg_temp.depot_changes_", i), fmt.Sprint("_outcome_", i)}
+		c.write(writes[i].fill())
+	}
+	var distrust string
+	for _, w := range writes {
+		distrust += distrustEstimate(w.table(), true)
+	}
+	c.write(distrust)
+	for _, w := range writes {
+		c.write(w.before(c.verify))
+	}
+	c.write(apply(parentsFirst(writes)) + distrust)
+	for _, w := range writes {
+		c.write(w.after(c.verify))
+	}
+	c.write("PERFORM " + restoreNestedLoops + ";\nEND;\n")
+}
+
+// fill works out the changes, and checks the guards.
+func (w buffered) fill() string {
+	stages := w.changes()
+	keep := dialect.Stage{Name: "_kept", SQL: fmt.Sprintf("  INSERT INTO %s SELECT * FROM _changes WHERE _verb NOT IN ('%s', '%s')", w.buffer, planner.Keep, planner.NotFound)}
+	return fmt.Sprintf("%sCREATE TEMPORARY TABLE %s AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _tally;\n%s",
+		w.changeSettings(), w.buffer, dialect.With(stages[:len(stages)-1]...), dialect.With(append(stages, keep)...), w.planned(), w.record, raiseIfTripped(w.record))
+}
+
+// parentsFirst puts each table after those that it refers to, as far as cycles allow.
+func parentsFirst(writes []buffered) (sorted []buffered) {
+	for rest := slices.Clone(writes); len(rest) > 0; {
+		next := max(0, slices.IndexFunc(rest, func(child buffered) bool {
+			return !slices.ContainsFunc(rest, func(parent buffered) bool { return child.info.refersTo(parent.info) })
+		}))
+		sorted = append(sorted, rest[next])
+		rest = slices.Delete(rest, next, next+1)
+	}
+	return sorted
+}
+
+// apply deletes from children first, and then updates and inserts from parents first. It leaves in _written a count
+// for each statement, which is 0 if a table has rules: those cannot be part of a WITH clause.
+func apply(writes []buffered) string {
+	var deletes, others []statement
+	var hasRules bool
+	for _, w := range writes {
+		hasRules = hasRules || w.info.hasRules
+		for _, st := range w.statements(w.buffer) {
+			isDelete := st.count == "deleted" || st.count == "cleared"
+			if st.count != "cleared" {
+				st.sql += " AND " + w.record + "." + st.count + " > 0"
+			}
+			st.count = w.countName(st.count)
+			if isDelete {
+				deletes = slices.Insert(deletes, 0, st)
+			} else {
+				others = append(others, st)
+			}
+		}
+	}
+	stages := []dialect.Stage{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
+	var separate strings.Builder
+	counts := []string{"0"}
+	for _, st := range slices.Concat(deletes, others) {
+		if hasRules {
+			separate.WriteString(st.sql + ";\n")
+			counts = append(counts, "0 AS "+st.count)
+			continue
+		}
+		after := "\n    AND (SELECT count(*) FROM " + stages[len(stages)-1].Name + ") >= 0"
+		stages = append(stages, dialect.Stage{Name: st.count, SQL: st.sql + after + "\n  RETURNING 1"})
+		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s) AS %[1]s", st.count))
+	}
+	return separate.String() + dialect.With(stages...) + "\nSELECT " + strings.Join(counts, ",\n  ") + "\nINTO _written;\n"
+}
+
+func (w buffered) countName(count string) string { return w.record + "_" + count }
+
+// before notes what the write is about to take away.
+func (w buffered) before(verify bool) (sql string) {
+	if w.Target.Schema.History != nil && w.Can(planner.Delete) {
+		sql += w.HistoryOfDeletes(w.buffer, transactionID) + ";\n"
+	}
+	if verify {
+		sql += w.prepareToVerify()
+	}
+	return sql
+}
+
+// after counts the write, and adds its rows to history.
+func (w buffered) after(verify bool) string {
+	var sql strings.Builder
+	sql.WriteString("_skipped := 0;\n")
+	for _, st := range w.statements(w.buffer) {
+		written, planned := "_written."+w.countName(st.count), w.record+"."+strings.Replace(st.count, "cleared", "deleted", 1)
+		if verify {
+			fmt.Fprintf(&sql, "IF %[1]s < %[2]s THEN\n%[3]s_loaded := LEAST(%[2]s, GREATEST(%[1]s, _loaded));\n"+
+				"_skipped := _skipped + %[2]s - _loaded;\n%[2]s := _loaded;\nEND IF;\n", written, planned, w.verify(st.count))
+		} else {
+			fmt.Fprintf(&sql, "IF %s < %s THEN\n  %s\nEND IF;\n", written, planned, raiseShortfall)
+		}
+	}
+	if w.Target.Schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
+		fmt.Fprintf(&sql, "%s AND t.%s = c._version;\n", w.HistoryOfWrites(w.buffer, transactionID), w.version())
+	}
+	if w.Can(planner.Remember) {
+		sql.WriteString(w.Remember(w.buffer, transactionID) + ";\n")
+	}
+	return sql.String() + advanceSequences(sequencesBypassed(w.Write, w.info), w.record) + addCounts(w.record, "_skipped") + "DROP TABLE " + w.buffer + ";\n"
+}
