@@ -7,20 +7,18 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"net"
-	"strconv"
+	"io/fs"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/feature/rds/auth"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/txn"
 )
 
 const (
@@ -56,7 +54,9 @@ type Options struct {
 // New makes an engine. It does not connect.
 func New(executor *catalog.Executor, options Options) (*Engine, error) {
 	config, err := pgxpool.ParseConfig(string(executor.DSN))
-	if err != nil {
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the dsn of executor %s names a file that cannot be read: %w", executor.Name, file)
+	} else if err != nil {
 		// pgx's message repeats the DSN, and cannot always find the password in it.
 		return nil, fmt.Errorf("the dsn of executor %s is not a Postgres connection string such as postgres://user:password@host:5432/database", executor.Name)
 	}
@@ -70,26 +70,14 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "depot")
 	conn.RuntimeParams["client_encoding"] = "UTF8"
 	if executor.IAMAuth {
-		config.BeforeConnect = signInWithIAM(options.AWS)
+		if err := useIAM(config, options.AWS); err != nil {
+			return nil, fmt.Errorf("executor %s: %w", executor.Name, err)
+		}
 	}
 	encoding := &serverEncoding{}
 	config.AfterConnect = encoding.note
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
 	return &Engine{pool: pool, encoding: encoding, watchEvery: 5 * time.Second, acquireTimeout: config.PingTimeout + conn.ConnectTimeout, inlineRows: mostInlineRows}, err
-}
-
-func signInWithIAM(load func(context.Context) (aws.Config, error)) func(context.Context, *pgx.ConnConfig) error {
-	return func(ctx context.Context, conn *pgx.ConnConfig) error {
-		identity, err := load(ctx)
-		if err == nil {
-			endpoint := net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port)))
-			conn.Password, err = auth.BuildAuthToken(ctx, endpoint, identity.Region, conn.User, identity.Credentials)
-		}
-		if err != nil {
-			return txn.Passing(txn.Credentials, fmt.Errorf("making an RDS IAM token: %w", err))
-		}
-		return nil
-	}
 }
 
 // Check implements dialect.Engine.
