@@ -1,5 +1,8 @@
-import { aws_ecs as ecs, aws_rds as rds, aws_secretsmanager as secretsmanager, Token } from 'aws-cdk-lib';
+import { Aws, aws_ecs as ecs, aws_rds as rds, aws_secretsmanager as secretsmanager, Token } from 'aws-cdk-lib';
 import type { ExecutorConfig, Host } from './config';
+
+/** Where deploy/Dockerfile puts Amazon's RDS certificate bundles, each named for its partition. */
+export const RDS_CA_DIR = '/etc/ssl/rds';
 
 /** An Aurora or RDS database. Give one of `secret` and `iamUser`. */
 export interface RdsExecutorProps {
@@ -10,8 +13,8 @@ export interface RdsExecutorProps {
   /** A database user that has the role `rds_iam`. Workers sign in with their IAM role, and hold no password. */
   readonly iamUser?: string;
   /**
-   * A local copy of Amazon's RDS certificate bundle, against which the server is verified.
-   * @default the connection is encrypted, but the server's certificate is not verified
+   * A local PEM file of the certificate authorities against which the server is verified.
+   * @default Amazon's RDS bundle for the stack's partition, which is in the image
    */
   readonly caBundle?: string;
 }
@@ -77,13 +80,15 @@ export class Executor {
 function bindRds(host: Host, { database, databaseName, secret, iamUser, caBundle }: RdsExecutorProps): ExecutorConfig {
   host.reach(database);
   const endpoint = 'clusterEndpoint' in database ? database.clusterEndpoint : database.instanceEndpoint;
+  const authorities = caBundle ? host.ship(caBundle) : `${RDS_CA_DIR}/${Aws.PARTITION}.pem`;
   const dsn = (user: string): string =>
     [
       `host=${endpoint.hostname}`,
       `port=${Token.asString(endpoint.port)}`,
       `dbname=${quote(databaseName)}`,
       `user=${quote(user)}`,
-      caBundle ? `sslmode=verify-full sslrootcert=${quote(host.ship(caBundle))}` : 'sslmode=require',
+      'sslmode=verify-full',
+      `sslrootcert=${quote(authorities)}`,
     ].join(' ');
 
   if (iamUser !== undefined) {

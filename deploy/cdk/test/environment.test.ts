@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { test } from 'node:test';
 import { rootCertificates } from 'node:tls';
@@ -19,7 +19,7 @@ import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { PetSchemaTransactions } from '../example/pet-schema-transactions';
 import { Dataset, DatasetExecutorPurpose, Executor, Location, Naming, TransactionRequest } from '../src';
 import type { Config } from '../src/config';
-import { confine } from './servers';
+import { confine, selfSigned } from './servers';
 import { DEPOT, env, newEnvironment, scratch, Synthesized } from './synthesized';
 
 const { Compression, DateOrder, Format, Operation, PathFormat } = TransactionRequest;
@@ -153,7 +153,8 @@ const config = JSON.parse(synthesized.setup().CONFIG!) as Config;
 test('depot accepts the config and the packages', () => {
   confine('http://127.0.0.1:1');
   const outdir = path.dirname(synthesized.bundles()[0]!.file);
-  const file = synthesized.unpack({ ...process.env, outdir }, 'aws() { cat "$outdir/asset.${3##*/}"; }');
+  const aws = 'aws() { cat "$outdir/asset.${3##*/}"; }';
+  const file = synthesized.unpack({ ...process.env, outdir }, selfSigned(scratch()), aws);
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const values: Record<string, string> = {
     'Key.Ref': String(privateKey.export({ type: 'pkcs8', format: 'pem' })),
@@ -191,6 +192,18 @@ test('the config says what the constructs say', () => {
   assert.deepEqual(config.triggers, [
     { name: 'dogs', bucket: 'ingest', prefix: 'dogs/', dataset: '282d8404e895', actions },
   ]);
+});
+
+test("an RDS executor verifies the server against the image's bundle for the stack's partition", () => {
+  const { dsn } = config.executors.owner as { dsn: string };
+  assert.match(dsn, / sslmode=verify-full sslrootcert='\/etc\/ssl\/rds\/aws\.pem'$/);
+  const tasks = JSON.stringify(synthesized.template.findResources('AWS::ECS::TaskDefinition'));
+  assert.ok(tasks.includes('/etc/ssl/rds/",{"Ref":"AWS::Partition"},".pem'));
+
+  const dockerfile = readFileSync(path.join(__dirname, '../../../Dockerfile'), 'utf8');
+  assert.match(dockerfile, /^COPY --from=build \/rds-ca \/etc\/ssl\/rds$/m);
+  const partitions = [...dockerfile.matchAll(/^ADD https:\S+ \/rds-ca\/(\S+)\.pem$/gm)].map(([, name]) => name);
+  assert.deepEqual(partitions, ['aws', 'aws-us-gov', 'aws-cn']);
 });
 
 test('ECS hands each secret to the worker, and the config holds only its name', () => {

@@ -65,13 +65,21 @@ export async function startMoto() {
   return url;
 }
 
+/** Writes server.key and server.crt for 127.0.0.1, and returns the certificate's path. */
+export function selfSigned(cwd: string) {
+  const subject = '-subj /CN=postgres -addext subjectAltName=IP:127.0.0.1';
+  const args = `req -x509 -newkey rsa:2048 -nodes ${subject} -keyout server.key -out server.crt`;
+  execFileSync('openssl', args.split(' '), { cwd, stdio: 'pipe' });
+  return path.join(cwd, 'server.crt');
+}
+
 /** Starts a Postgres that, like RDS, speaks TLS and asks for a password. */
 export async function startPostgres(user: string, password: string, database: string) {
   const [cwd, port] = [scratch(), await freePort()];
   const run = (program: string, args: string, as = {}) =>
     execFileSync(program, args.split(' '), { cwd, stdio: 'pipe', ...as });
   writeFileSync(path.join(cwd, 'password'), password);
-  run('openssl', 'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout server.key -out server.crt');
+  const certificate = selfSigned(cwd);
   const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {}; // Postgres refuses root
   if (owner.uid) {
     run('chown', `-R ${owner.uid} .`);
@@ -94,7 +102,7 @@ export async function startPostgres(user: string, password: string, database: st
       stdio: 'pipe',
     }).trim();
   await eventually(() => query(`CREATE DATABASE ${database}`, 'postgres'));
-  return { port, query };
+  return { port, query, certificate };
 }
 
 /** Debian keeps Postgres's programs off the PATH. */

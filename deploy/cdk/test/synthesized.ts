@@ -7,6 +7,7 @@ import { Template } from 'aws-cdk-lib/assertions';
 import { PetSchemaTransactions } from '../example/pet-schema-transactions';
 import { Dataset, Environment, type EnvironmentProps, type Location } from '../src';
 import { CONFIG_DIR, UNPACK } from '../src/bundle';
+import { RDS_CA_DIR } from '../src/executor';
 
 export const env = { account: '123456789012', region: 'us-east-1' };
 export const image = ecs.ContainerImage.fromRegistry('depot');
@@ -89,14 +90,20 @@ export class Synthesized {
       .map((uri) => ({ uri, file: path.join(outdir, `asset.${path.basename(uri)}`) }));
   }
 
-  /** Runs the setup container's script in a folder that stands for its volume, and returns the config's path. */
-  unpack(environment: NodeJS.ProcessEnv, prelude = '') {
+  /**
+   * Runs the setup container's script in a folder that stands for its volume, and returns the config's path.
+   * The file `rdsBundle` stands for the one in the image.
+   */
+  unpack(environment: NodeJS.ProcessEnv, rdsBundle: string, prelude = '') {
     const cwd = scratch();
     execFileSync('bash', ['-c', `${prelude}\n${UNPACK}`], { cwd, env: { ...environment, ...this.setup() } });
     const config = path.join(cwd, 'depot.yaml');
     writeFileSync(
       config,
-      readFileSync(config, 'utf8').replaceAll(CONFIG_DIR, cwd).replace('0.0.0.0:9464', '127.0.0.1:0'),
+      readFileSync(config, 'utf8')
+        .replaceAll(CONFIG_DIR, cwd)
+        .replaceAll(`${RDS_CA_DIR}/aws.pem`, rdsBundle)
+        .replace('0.0.0.0:9464', '127.0.0.1:0'),
     );
     return config;
   }

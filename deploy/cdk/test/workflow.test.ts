@@ -1,6 +1,6 @@
 // The example stack on moto and Postgres: its own config, packages, notifications and state machines, and the real worker.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import * as path from 'node:path';
@@ -12,7 +12,7 @@ import { App, aws_stepfunctions as sfn, Duration } from 'aws-cdk-lib';
 import { PetSchemaTransactions } from '../example/pet-schema-transactions';
 import { PetstoreStack } from '../example/petstore-stack';
 import { type RunTransactionProps, TransactionRequest } from '../src';
-import { eventually, start, startMoto, startPostgres, stopAll } from './servers';
+import { eventually, selfSigned, start, startMoto, startPostgres, stopAll } from './servers';
 import { DEPOT, env, image, scratch, Synthesized } from './synthesized';
 
 const { JsonPath } = sfn;
@@ -94,6 +94,7 @@ let synthesized: Synthesized;
 let query: (sql: string) => string;
 let s3: S3;
 let startWorker: () => void;
+let environment: NodeJS.ProcessEnv;
 
 before(async () => {
   const [aws, postgres] = await Promise.all([startMoto(), startPostgres(secret.username, secret.password, 'shop')]);
@@ -115,12 +116,24 @@ before(async () => {
   const secrets = worker.Secrets!.map(
     ({ Name, ValueFrom }) => [Name, secret[ValueFrom.split(':').at(-3) as keyof typeof secret]] as const,
   );
-  const environment = { ...process.env, ...Object.fromEntries(secrets), DEPOT_CONFIG: synthesized.unpack(process.env) };
+  const DEPOT_CONFIG = synthesized.unpack(process.env, postgres.certificate);
+  environment = { ...process.env, ...Object.fromEntries(secrets), DEPOT_CONFIG };
   execFileSync(DEPOT, ['deploy'], { env: environment });
   startWorker = () => start(DEPOT, worker.Command, { env: environment, stdio: ['ignore', 'ignore', 'inherit'] });
 });
 
 after(stopAll);
+
+test('the migration refuses a server whose certificate is from another authority', () => {
+  const DEPOT_CONFIG = synthesized.unpack(process.env, selfSigned(scratch()));
+  const { status, stderr } = spawnSync(DEPOT, ['deploy'], {
+    env: { ...environment, DEPOT_CONFIG },
+    encoding: 'utf8',
+    timeout: 30_000,
+  });
+  assert.notEqual(status, 0);
+  assert.match(stderr, /certificate signed by unknown authority/);
+});
 
 /** Makes the state machine for this execution alone, since moto cannot start one while it remembers another. */
 async function execute(idPrefix: string, input: unknown) {
