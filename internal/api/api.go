@@ -92,6 +92,9 @@ func (a *API) create(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.Sender.CheckID(r.Context(), request); err != nil {
+		return nil, err
+	}
 	return a.Sender.Send(r.Context(), request, "")
 }
 

@@ -150,6 +150,34 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestUsedIDWithOtherActionsIsAConflict(t *testing.T) {
+	t.Parallel()
+	rig := workrig.New(t, workrig.Options{})
+	c := newClient(t, rig, nil)
+	rig.Start(nil)
+	failing := `{"id":"a","dataset":"shop","actions":[{"operation":"INSERT_RECORD","target":"p.Log","format":"JSON","locationUri":"s3://` + rig.Bucket + `/none"}]}`
+	for _, step := range []struct {
+		request string
+		want    txn.Status
+	}{
+		{failing, txn.Failed},
+		{workrig.Append("a", ""), txn.Succeeded},
+		{workrig.Append("a", `,"context":1,"includeActionResults":true`), txn.Succeeded},
+	} {
+		c.call(http.StatusAccepted, "POST", create, step.request)
+		if got := rig.Result(); got.Status != step.want {
+			t.Fatalf("%s gave %s %v", step.request, got.Status, got.Error)
+		}
+	}
+	rig.AwaitEmpty()
+	if got := c.call(http.StatusConflict, "POST", create, failing).Error; got.Code != txn.IDConflict {
+		t.Errorf("got %v", got)
+	}
+	if requests, results := rig.Depth(rig.Requests), rig.Depth(rig.Results); requests+results != 0 || rig.Notes() != "a" {
+		t.Errorf("%d requests, %d results and the rows %q", requests, results, rig.Notes())
+	}
+}
+
 func TestRequestThatWasNotSentIsNotPending(t *testing.T) {
 	t.Parallel()
 	c := newClient(t, workrig.New(t, workrig.Options{}), func(_ string, w http.ResponseWriter, _ *http.Request, _ http.Handler) {

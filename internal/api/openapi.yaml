@@ -27,6 +27,7 @@ paths:
               schema: {$ref: "#/components/schemas/Receipt"}
         "400": {$ref: "#/components/responses/Refused"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/datasets/{dataset}/transactions:
@@ -103,6 +104,11 @@ components:
           schema: {$ref: "#/components/schemas/Refusal"}
     NotFound:
       description: There is no such dataset or transaction.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+    Conflict:
+      description: Other actions have succeeded under this id. The code is ID_CONFLICT, and nothing was queued.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}

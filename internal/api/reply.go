@@ -40,6 +40,8 @@ func (a *API) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		status, failure = http.StatusServiceUnavailable, txn.Errorf(unavailable, "The queue or the database is out of reach: try again, with the same id")
 	case failure.Code == unauthorized:
 		status = http.StatusUnauthorized
+	case failure.Code == txn.IDConflict:
+		status = http.StatusConflict
 	case failure.Code == notFound, failure.Code == txn.DatasetNotFound && r.PathValue("dataset") != "":
 		status = http.StatusNotFound
 	}

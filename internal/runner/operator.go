@@ -41,6 +41,25 @@ func (r *Runner) Recent(ctx context.Context, dataset string, limit int) (results
 	return results, err
 }
 
+// CheckID fails with ID_CONFLICT if other actions have succeeded under the request's id, as running it would.
+func (r *Runner) CheckID(ctx context.Context, request txn.Request) error {
+	fingerprint, err := request.Fingerprint()
+	if err != nil {
+		return err
+	}
+	return r.withLedger(request.Dataset.ID, func(engine dialect.Engine, d *catalog.Dataset) error {
+		standing, err := engine.Lookup(ctx, d, request.ID)
+		if err != nil {
+			return err
+		}
+		entry := standing.Entry
+		if entry != nil && entry.Result.Status == txn.Succeeded && entry.Settles("", r.horizon()) && entry.Fingerprint != fingerprint {
+			return errConflict()
+		}
+		return nil
+	})
+}
+
 // Cancel stops the id's current or next attempt, unless that commits first.
 func (r *Runner) Cancel(ctx context.Context, dataset, id string) error {
 	return r.mark(ctx, dataset, id, dialect.Engine.Cancel)

@@ -45,6 +45,21 @@ func (s *Sender) Prepare(body []byte) (txn.Request, error) {
 	return request, err
 }
 
+// CheckID fails with ID_CONFLICT if other actions have succeeded under a prepared request's id.
+// If the ledger cannot be read the request passes, and the worker that runs it finds any conflict.
+func (s *Sender) CheckID(ctx context.Context, request txn.Request) error {
+	ctx, cancel := context.WithTimeout(ctx, markTimeout)
+	defer cancel()
+	err := s.Runner.CheckID(ctx, request)
+	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.IDConflict {
+		return err
+	}
+	if err != nil {
+		s.Log.Warn("the id was not checked against the ledger", "transaction", request.ID, "error", err)
+	}
+	return nil
+}
+
 // Send marks a prepared request as PENDING and queues it. On a FIFO queue its group defaults to its dataset's id.
 func (s *Sender) Send(ctx context.Context, request txn.Request, group string) (Receipt, error) {
 	dataset, err := s.Catalog.Dataset(request.Dataset.ID)
