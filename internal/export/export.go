@@ -1,6 +1,7 @@
 // Package export writes the files of an EXPORT action so that they appear only if its transaction commits.
 //
-// Write stages them in a hidden folder before the commit, and Promote copies them into view after it.
+// A Claim announces the export, Write stages the files in a hidden folder before the commit, and Promote copies
+// them into view after it.
 // Every file's name holds the id of its export, so exports never write to each other's files, and the
 // names alone tell which files an overwrite may remove.
 package export
@@ -29,7 +30,7 @@ type Spec struct {
 type Staged struct {
 	// Folder ends in a slash.
 	Folder    string `json:"folder"`
-	ID        id     `json:"id"`
+	ID        ID     `json:"id"`
 	Extension string `json:"extension"`
 	Files     int    `json:"files"`
 	Rows      int64  `json:"rows"`

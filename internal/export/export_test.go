@@ -68,11 +68,24 @@ func letters(ids string, end error) value.Rows {
 	}
 }
 
+func (f folder) claim(overwrite bool) export.Claim {
+	return export.NewClaim(f.spec(overwrite), export.Owner{Dataset: "d", Transaction: "t", Message: "m"}, "")
+}
+
+func (f folder) stageClaimed(ids string, overwrite bool) (export.Claim, export.Staged) {
+	f.Helper()
+	claim := f.claim(overwrite)
+	f.must(claim.Put(f.Context(), f.store))
+	staged, err := export.Write(f.Context(), f.store, f.spec(overwrite), claim, letters(ids, nil))
+	f.must(err)
+	return claim, staged
+}
+
 // stage returns the export as the ledger gives it back.
 func (f folder) stage(ids string, overwrite bool) (stored export.Staged) {
 	f.Helper()
 	time.Sleep(time.Millisecond) // exports of the same millisecond are in no order
-	staged, err := export.Write(f.Context(), f.store, f.spec(overwrite), letters(ids, nil))
+	staged, err := export.Write(f.Context(), f.store, f.spec(overwrite), f.claim(overwrite), letters(ids, nil))
 	f.must(err)
 	text, err := json.Marshal(staged)
 	f.must(errors.Join(err, json.Unmarshal(text, &stored)))
@@ -141,6 +154,35 @@ func TestFilesAppearOnlyWhenPromoted(t *testing.T) {
 	})
 }
 
+func TestAClaimIsHiddenAndGoesWithOnlyItsOwnFiles(t *testing.T) {
+	everywhere(t, func(f folder) {
+		released, _ := f.stageClaimed("abc", false)
+		kept, staged := f.stageClaimed("xyz", false)
+		f.must(export.Release(f.Context(), f.store, released))
+		found, err := export.Claims(f.Context(), f.store, f.uri)
+		if f.must(err); !slices.Equal(found, []export.Claim{kept}) || f.loads() != "" {
+			f.Errorf("the claims are %v, and a load reads %q", found, f.loads())
+		}
+		if released.Verify(f.Context(), f.store) == nil || kept.Verify(f.Context(), f.store) != nil {
+			f.Error("only the claim that is kept should verify")
+		}
+		f.holds(append(f.promote(staged).Result().Files, kept.URI())...)
+	})
+}
+
+func TestAnOverwriteReplacesAnExportThatClaimedFirstAndWroteLast(t *testing.T) {
+	everywhere(t, func(f folder) {
+		first := f.claim(false)
+		f.must(first.Put(f.Context(), f.store))
+		overwrite := f.promote(f.stage("x", true))
+		afterCommit := export.NewClaim(f.spec(false), first.Owner, first.ID)
+		late, err := export.Write(f.Context(), f.store, f.spec(false), afterCommit, letters("abc", nil))
+		f.must(err)
+		f.promote(late)
+		f.holds(overwrite.Result().Files...)
+	})
+}
+
 func TestAFileIsNotAFolder(t *testing.T) {
 	everywhere(t, func(f folder) {
 		f.put("")
@@ -150,13 +192,16 @@ func TestAFileIsNotAFolder(t *testing.T) {
 	})
 }
 
-func TestAFailedOrDiscardedExportLeavesNothing(t *testing.T) {
+func TestAFailedOrReleasedExportLeavesNothing(t *testing.T) {
 	everywhere(t, func(f folder) {
 		broken := errors.New("the database went away")
-		if _, err := export.Write(f.Context(), f.store, f.spec(false), letters("abcde", broken)); err != broken { //nolint:errorlint // it must not be wrapped
+		if _, err := export.Write(f.Context(), f.store, f.spec(false), f.claim(false), letters("abcde", broken)); err != broken { //nolint:errorlint // it must not be wrapped
 			f.Error(err)
 		}
-		f.must(export.Discard(f.Context(), f.store, f.stage("abc", false)))
+		for _, overwrite := range []bool{false, true} {
+			claim, _ := f.stageClaimed("abc", overwrite)
+			f.must(export.Release(f.Context(), f.store, claim))
+		}
 		f.holds()
 		if left, _ := os.ReadDir(f.uri); len(left) > 0 {
 			f.Error(left)
@@ -170,7 +215,7 @@ func TestOverwriteReplacesOnlyAnEarlierExport(t *testing.T) {
 		below := folder{f.T, f.store, f.uri + "/part-below"}
 		others := append(below.promote(below.stage("s", false)).Result().Files,
 			f.put("/part-00000.csv"), f.put("/_notes"), f.put(strings.TrimPrefix(earlier.Result().Files[0], f.uri)+".bak"))
-		f.stage("left by a crash", false)
+		f.stageClaimed("left by a crash", false)
 
 		f.holds(slices.Concat(others, f.promote(f.stage("x", true)).Result().Files)...)
 		if empty := f.promote(f.stage("", true)).Result(); empty.Files == nil {
@@ -184,7 +229,7 @@ func TestNoRowsStillShowTheHeader(t *testing.T) {
 	everywhere(t, func(f folder) {
 		spec := f.spec(false)
 		spec.Options = txn.ExportOptions{}
-		staged, err := export.Write(f.Context(), f.store, spec, letters("", nil))
+		staged, err := export.Write(f.Context(), f.store, spec, f.claim(false), letters("", nil))
 		f.must(err)
 		if f.promote(staged); f.loads() != "id|" {
 			f.Error(f.loads())
@@ -203,7 +248,7 @@ func TestTextFilesKeepToTheirSize(t *testing.T) {
 		f := folder{t, storage.New(nil), t.TempDir()}
 		spec := f.spec(false)
 		spec.Options = txn.ExportOptions{Compression: compression, MaxFileSize: limit}
-		staged, err := export.Write(f.Context(), f.store, spec, letters(string(ids), nil))
+		staged, err := export.Write(f.Context(), f.store, spec, f.claim(false), letters(string(ids), nil))
 		f.must(err)
 		files := f.promote(staged).Result().Files
 		for i, uri := range files {

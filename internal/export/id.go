@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,33 +24,67 @@ var (
 	stagedName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/\d{5}\.tmp$`)
 )
 
-// id tells one attempt at an export from every other, and a later one sorts higher. It is a time, a random
+// ID tells one attempt at an export from every other, and a later one sorts higher. It is a time, a random
 // number, and "o" if the export overwrites or "n" if not: 20261230T020000120Z-9f86d081n.
-type id string
+type ID string
 
-// newID sorts above the exports that are there, even if their workers' clocks ran ahead of this one.
-func newID(overwrite bool, present []file) id {
-	stamp := time.Now().UTC().Truncate(time.Millisecond)
-	for _, file := range present {
-		if other, err := time.Parse(stampLayout, string(file.export[:15]+"."+file.export[15:19])); err == nil && !other.Before(stamp) {
-			stamp = other.Add(time.Millisecond)
-		}
-	}
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
+func newID(stamp time.Time, overwrite bool) ID {
 	random := make([]byte, 4)
 	_, _ = rand.Read(random) // never fails
 	mode := 'n'
 	if overwrite {
 		mode = 'o'
 	}
-	return id(fmt.Sprintf("%s-%x%c", strings.Replace(stamp.Format(stampLayout), ".", "", 1), random, mode))
+	return idAt(stamp, fmt.Sprintf("%x%c", random, mode))
 }
 
-func (i id) replaces(other id) bool { return strings.HasSuffix(string(i), "o") && i > other }
+func idAt(stamp time.Time, suffix string) ID {
+	return ID(strings.Replace(stamp.Format(stampLayout), ".", "", 1) + "-" + suffix)
+}
+
+// filesID is the id of the files that are written under a claim. Without overwrite it is the claim's, so that any overwrite
+// which the claim did not see replaces them. An overwrite takes the present time, or a later one if the exports that are
+// there had clocks that ran ahead.
+func filesID(ctx context.Context, store *storage.Store, claim Claim) (ID, error) {
+	if !claim.Overwrites() {
+		return claim.ID, nil
+	}
+	claims, err := claimFiles(ctx, store, claim.Folder)
+	if err != nil {
+		return "", err
+	}
+	visible, err := finalFiles(ctx, store, claim.Folder)
+	if err != nil {
+		return "", err
+	}
+	stamp := now()
+	for _, file := range slices.Concat(claims, visible) {
+		if other := file.export.stamp(); !other.Before(stamp) {
+			stamp = other.Add(time.Millisecond)
+		}
+	}
+	return idAt(stamp, claim.ID.suffix()), nil
+}
+
+// stamp is the zero time if the digits are not a date.
+func (i ID) stamp() time.Time {
+	stamp, _ := time.Parse(stampLayout, string(i[:15]+"."+i[15:19]))
+	return stamp
+}
+
+// suffix is the same for a claim and its files.
+func (i ID) suffix() string { return string(i[20:]) }
+
+func (i ID) overwrites() bool { return strings.HasSuffix(string(i), "o") }
+
+func (i ID) replaces(other ID) bool { return i.overwrites() && i > other }
 
 // file is an object that some export wrote.
 type file struct {
 	storage.Object
-	export id
+	export ID
 }
 
 func finalFiles(ctx context.Context, store *storage.Store, folder string) ([]file, error) {
@@ -67,7 +102,7 @@ func scan(ctx context.Context, store *storage.Store, folder, prefix string, name
 			return nil, err
 		}
 		if match := name.FindStringSubmatch(object.URI[len(folder):]); match != nil {
-			files = append(files, file{object, id(match[1])})
+			files = append(files, file{object, ID(match[1])})
 		}
 	}
 	return files, nil

@@ -34,11 +34,18 @@ func Promote(ctx context.Context, store *storage.Store, staged Staged) error {
 			return err
 		}
 	}
+	var claims []file
+	if staged.ID.overwrites() {
+		if claims, err = claimFiles(ctx, store, staged.Folder); err != nil {
+			return err
+		}
+	}
 	replaced := staged.replacedBy(visible)
 	return store.Remove(ctx, urisOf(slices.Concat(
 		where(hidden, staged.replaces),
 		where(visible, func(f file) bool { return staged.replaces(f) || replaced && staged.owns(f) }),
 		where(hidden, staged.owns),
+		where(claims, staged.replaces),
 	)))
 }
 
@@ -62,8 +69,8 @@ func copyMissing(ctx context.Context, store *storage.Store, staged Staged, own, 
 	return err
 }
 
-// Discard removes an export whose transaction is known not to have committed.
-func Discard(ctx context.Context, store *storage.Store, staged Staged) error {
+// discard removes an export whose transaction is known not to have committed.
+func discard(ctx context.Context, store *storage.Store, staged Staged) error {
 	uris := make([]string, staged.Files)
 	for part := range uris {
 		uris[part] = staged.stagedURI(part)

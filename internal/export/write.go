@@ -12,16 +12,15 @@ import (
 
 const cleanUpTimeout = 10 * time.Second
 
-// Write streams rows into a new hidden folder below the spec's. If it fails it removes what it wrote,
+// Write streams rows into a hidden folder below the claim's. If it fails it removes what it wrote,
 // and an error from rows comes back unchanged.
-func Write(ctx context.Context, store *storage.Store, spec Spec, rows value.Rows) (Staged, error) {
-	folder := storage.Folder(spec.URI)
-	present, err := finalFiles(ctx, store, folder)
+func Write(ctx context.Context, store *storage.Store, spec Spec, claim Claim, rows value.Rows) (Staged, error) {
+	id, err := filesID(ctx, store, claim)
 	if err != nil {
 		return Staged{}, err
 	}
 	w := &writer{ctx: ctx, store: store, spec: spec, staged: Staged{
-		Folder: folder, ID: newID(spec.Options.Overwrite, present), Extension: format.Extension(spec.Format, spec.Options),
+		Folder: claim.Folder, ID: id, Extension: format.Extension(spec.Format, spec.Options),
 	}}
 	if err := w.writeAll(rows); err != nil {
 		if w.upload != nil {
@@ -29,7 +28,7 @@ func Write(ctx context.Context, store *storage.Store, spec Spec, rows value.Rows
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
-		_ = Discard(ctx, store, w.staged) // what stays is hidden, and the next overwrite removes it
+		_ = discard(ctx, store, w.staged) // what stays goes with the claim
 		return Staged{}, err
 	}
 	return w.staged, nil

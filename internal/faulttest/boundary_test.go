@@ -60,6 +60,8 @@ func TestKilledAtEachBoundary(t *testing.T) {
 
 			s.spawn(setup{})
 			s.wantLoadAndExport(boundary.committed)
+			_, hidden := s.exported()
+			equal(t, "hidden files", hidden, 0)
 		})
 	}
 }

@@ -90,6 +90,9 @@ func (t *transaction) attempt(ctx context.Context, guests []*guest) (dialect.Ent
 	var entries []dialect.Entry
 	job, err := t.prepare(ctx)
 	if err == nil {
+		err = t.claimFolders(ctx, job)
+	}
+	if err == nil {
 		job.Conflicts = t.conflicts
 		err = t.withSnapshots(ctx, job.Plan, func() (err error) {
 			if err = t.stageRemoteExports(ctx, job); err == nil {

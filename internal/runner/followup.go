@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -29,12 +28,25 @@ type pendingExport struct {
 	Format  txn.Format        `json:"format"`
 	Options txn.ExportOptions `json:"options"`
 	Columns []value.Column    `json:"columns"`
+	// Claim is the one under which the transaction committed. Notes from before there were claims have none.
+	Claim export.ID `json:"claim,omitempty"`
 	// Staged is nil until the files are written. Till then a dialect.Holder has the rows.
 	Staged *export.Staged `json:"staged,omitzero"`
 }
 
 func (p *pendingExport) spec() export.Spec {
 	return export.Spec{URI: p.URI, Format: p.Format, Options: p.Options, Columns: p.Columns}
+}
+
+func followUpOf(entry dialect.Entry) (f followUp, err error) {
+	if entry.FollowUp != nil {
+		err = json.Unmarshal(entry.FollowUp, &f)
+	}
+	return f, err
+}
+
+func (f *followUp) exportOf(action int) *pendingExport {
+	return &f.Exports[slices.IndexFunc(f.Exports, func(p pendingExport) bool { return p.Action == action })]
 }
 
 func (f *followUp) storeIn(entry *dialect.Entry) (err error) {
@@ -45,7 +57,7 @@ func (f *followUp) storeIn(entry *dialect.Entry) (err error) {
 	return err
 }
 
-// holdExportFolders keeps this process's other exports from finding a folder empty between a commit and its files.
+// holdExportFolders makes this process's exports to a folder take turns in order, overwrites too, which claims do not.
 func (t *transaction) holdExportFolders(ctx context.Context) (release func(), err error) {
 	folders := need{slotless: true}
 	for _, action := range t.Request.Actions {
@@ -97,20 +109,42 @@ func (t *transaction) stageRemoteExports(ctx context.Context, job *dialect.Job) 
 	return nil
 }
 
-// stageExport writes an action's files out of sight, and notes them in the entry.
+// stageExport writes an action's files before the commit, under the attempt's claim.
 func (t *transaction) stageExport(ctx context.Context, entry *dialect.Entry, action int, rows value.Rows) error {
-	var f followUp
-	if err := json.Unmarshal(entry.FollowUp, &f); err != nil {
-		return err
-	}
-	pending := &f.Exports[slices.IndexFunc(f.Exports, func(p pendingExport) bool { return p.Action == action })]
-	staged, err := export.Write(ctx, t.runner.options.Store, pending.spec(), rows)
+	f, err := followUpOf(*entry)
 	if err != nil {
 		return err
 	}
-	t.staged, pending.Staged = append(t.staged, staged), &staged
-	entry.Result.ActionResults[pending.Action].Export = staged.Result()
+	pending := f.exportOf(action)
+	claim := export.Claim{Folder: storage.Folder(pending.URI), ID: pending.Claim}
+	if err := t.writeExport(ctx, entry, pending, claim, rows); err != nil {
+		return err
+	}
+	if !claim.Overwrites() {
+		if err := claim.Verify(ctx, t.runner.options.Store); err != nil {
+			return err
+		}
+	}
 	return f.storeIn(entry)
+}
+
+// stageHeld writes an action's files after the commit. Two deliveries may do so at once, so each has a claim of its own.
+func (t *transaction) stageHeld(ctx context.Context, holder dialect.Holder, entry *dialect.Entry, pending *pendingExport) error {
+	claim := t.newClaim(*pending)
+	if err := claim.Put(ctx, t.runner.options.Store); err != nil {
+		return err
+	}
+	return t.writeExport(ctx, entry, pending, claim, holder.Held(ctx, t.dataset, *entry, pending.Action, pending.Columns))
+}
+
+// writeExport writes the files out of sight, and notes them in pending and in the entry's result.
+func (t *transaction) writeExport(ctx context.Context, entry *dialect.Entry, pending *pendingExport, claim export.Claim, rows value.Rows) error {
+	staged, err := export.Write(ctx, t.runner.options.Store, pending.spec(), claim, rows)
+	if err != nil {
+		return err
+	}
+	pending.Staged, entry.Result.ActionResults[pending.Action].Export = &staged, staged.Result()
+	return nil
 }
 
 // finish does the follow-up work of the entry that stands, and gives its result.
@@ -134,30 +168,26 @@ func (t *transaction) finish(ctx context.Context, entry dialect.Entry) (txn.Resu
 			return txn.Result{}, fmt.Errorf("transaction %s has committed, and sending it again with that id finishes its follow-up work: %w", txn.Quote(t.Request.ID), err)
 		}
 	}
-	t.discardStaged(ctx)
+	// A success is final. Any other outcome binds only its own message, and the id's other messages may yet commit.
+	t.releaseClaims(ctx, func(owner export.Owner) bool {
+		return entry.Result.Status == txn.Succeeded || owner.Message == t.Message
+	})
 	return entry.Result, nil
-}
-
-// discardStaged comes once any export that counts has been promoted: what is still hidden was not committed.
-func (t *transaction) discardStaged(ctx context.Context) {
-	for _, staged := range t.staged {
-		if err := export.Discard(ctx, t.runner.options.Store, staged); err != nil {
-			t.log(slog.LevelWarn, "an abandoned export's hidden files could not be removed", "folder", staged.Folder)
-		}
-	}
 }
 
 // advance does as much of the follow-up as it can before the entry has to be amended, and gives the amendment.
 // Files are promoted only once the ledger names them, so two deliveries cannot each bring their own into view.
 func (t *transaction) advance(ctx context.Context, entry dialect.Entry) (dialect.Entry, error) {
-	var f followUp
-	if err := json.Unmarshal(entry.FollowUp, &f); err != nil {
+	f, err := followUpOf(entry)
+	if err != nil {
 		return entry, err
 	}
-	for _, pending := range f.Exports {
+	for i, pending := range f.Exports {
 		if holder, holds := t.engine.(dialect.Holder); holds && pending.Staged == nil {
-			err := t.stageExport(ctx, &entry, pending.Action, holder.Held(ctx, t.dataset, entry, pending.Action, pending.Columns))
-			if err != nil {
+			err := t.stageHeld(ctx, holder, &entry, &f.Exports[i])
+			if err == nil {
+				err = f.storeIn(&entry)
+			} else {
 				// Another delivery may have finished, and dropped the rows.
 				if standing, _ := t.engine.Lookup(ctx, t.dataset, entry.Result.ID); standing.Entry != nil && standing.Entry.Revision > entry.Revision {
 					return entry, nil

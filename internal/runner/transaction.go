@@ -35,8 +35,7 @@ type transaction struct {
 	conflicts int
 	// snapshots is the other locations that the running attempt holds at one moment.
 	snapshots map[remoteReads]dialect.Snapshot
-	// staged is the exports that this transaction's attempts have written, of which one attempt's at most are wanted.
-	staged []export.Staged
+	claims    claims
 	activity
 }
 
@@ -98,7 +97,7 @@ func (t *transaction) run(ctx context.Context) (txn.Result, error) {
 		entry.Result.Replayed = false // It was our own commit whose reply was lost.
 	}
 	if entry.Result.Replayed && entry.Result.Status == txn.Succeeded && t.Feed == nil && entry.Fingerprint != t.draft.Fingerprint {
-		t.discardStaged(ctx)
+		t.releaseClaims(ctx, func(owner export.Owner) bool { return owner.Message == t.Message })
 		return t.ended(cmp.Or(t.Refusal, errConflict())).Result, nil
 	}
 	result, err := t.finish(ctx, entry)
@@ -135,7 +134,7 @@ func (t *transaction) ended(err error) dialect.Entry {
 // record stores an outcome that wrote nothing. The ledger may know better: an earlier delivery may have succeeded,
 // with files that have since gone, and so may an attempt that was cancelled as it committed.
 func (t *transaction) record(ctx context.Context, entry dialect.Entry) (dialect.Entry, error) {
-	standing := entry
+	standing, lastAttempt := entry, t.snapshot().State.Attempt
 	err := t.retry(ctx, tenAttempts, func(ctx context.Context) error {
 		turn, err := t.waitForTurn(ctx, need{executor: t.executor, finishes: true})
 		if err != nil {
@@ -147,7 +146,7 @@ func (t *transaction) record(ctx context.Context, entry dialect.Entry) (dialect.
 	})
 	if failure, ok := errors.AsType[*txn.Error](err); ok {
 		t.log(slog.LevelWarn, "the outcome is not in the ledger", "code", failure.Code)
-		t.staged = nil // For all we know an attempt committed, and the ledger names its files.
+		t.releaseUnrecorded(ctx, entry.Result.Error, lastAttempt)
 		return entry, nil
 	}
 	return standing, err
