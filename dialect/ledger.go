@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/internal/catalog"
@@ -50,8 +51,8 @@ func (e Entry) Settles(message string, horizon time.Time) bool {
 // Board shows the transactions that have not ended, and carries requests to cancel them.
 // It is written outside of their own database transactions, which no one else can see into.
 type Board interface {
-	// Announce marks an id as PENDING, unless it is running or has succeeded.
-	Announce(ctx context.Context, dataset *catalog.Dataset, id string) error
+	// Announce marks an id as PENDING, with its request's fingerprint, unless it is running or has succeeded.
+	Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error
 	// Withdraw removes a PENDING mark whose request could not be sent.
 	Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error
 	// Report marks the transactions as RUNNING, and says which of their ids have a cancel mark.
@@ -70,6 +71,33 @@ type Activity struct {
 	Message string
 	// State has the status RUNNING, and the progress.
 	State txn.Result
+	// Fingerprint is empty if an older release wrote the mark.
+	Fingerprint string
+}
+
+// storedState is how a mark keeps an Activity's State and Fingerprint. Its JSON is a stored format.
+type storedState struct {
+	txn.Result
+	Fingerprint string `json:"fingerprint,omitzero"`
+}
+
+// EncodeState is the same for equal activities.
+func (a Activity) EncodeState() ([]byte, error) {
+	text, err := json.Marshal(storedState{a.State, a.Fingerprint}, json.Deterministic(true))
+	return text, Unreadable(err)
+}
+
+// DecodeState reads what EncodeState wrote.
+func (a *Activity) DecodeState(text []byte) error {
+	var stored storedState
+	err := json.Unmarshal(text, &stored)
+	a.State, a.Fingerprint = stored.Result, stored.Fingerprint
+	return Unreadable(err)
+}
+
+// PendingState is the state of an id that has only been announced.
+func PendingState(id, fingerprint string) ([]byte, error) {
+	return Activity{State: txn.Result{ID: id, Status: txn.Pending}, Fingerprint: fingerprint}.EncodeState()
 }
 
 // Mark is a row of the board.

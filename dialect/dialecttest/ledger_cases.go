@@ -2,6 +2,7 @@ package dialecttest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -110,11 +111,17 @@ func testRetention(t *testing.T, backend Backend) {
 func testBoard(t *testing.T, backend Backend) {
 	f := deployed(t, backend, petPackage)
 	ctx, name := t.Context(), f.dataset.Name
-	f.must(f.runner.Announce(ctx, name, "unsent"))
-	f.must(f.runner.Withdraw(ctx, name, "unsent"))
+	request := func(id, action string) txn.Request { return f.submission(id, action).Request }
+	const one, other = "{operation: CALL, target: One}", "{operation: CALL, target: Other}"
+	f.must(f.runner.Announce(ctx, request("unsent", one)))
+	f.must(f.runner.CheckID(ctx, request("unsent", one)))
+	if failure, _ := errors.AsType[*txn.Error](f.runner.CheckID(ctx, request("unsent", other))); failure == nil || failure.Code != txn.IDConflict {
+		t.Errorf("other actions under a pending id gave %v", failure)
+	}
+	f.must(f.runner.Withdraw(ctx, request("unsent", one)))
 	equal(f, "a withdrawn id", f.status("unsent"), txn.Result{})
 
-	f.must(f.runner.Announce(ctx, name, "x"))
+	f.must(f.runner.Announce(ctx, request("x", one)))
 	f.wantStatus(f.status("x"), txn.Pending, false)
 	f.must(f.runner.Cancel(ctx, name, "x"))
 	progress := txn.Progress{Phase: txn.PhaseBackoff, Attempt: 2, Worker: "w", LastError: "down"}
@@ -133,7 +140,7 @@ func testBoard(t *testing.T, backend Backend) {
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, false)
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, true)
 	f.wantStatus(f.status("x"), txn.Cancelled, false)
-	f.must(f.runner.Announce(ctx, name, "x"))
+	f.must(f.runner.Announce(ctx, request("x", one)))
 	f.wantStatus(f.status("x"), txn.Pending, false)
 	f.wantStatus(f.deliver(f.submission("x", oneVisit)), txn.Succeeded, false)
 	f.must(f.runner.Cancel(ctx, name, "x"))

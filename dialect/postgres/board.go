@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
@@ -25,19 +24,23 @@ func unfinished(dataset *catalog.Dataset, id string) string {
 }
 
 // Announce implements dialect.Board.
-func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	return e.raise(ctx, dataset, id, "announced")
+func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
+	state, err := dialect.PendingState(id, fingerprint)
+	if err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	batch.Queue(fmt.Sprintf(`INSERT INTO %s AS m (id, announced, state) SELECT $1::text, true, $2::json WHERE %s
+		ON CONFLICT (id) DO UPDATE SET announced = true, touched_at = now(), state = CASE WHEN %s THEN excluded.state ELSE m.state END`,
+		own(dataset, marksTable), unfinished(dataset, "$1"), lapsed), id, escapeNonASCII(string(state)))
+	return e.briefly(ctx, dataset, &batch)
 }
 
 // Cancel implements dialect.Board.
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	return e.raise(ctx, dataset, id, "cancel")
-}
-
-func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag string) error {
 	var batch pgx.Batch
-	batch.Queue(fmt.Sprintf("INSERT INTO %s (id, %s) SELECT $1::text, true WHERE %s ON CONFLICT (id) DO UPDATE SET %s = true, touched_at = now()",
-		own(dataset, marksTable), flag, unfinished(dataset, "$1"), flag), id)
+	batch.Queue(fmt.Sprintf("INSERT INTO %s (id, cancel) SELECT $1::text, true WHERE %s ON CONFLICT (id) DO UPDATE SET cancel = true, touched_at = now()",
+		own(dataset, marksTable), unfinished(dataset, "$1")), id)
 	return e.briefly(ctx, dataset, &batch)
 }
 
@@ -53,9 +56,9 @@ func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id stri
 func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Activity) (cancelled []string, err error) {
 	var ids, messages, workers, backends, states []string
 	for _, activity := range running {
-		state, err := json.Marshal(activity.State)
+		state, err := activity.EncodeState()
 		if err != nil {
-			return nil, dialect.Unreadable(err)
+			return nil, err
 		}
 		ids, messages = append(ids, activity.State.ID), append(messages, activity.Message)
 		workers, states = append(workers, activity.State.Worker), append(states, e.encoding.json(state))
@@ -88,7 +91,8 @@ func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dial
 			if err := row.Scan(&mark.State.ID, &mark.Message, &state, &mark.Announced, &mark.Cancel, &mark.Lapsed); err != nil || state == nil {
 				return mark, err
 			}
-			return mark, dialect.Unreadable(json.Unmarshal(state, &mark.State))
+			err = mark.DecodeState(state)
+			return mark, err
 		})
 		for _, mark := range marks {
 			into[mark.State.ID] = dialect.Standing{Entry: into[mark.State.ID].Entry, Mark: &mark}

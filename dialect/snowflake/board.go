@@ -76,7 +76,7 @@ func (s *standing) decodeMark(id, text string) error {
 	if s.Mark.Message, s.Mark.State.ID = m.Message, id; m.State == "" {
 		return nil
 	}
-	return json.Unmarshal([]byte(m.State), &s.Mark.State)
+	return s.Mark.DecodeState([]byte(m.State))
 }
 
 func (e *Engine) standings(ctx context.Context, dataset *catalog.Dataset, ids ...string) (map[string]standing, error) {
@@ -110,23 +110,31 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 }
 
 // Announce implements dialect.Board.
-func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	return e.raise(ctx, dataset, id, "ANNOUNCED")
+func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
+	state, err := dialect.PendingState(id, fingerprint)
+	if err != nil {
+		return err
+	}
+	return e.raise(ctx, dataset, id, "ANNOUNCED", quote(string(state)))
 }
 
 // Cancel implements dialect.Board.
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	return e.raise(ctx, dataset, id, "CANCEL")
+	return e.raise(ctx, dataset, id, "CANCEL", "NULL")
 }
 
-func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag string) error {
+// raise sets a flag. state is a literal for a mark that no worker reports.
+func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, state string) error {
 	found, err := e.standings(ctx, dataset, id)
 	if err != nil || found[id].finished() {
 		return err
 	}
+	if mark := found[id].Mark; mark != nil && !mark.Lapsed {
+		state = "NULL"
+	}
 	_, err = e.briefly(ctx, dataset, fmt.Sprintf(`MERGE INTO %s AS m USING (SELECT %s AS ID) AS a ON m.ID = a.ID
-WHEN MATCHED THEN UPDATE SET %s = TRUE, TOUCHED_AT = SYSDATE()
-WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT) VALUES (a.ID, TRUE, SYSDATE())`, own(dataset, marksTable), quote(id), flag))
+WHEN MATCHED THEN UPDATE SET %s = TRUE, TOUCHED_AT = SYSDATE(), STATE = COALESCE(%s, m.STATE)
+WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT, STATE) VALUES (a.ID, TRUE, SYSDATE(), %[4]s)`, own(dataset, marksTable), quote(id), flag, state))
 	return err
 }
 
@@ -151,9 +159,9 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 		} else if s.stored.Cancel {
 			cancelled = append(cancelled, ids[i])
 		}
-		state, err := json.Marshal(activity.State, json.Deterministic(true))
+		state, err := activity.EncodeState()
 		if err != nil {
-			return nil, dialect.Unreadable(err)
+			return nil, err
 		}
 		live := s.Mark != nil && !s.Mark.Lapsed
 		taken := live && s.Mark.State.Worker != activity.State.Worker

@@ -108,7 +108,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}
     Conflict:
-      description: Other actions have succeeded under this id. The code is ID_CONFLICT, and nothing was queued.
+      description: Other actions have succeeded under this id, or are still to run under it. The code is ID_CONFLICT, and nothing was queued.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}

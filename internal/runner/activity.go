@@ -59,5 +59,5 @@ func (t *transaction) snapshot() dialect.Activity {
 	state := t.draft.Result
 	state.Status, state.Context, state.Progress = txn.Running, nil, t.progress
 	state.Worker = t.runner.name
-	return dialect.Activity{Message: t.Message, State: state}
+	return dialect.Activity{Message: t.Message, State: state, Fingerprint: t.draft.Fingerprint}
 }

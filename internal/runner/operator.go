@@ -41,7 +41,7 @@ func (r *Runner) Recent(ctx context.Context, dataset string, limit int) (results
 	return results, err
 }
 
-// CheckID fails with ID_CONFLICT if other actions have succeeded under the request's id, as running it would.
+// CheckID fails with ID_CONFLICT if other actions have succeeded under the request's id, or are still to run under it.
 func (r *Runner) CheckID(ctx context.Context, request txn.Request) error {
 	fingerprint, err := request.Fingerprint()
 	if err != nil {
@@ -56,6 +56,10 @@ func (r *Runner) CheckID(ctx context.Context, request txn.Request) error {
 		if entry != nil && entry.Result.Status == txn.Succeeded && entry.Settles("", r.horizon()) && entry.Fingerprint != fingerprint {
 			return errConflict()
 		}
+		state, _ := standing.Result()
+		if mark := standing.Mark; mark != nil && !state.Status.Final() && mark.Fingerprint != "" && mark.Fingerprint != fingerprint {
+			return txn.Errorf(txn.IDConflict, "A transaction with this id and other actions is %s: give this one a new id", state.Status)
+		}
 		return nil
 	})
 }
@@ -66,13 +70,19 @@ func (r *Runner) Cancel(ctx context.Context, dataset, id string) error {
 }
 
 // Announce shows the id as PENDING. It goes before the message is sent, so that no outcome can come first.
-func (r *Runner) Announce(ctx context.Context, dataset, id string) error {
-	return r.mark(ctx, dataset, id, dialect.Engine.Announce)
+func (r *Runner) Announce(ctx context.Context, request txn.Request) error {
+	fingerprint, err := request.Fingerprint()
+	if err != nil {
+		return err
+	}
+	return r.withLedger(request.Dataset.ID, func(engine dialect.Engine, d *catalog.Dataset) error {
+		return engine.Announce(ctx, d, request.ID, fingerprint)
+	})
 }
 
 // Withdraw undoes Announce, for a message that could not be sent.
-func (r *Runner) Withdraw(ctx context.Context, dataset, id string) error {
-	return r.mark(ctx, dataset, id, dialect.Engine.Withdraw)
+func (r *Runner) Withdraw(ctx context.Context, request txn.Request) error {
+	return r.mark(ctx, request.Dataset.ID, request.ID, dialect.Engine.Withdraw)
 }
 
 func (r *Runner) mark(ctx context.Context, dataset, id string, change func(dialect.Engine, context.Context, *catalog.Dataset, string) error) error {

@@ -45,7 +45,7 @@ func (s *Sender) Prepare(body []byte) (txn.Request, error) {
 	return request, err
 }
 
-// CheckID fails with ID_CONFLICT if other actions have succeeded under a prepared request's id.
+// CheckID fails with ID_CONFLICT if other actions have succeeded, or are still to run, under a prepared request's id.
 // If the ledger cannot be read the request passes, and the worker that runs it finds any conflict.
 func (s *Sender) CheckID(ctx context.Context, request txn.Request) error {
 	ctx, cancel := context.WithTimeout(ctx, markTimeout)
@@ -87,10 +87,10 @@ func (s *Sender) Send(ctx context.Context, request txn.Request, group string) (R
 }
 
 // mark never fails a sending, since the queue is there to take requests while a database is down.
-func (s *Sender) mark(ctx context.Context, change func(ctx context.Context, dataset, id string) error, request txn.Request) {
+func (s *Sender) mark(ctx context.Context, change func(context.Context, txn.Request) error, request txn.Request) {
 	ctx, cancel := context.WithTimeout(ctx, markTimeout)
 	defer cancel()
-	if err := change(ctx, request.Dataset.ID, request.ID); err != nil {
+	if err := change(ctx, request); err != nil {
 		s.Log.Warn("polls will not show the transaction's state until a worker has it", "transaction", request.ID, "error", err)
 	}
 }

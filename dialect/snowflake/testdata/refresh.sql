@@ -38,8 +38,8 @@ WITH _input AS (
   SELECT
     r."KENNEL" AS "kennel",
     CAST(CASE WHEN r."DOGS" BETWEEN -... AND ... THEN r."DOGS" END AS NUMBER(19,0)) AS "dogs",
-    r."DOGS" IS NOT NULL AS _had_1,
     CAST(CASE WHEN r."YEARS" BETWEEN -... AND ... THEN r."YEARS" END AS NUMBER(19,0)) AS "years",
+    r."DOGS" IS NOT NULL AS _had_1,
     r."YEARS" IS NOT NULL AS _had_2,
     0 AS _file,
     0 AS _line

@@ -39,9 +39,9 @@ WITH _input AS (
     r."ID" AS "id",
     r."NAME" AS "name",
     CAST(CASE WHEN r."AGE" BETWEEN -... AND ... THEN r."AGE" END AS NUMBER(19,0)) AS "age",
-    r."AGE" IS NOT NULL AS _had_2,
     r."KENNEL" AS "kennel",
     CAST(NULL AS BOOLEAN) AS "_deleted",
+    r."AGE" IS NOT NULL AS _had_2,
     0 AS _file,
     0 AS _line
   FROM (SELECT id, name, age, kennel FROM "GOLDEN"."PET"."DOG"  

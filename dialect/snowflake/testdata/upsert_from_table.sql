@@ -39,9 +39,9 @@ WITH _input AS (
     r."ID" AS "id",
     r."NAME" AS "name",
     CAST(CASE WHEN CASE WHEN REGEXP_LIKE(TO_VARCHAR(r."AGE"), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?') AND (REGEXP_LIKE(TO_VARCHAR(r."AGE"), '[+-]?[0-9]*([.][0-9]{0,0}0*)?') OR REGEXP_LIKE(TO_VARCHAR(r."AGE"), '.*[eE].*') AND CAST(TRY_TO_DECIMAL(TO_VARCHAR(r."AGE"), 19, 0) AS FLOAT) = TRY_TO_DOUBLE(TO_VARCHAR(r."AGE"))) THEN TRY_TO_DECIMAL(TO_VARCHAR(r."AGE"), 19, 0) END BETWEEN -... AND ... THEN CASE WHEN REGEXP_LIKE(TO_VARCHAR(r."AGE"), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?') AND (REGEXP_LIKE(TO_VARCHAR(r."AGE"), '[+-]?[0-9]*([.][0-9]{0,0}0*)?') OR REGEXP_LIKE(TO_VARCHAR(r."AGE"), '.*[eE].*') AND CAST(TRY_TO_DECIMAL(TO_VARCHAR(r."AGE"), 19, 0) AS FLOAT) = TRY_TO_DOUBLE(TO_VARCHAR(r."AGE"))) THEN TRY_TO_DECIMAL(TO_VARCHAR(r."AGE"), 19, 0) END END AS NUMBER(19,0)) AS "age",
-    r."AGE" IS NOT NULL AS _had_2,
     r."KENNEL" AS "kennel",
     CAST(NULL AS BOOLEAN) AS "_deleted",
+    r."AGE" IS NOT NULL AS _had_2,
     0 AS _file,
     0 AS _line
   FROM "GOLDEN"."PET"."RAW_1" AS r

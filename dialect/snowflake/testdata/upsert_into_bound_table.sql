@@ -42,8 +42,8 @@ WITH _input AS (
 ), _computed AS (
   SELECT
     CASE WHEN LENGTH(NULLIF(i."id", '')) <= 8 THEN NULLIF(i."id", '') END AS "ID",
-    NULLIF(i."id", '') IS NOT NULL AS _had_0,
     CASE WHEN REGEXP_LIKE(TO_VARCHAR(i."age"), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,3})?') AND (REGEXP_LIKE(TO_VARCHAR(i."age"), '[+-]?[0-9]*([.][0-9]{0,1}0*)?') OR REGEXP_LIKE(TO_VARCHAR(i."age"), '.*[eE].*') AND CAST(TRY_TO_DECIMAL(TO_VARCHAR(i."age"), 5, 1) AS FLOAT) = TRY_TO_DOUBLE(TO_VARCHAR(i."age"))) THEN TRY_TO_DECIMAL(TO_VARCHAR(i."age"), 5, 1) END AS "AGE",
+    NULLIF(i."id", '') IS NOT NULL AS _had_0,
     i."age" IS NOT NULL AS _had_1,
     COALESCE(i."_deleted", FALSE) AS _marked,
     CAST(NULL AS INTEGER) AS _fault,
