@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/testrig/workrig"
 	"github.com/depot/depot/internal/txn"
 )
@@ -137,7 +137,7 @@ func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 		rig.Send(workrig.Append(want[i], ""))
 	}
 	var mutex sync.Mutex
-	dice := rand.New(rand.NewPCG(1, 2))
+	dice := seed.Rand(t, 2)
 	unlucky := func() bool {
 		mutex.Lock()
 		defer mutex.Unlock()

@@ -165,6 +165,25 @@ func TestFIFOGroupRunsInOrderPastAFailure(t *testing.T) {
 	equal(t, "dead letter", *rig.Take(rig.DeadLetters).Body, `{"id":"bad"}`)
 }
 
+func TestFIFOMessageDoesNotPassOneThatWasReleased(t *testing.T) {
+	t.Parallel()
+	rig := workrig.New(t, workrig.Options{FIFO: true})
+	replaced := rig.Config.Datasets
+	rig.Deploy(workrig.Schemas + "p.New: {properties: {n: integer}}")
+	current := rig.Config.Datasets
+	rig.Send(workrig.Append("first", ""))
+	rig.Send(`{"id":"second"}`) // Any worker can refuse this one.
+	rig.Config.Datasets = replaced
+	old := rig.Start(nil)
+	old.AwaitMetric("depot_message_age_seconds_count 2")
+	old.AwaitMetric("depot_in_flight 0")
+	rig.Config.Datasets = current
+	rig.Start(nil)
+	for _, id := range []string{"first", "second"} {
+		equal(t, "next result", rig.Result().ID, id)
+	}
+}
+
 func TestStopFinishesTheRunningAndGivesBackTheWaiting(t *testing.T) {
 	t.Parallel()
 	rig := workrig.New(t, workrig.Options{MaxReceives: 1})

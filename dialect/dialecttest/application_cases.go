@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -142,7 +143,7 @@ func testApplication(t *testing.T, backend Backend) {
 		schemas += fmt.Sprintf("app.%s: {table: %s, key: [k], properties: {k: integer!, n: integer}, queries: {low: {expression: n < %d}}}\n",
 			name, first.table("k INTEGER PRIMARY KEY, n INTEGER", "(0, 0)"), lowBelow)
 	}
-	f, dice := first.with(schemas), rand.New(rand.NewPCG(2026, 14))
+	f, dice := first.with(schemas), seed.Rand(t, 14)
 	f.deploy()
 	app, pause := backend.Application(t), backend.Application(t)
 	tables := sharedTables{"Inbox": {0: 0}, "Archive": {0: 0}}

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/depot/depot/internal/txn"
+
+	"github.com/depot/depot/internal/testrig/seed"
 )
 
 // sourceKind is one way to get rows to an action. place gives the action's fields that name them.
@@ -133,9 +135,9 @@ func (a modelAction) request(source string) string {
 
 // testModel runs random transactions, and after each holds the counts, rows, versions and history against the model's.
 func testModel(t *testing.T, backend Backend) {
-	for seed, kind := range sourceKinds {
+	for stream, kind := range sourceKinds {
 		t.Run(kind.name, func(t *testing.T) {
-			f, dice := deployed(t, backend, modelPackage), rand.New(rand.NewPCG(2026, uint64(seed)))
+			f, dice := deployed(t, backend, modelPackage), seed.Rand(t, uint64(stream))
 			committed := &model{items: map[string]item{}, last: map[string]int{}}
 			for n := 0; n < backend.Transactions && !t.Failed(); n++ {
 				committed = checkRandomTransaction(f, dice, kind, committed, n)

@@ -2,12 +2,12 @@ package dialecttest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -65,7 +65,7 @@ pet.Note:
   using: {visit: pet.Visit, dog: pet.Dog}
   sql: INSERT INTO @{visit} (note, created) SELECT ${text}, created FROM @{dog} WHERE id = ${text}`)
 	pieces := []string{"'", "''", `\`, `\'`, `\\`, `"`, "$$", "$depot$", "$depot1$", "$", ";", "--", "/*", "\n", "\r", "\t", `\n`, "%s", "?", ":x", "${k}", "é", "🐶", " "}
-	dice := rand.New(rand.NewPCG(2026, 0))
+	dice := seed.Rand(t, 0)
 	var texts, historyRows []string
 	for n := range 8 {
 		text := fmt.Sprint(n) + strings.Join(pieces[3*n:3*n+3], "")

@@ -2,13 +2,13 @@ package postgres
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/internal/testrig/seed"
 )
 
 func connect(t *testing.T) *pgx.Conn {
@@ -23,7 +23,7 @@ func connect(t *testing.T) *pgx.Conn {
 
 func TestQuotedTextComesBackFromABlock(t *testing.T) {
 	t.Parallel()
-	conn, dice := connect(t), rand.New(rand.NewPCG(1, 2))
+	conn, dice := connect(t), seed.Rand(t, 2)
 	pieces := []string{"'", `\`, "$", "$$", "$depot", "$depot$", "$depot1$", "depot$", "\n", "\r", "E", "é", "--", ";", `\u0041`}
 	for round := range 600 {
 		var text string
@@ -48,7 +48,7 @@ func TestQuotedTextComesBackFromABlock(t *testing.T) {
 
 func TestBinaryNumericIsWhatTheServerParses(t *testing.T) {
 	t.Parallel()
-	conn, dice := connect(t).PgConn(), rand.New(rand.NewPCG(3, 4))
+	conn, dice := connect(t).PgConn(), seed.Rand(t, 4)
 	digits := func() string {
 		out := make([]byte, 1+dice.IntN(20))
 		for i := range out {

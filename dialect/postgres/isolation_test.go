@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
@@ -105,6 +106,23 @@ func TestActionsSeeAnotherDatasetsTransactionWhole(t *testing.T) {
 	pause("ROLLBACK")
 	d.wantSuccess(<-done)
 	d.want(`SELECT id FROM d."order" UNION ALL SELECT id FROM d.line`, "a;a")
+}
+
+func TestDeployWaitsForRunningTransactions(t *testing.T) {
+	d := newDatabase(t, inboxTables)
+	d.must(d.tryDeploy(inboxPackage))
+	pause := d.begin("INSERT INTO archive VALUES (1, 0)")
+	running := d.start(copyInbox)
+	d.awaitLockWait()
+	next, deployed := *d, make(chan error, 1)
+	go func() { deployed <- next.tryDeploy(inboxPackage + "\nNew: {properties: {n: integer}}") }()
+	for len(deployed) == 0 && !strings.Contains(d.query(lockWaits), ";") {
+		time.Sleep(5 * time.Millisecond)
+	}
+	d.want("SELECT count(*) FROM d._depot_deployments", "1")
+	pause("ROLLBACK")
+	d.wantSuccess(<-running)
+	d.must(<-deployed)
 }
 
 func TestAPooledBackendIsLeftAsItWasFound(t *testing.T) {

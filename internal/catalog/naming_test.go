@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/depot/depot/internal/testrig/seed"
 )
 
 func randomText(random *rand.Rand, most int, pieces ...string) string {
@@ -27,7 +29,7 @@ func TestSpell(t *testing.T) {
 
 // A table that Depot made, dumped to a file, must load back into the same properties.
 func TestColumnsStillMatchTheirProperties(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := seed.Rand(t, 2)
 	for range 5000 {
 		name := randomText(random, 10, "a", "b", "X", "Y", "1", "_", "-", " ", "é", "É", "名")
 		lower, upper := LowerSnake.Spell(name), UpperSnake.Spell(name)
@@ -60,7 +62,7 @@ func TestParseTable(t *testing.T) {
 }
 
 func TestQuotedTableNamesAreTakenExactly(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
+	random := seed.Rand(t, 4)
 	part := func() string { return randomText(random, 8, "a", "B", `"`, ".", " ", "'", "\n", "é") }
 	quoted := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 	for range 2000 {

@@ -1,10 +1,10 @@
 package catalog
 
 import (
-	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/value"
 )
 
@@ -54,7 +54,7 @@ func TestTemplate(t *testing.T) {
 
 // SQL is put together from pieces whose meaning is known, so the test knows which placeholders are bare.
 func TestOnlyBareArgumentsAreFilled(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 6))
+	random := seed.Rand(t, 6)
 	for range 5000 {
 		engine := []Engine{Postgres, Snowflake}[random.IntN(2)]
 		inside := func(pieces ...string) string {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/testrig/awsrig"
+	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -240,7 +240,7 @@ func TestNoRowsStillShowTheHeader(t *testing.T) {
 func TestTextFilesKeepToTheirSize(t *testing.T) {
 	const limit = 1000
 	ids := make([]byte, 20_000)
-	random := rand.New(rand.NewPCG(1, 2))
+	random := seed.Rand(t, 2)
 	for i := range ids {
 		ids[i] = byte('a' + random.IntN(26))
 	}

@@ -84,6 +84,25 @@ func TestSmallTransactionsShareACommit(t *testing.T) {
 	}
 }
 
+func TestEachMemberOfABatchRunsItsOwnActions(t *testing.T) {
+	w := newWorld(t, postgres, postgres)
+	results, most := queueUp(w, func(p process) (messages []runner.Submission) {
+		for i := range 3 {
+			messages = append(messages, p.message("d", write(txn.Upsert, fmt.Sprintf(`{"id": "kept%d"}`, i))), p.message("d", write(txn.Delete, `{"id": "absent"}`)),
+				p.message("d", write(txn.Patch, `{"id": "absent", "name": "A"}`)))
+		}
+		return messages
+	}, nothing)
+	for i, result := range results {
+		if want := []txn.Counts{{Inserted: 1}, {NotFound: 1}, {NotFound: 1}}[i%3]; result.Status != txn.Succeeded || *result.ActionResults[0].Counts != want {
+			t.Errorf("transaction %d gave %+v, want %+v", i, result, want)
+		}
+	}
+	if got := fmt.Sprint(testrig.Query(t, string(w.near.DSN), "SELECT count(*), count(DISTINCT xmin::text) FROM d.pet_dog")); got != "[[3 1]]" || most != len(results) {
+		t.Errorf("%d shared a commit, and the rows and their commits number %s", most, got)
+	}
+}
+
 func TestTransactionsInCompanyStillFailAlone(t *testing.T) {
 	w := newWorld(t, postgres, postgres)
 	results, most := queueUp(w, func(p process) []runner.Submission {

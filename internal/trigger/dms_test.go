@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+
+	"github.com/depot/depot/internal/testrig/seed"
 )
 
 // folder is a table's DMS folder, with its trigger's position.
@@ -136,8 +137,8 @@ func TestLongFolderKeepsASmallPosition(t *testing.T) {
 
 // Each file changes one of a few ids. However files and events are shuffled, each id ends with its last change.
 func TestAnyOrderConverges(t *testing.T) {
-	for seed := range uint64(5) {
-		dice, f := rand.New(rand.NewPCG(seed, 0)), newFolder(t)
+	for stream := range uint64(5) {
+		dice, f := seed.Rand(t, stream), newFolder(t)
 		names := changes(0, 2*recentFiles, 1)
 		ids, want, got := map[string]int{}, map[int]string{}, map[int]string{}
 		for _, name := range names {
@@ -159,7 +160,7 @@ func TestAnyOrderConverges(t *testing.T) {
 			}
 		}
 		if !maps.Equal(got, want) {
-			t.Errorf("seed %d: got %v, want %v", seed, got, want)
+			t.Errorf("stream %d: got %v, want %v", stream, got, want)
 		}
 	}
 }
