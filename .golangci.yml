@@ -5,6 +5,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - intrange
@@ -13,6 +14,42 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    # Imports point down the list in docs/architecture.md. Tests may import anything.
+    depguard:
+      rules:
+        internal:
+          files: ["**/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/depot/depot/planner, desc: &down imports point down}
+            - {pkg: github.com/depot/depot/dialect, desc: *down}
+            - {pkg: github.com/depot/depot/metrics, desc: *down}
+            - {pkg: github.com/depot/depot/worker, desc: *down}
+            - {pkg: github.com/depot/depot/cmd, desc: *down}
+            - {pkg: github.com/depot/depot/test, desc: &tests only tests and the demo and the benchmark use test/}
+        planner:
+          files: ["**/planner/**", "**/metrics/**", "!$test"]
+          deny:
+            - {pkg: github.com/depot/depot/dialect, desc: *down}
+            - {pkg: github.com/depot/depot/worker, desc: *down}
+            - {pkg: github.com/depot/depot/cmd, desc: *down}
+            - {pkg: github.com/depot/depot/test, desc: *tests}
+        dialect:
+          files: ["**/dialect/**", "!$test"]
+          deny:
+            - {pkg: github.com/depot/depot/worker, desc: *down}
+            - {pkg: github.com/depot/depot/cmd, desc: *down}
+            - {pkg: github.com/depot/depot/test, desc: *tests}
+        worker:
+          files: ["**/worker/**", "!$test"]
+          deny:
+            - {pkg: github.com/depot/depot/dialect/postgres, desc: &engines the worker knows engines only by their interfaces}
+            - {pkg: github.com/depot/depot/dialect/snowflake, desc: *engines}
+            - {pkg: github.com/depot/depot/cmd, desc: *down}
+            - {pkg: github.com/depot/depot/test, desc: *tests}
+        depot:
+          files: ["**/cmd/depot/**", "!$test"]
+          deny:
+            - {pkg: github.com/depot/depot/test, desc: *tests}
     revive:
       rules:
         - name: context-as-argument
@@ -33,6 +70,9 @@ linters:
       checks: [all, -ST1005, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The Snowflake driver has deprecated it, and offers nothing in its place.
+      - {linters: [staticcheck], text: 'SA1019: .*LoginTimeout'}
     paths: [node_modules]
 
 formatters:

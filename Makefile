@@ -17,7 +17,7 @@ race: ## Run the Go tests under the race detector
 	go test -race -timeout 60m ./...
 
 SEED ?= 1
-SOAK = go test ./internal/faulttest -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
+SOAK = go test ./test/fault -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
 
 soak: ## Put real workers through crashes and outages, and check that nothing is lost or applied twice
 	$(SOAK) -soak 10000 -level 50000 -outage 3m

@@ -19,8 +19,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml"
 
-	"github.com/depot/depot/internal/loopback"
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/loopback"
 )
 
 // TestMonitoring runs the Compose stack's programs without their containers, adds a worker that loses its database
@@ -97,7 +97,7 @@ func startStack(t *testing.T) prometheusServer {
 
 	t.Setenv("PACKAGE", filepath.Join(deploy, "cdk/example/schemas"))
 	t.Setenv("DEPOT_CONFIG", "compose/depot.yaml")
-	t.Setenv("DATABASE_URL", testrig.Postgres(t))
+	t.Setenv("DATABASE_URL", harness.Postgres(t))
 	t.Setenv("LISTEN", working)
 	serve(t, depot, "worker", "--deploy")
 

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // depot is the program that the Makefile built.
 var depot = os.Getenv("DEPOT_BIN")

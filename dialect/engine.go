@@ -14,7 +14,7 @@ import (
 
 // Engine is one executor. It connects when it is first used, and is safe for concurrent use.
 //
-// Its errors are a *txn.Error if another attempt would fail alike, and a *txn.Fault if it may not.
+// Its errors are a *txn.Error if another attempt would fail alike, and a *txn.TransientError if it may not.
 // An error from one of a Job's functions comes back unchanged. Cancelling a context stops the query in the database.
 type Engine interface {
 	Ledger

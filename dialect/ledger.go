@@ -128,7 +128,7 @@ func (s Standing) Result() (txn.Result, bool) {
 		if mark != nil && !mark.Lapsed {
 			state.Progress = mark.State.Progress
 		}
-		state.Phase = txn.PhaseFollowUp
+		state.Phase = txn.PhasePostCommit
 		return state, true
 	case entry != nil && (entry.Result.Status == txn.Succeeded || mark == nil || !mark.isNewerThan(entry)):
 		result := entry.Result

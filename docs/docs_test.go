@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // fence finds a fenced block, and gives its language, its mark and its text.
 var fence = regexp.MustCompile("(?ms)^ *```(\\w*) *(\\w*)\n(.*?)^ *```$")

@@ -14,9 +14,9 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/runner"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 	countsSaid = regexp.MustCompile(`after, with (.*):`)
 )
 
-// cells gives a table's header and rows. An empty cell is NULL, as testrig.Query shows it.
+// cells gives a table's header and rows. An empty cell is NULL, as harness.Query shows it.
 func cells(table string) (header []string, rows [][]string) {
 	for line := range strings.Lines(table) {
 		row := strings.Split(line, "|")
@@ -69,7 +69,7 @@ func (e example) fill(name, table string) {
 	header, rows := cells(table)
 	for _, row := range rows {
 		if schema.Materialized { // no operation writes chosen rows to one
-			testrig.Exec(e, e.dsn, fmt.Sprintf("INSERT INTO %s VALUES ('%s')", schema.Table, strings.Join(row, "', '")))
+			harness.Exec(e, e.dsn, fmt.Sprintf("INSERT INTO %s VALUES ('%s')", schema.Table, strings.Join(row, "', '")))
 			continue
 		}
 		fields, operation := map[string]string{}, txn.InsertRecord
@@ -85,7 +85,7 @@ func (e example) fill(name, table string) {
 
 func (e example) check(name, table string) {
 	header, want := cells(table)
-	got := testrig.Query(e, e.dsn, fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(header, ", "), must(e.dataset.Schema(name)).Table))
+	got := harness.Query(e, e.dsn, fmt.Sprintf("SELECT %s FROM %s ORDER BY 1", strings.Join(header, ", "), must(e.dataset.Schema(name)).Table))
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		e.Errorf("%s holds %v, and the page says %v", name, got, want)
 	}
@@ -121,7 +121,7 @@ func TestOperationsDoAsShown(t *testing.T) {
 	for _, section := range sections[1:] {
 		title, _, _ := strings.Cut(section, "\n")
 		t.Run(title, func(t *testing.T) {
-			e := example{T: t, dsn: testrig.Postgres(t), buckets: t.TempDir()}
+			e := example{T: t, dsn: harness.Postgres(t), buckets: t.TempDir()}
 			c := catalogOf(t, pkg, e.dsn)
 			e.dataset, e.runner = c.Datasets[0], runnerOf(t, c, e.buckets)
 			must(e.runner.Deploy(t.Context(), dialect.DeployOptions{}))

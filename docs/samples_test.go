@@ -13,17 +13,17 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/cmd/depot/scenario"
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/engines"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/engines"
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/scenario"
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/schemarig"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/yamldoc"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/schematest"
+	"github.com/depot/depot/worker/runner"
 )
 
 var (
@@ -47,7 +47,7 @@ func TestSamples(t *testing.T) {
 					kind, text = "request", requestOf(text)
 				}
 				path := write(t, filepath.Join(t.TempDir(), "sample.yaml"), text)
-				if err := schemarig.Validate(t, "../schema", kind, path); err != nil {
+				if err := schematest.Validate(t, "../schema", kind, path); err != nil {
 					t.Error(err)
 				}
 				var err error
@@ -133,14 +133,14 @@ func catalogOf(t *testing.T, pkg, dsn string) *catalog.Catalog {
 }
 
 func runnerOf(t *testing.T, c *catalog.Catalog, buckets string) *runner.Runner {
-	r := runner.New(c, runner.Options{Store: storage.StandIn(buckets), Connect: engines.Connector(1, nil)})
+	r := runner.New(c, runner.Options{Store: storage.Local(buckets), Connect: engines.Connector(1, nil)})
 	t.Cleanup(r.Close)
 	return r
 }
 
 // deployPackage has Postgres parse the package's SQL, unless it needs a table that the page does not make.
 func deployPackage(t *testing.T, path string) error {
-	c := catalogOf(t, path, testrig.Postgres(t))
+	c := catalogOf(t, path, harness.Postgres(t))
 	if slices.ContainsFunc(c.Datasets[0].Schemas, func(s *catalog.Schema) bool { return s.Bound }) {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package examples holds sample projects. The tests of internal/scenario run their scenarios.
+// Package examples holds sample projects. The tests of cmd/depot/scenario run their scenarios.
 package examples
 
 import "embed"

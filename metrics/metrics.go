@@ -74,7 +74,7 @@ func (m *Metrics) startAtZero(c *catalog.Catalog) {
 	touch(m.retries, txn.Reasons)
 	touch(m.ignoredEvents, ignoredReasons)
 	touch(m.queueErrors, calls)
-	for _, phase := range []txn.Phase{txn.PhaseWait, txn.PhasePlan, txn.PhaseStage, txn.PhaseExecute, txn.PhaseFollowUp, txn.PhasePublish, txn.PhaseBackoff} {
+	for _, phase := range []txn.Phase{txn.PhaseWait, txn.PhasePlan, txn.PhaseStage, txn.PhaseExecute, txn.PhasePostCommit, txn.PhasePublish, txn.PhaseBackoff} {
 		m.phases.WithLabelValues(string(phase))
 	}
 	m.transactions.WithLabelValues("", string(txn.Failed)) // a request for no known dataset

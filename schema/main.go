@@ -14,8 +14,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/depot/depot/cmd/depot/scenario"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/scenario"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -52,8 +52,8 @@ func (d document) file() string { return d.name + ".schema.json" }
 func (d document) generate() ([]byte, error) {
 	reflector := &jsonschema.Reflector{Anonymous: true, Mapper: d.scalar}
 	reflector.LookupComment = func(t reflect.Type, field string) string { return description(reflector.CommentMap, t, field) }
-	for _, pkg := range []string{"catalog", "scenario", "txn"} {
-		if err := reflector.AddGoComments("github.com/depot/depot/schema", "../internal/"+pkg); err != nil {
+	for _, pkg := range []string{"internal/catalog", "cmd/depot/scenario", "internal/txn"} {
+		if err := reflector.AddGoComments("github.com/depot/depot/schema", "../"+pkg); err != nil {
 			return nil, err
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig/schemarig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/schematest"
 )
 
 func TestFilesAreCurrent(t *testing.T) {
@@ -33,7 +33,7 @@ func TestExamplesAreValid(t *testing.T) {
 			t.Errorf("nothing matches %s", pattern)
 		}
 		for _, path := range paths {
-			if err := schemarig.Validate(t, ".", kind, path); err != nil {
+			if err := schematest.Validate(t, ".", kind, path); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
 		}
@@ -77,7 +77,7 @@ scenarios: [{name: a, steps: [{setContent: {a.B: [{id: 1}]}}, {transaction: [{op
 			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			return schemarig.Validate(t, ".", kind, path)
+			return schematest.Validate(t, ".", kind, path)
 		}
 		if err := validate(c.valid); err != nil {
 			t.Errorf("%s: %v", kind, err)

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/depot/depot/internal/testrig/workrig"
+	"github.com/depot/depot/test/workertest"
 )
 
 func tenRows(batch int) string {
@@ -23,7 +23,7 @@ func tenRows(batch int) string {
 func BenchmarkBacklog(b *testing.B) {
 	for _, latency := range []time.Duration{0, 20 * time.Millisecond} {
 		b.Run(fmt.Sprint("latency=", latency), func(b *testing.B) {
-			rig := workrig.New(b, workrig.Options{})
+			rig := workertest.New(b, workertest.Options{})
 			for i := range b.N {
 				rig.Send(tenRows(i))
 			}
@@ -42,7 +42,7 @@ func BenchmarkBacklog(b *testing.B) {
 }
 
 func BenchmarkIdleWorker(b *testing.B) {
-	rig := workrig.New(b, workrig.Options{})
+	rig := workertest.New(b, workertest.Options{})
 	rig.Start(nil)
 	for i := 0; b.Loop(); i++ {
 		rig.Send(tenRows(i))

@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/internal/queue"
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/trigger"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/worker/runner"
+	"github.com/depot/depot/worker/trigger"
 )
 
 // job is one of the transactions that a message asks for.

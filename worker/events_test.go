@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/workrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/workertest"
 )
 
 // upload writes an object, and returns the record of its event.
-func upload(rig *workrig.Rig, key, content string) string {
+func upload(rig *workertest.Rig, key, content string) string {
 	rig.Put(rig.Bucket, key, content)
 	return fmt.Sprintf(`{"eventVersion":"2.1","eventSource":"aws:s3","eventName":"ObjectCreated:Put","eventTime":"2026-01-01T00:00:00Z",
 		"s3":{"bucket":{"name":%q},"object":{"key":%q,"eTag":"%x","sequencer":"01"}}}`, rig.Bucket, key, md5.Sum([]byte(content)))
@@ -23,7 +23,7 @@ func event(records ...string) string { return `{"Records":[` + strings.Join(reco
 
 func TestEventWithSeveralRecords(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Config.Triggers = []catalog.Trigger{{Name: "notes", Bucket: rig.Bucket, Prefix: "notes/", Dataset: "shop",
 		Actions: []txn.Action{{Operation: txn.InsertRecord, Target: "p.Log", Format: txn.JSON}}}}
 	w := rig.Start(nil)
@@ -57,7 +57,7 @@ func TestEventWithSeveralRecords(t *testing.T) {
 
 func TestDMSFolderConvergesOnTwoWorkers(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Config.Triggers = []catalog.Trigger{{Name: "items", Bucket: rig.Bucket, Prefix: "items", Dataset: "shop",
 		Actions: []txn.Action{{Operation: txn.Merge, Target: "p.Item", Format: txn.DMS, ColumnOrder: []string{"id", "name"}}}}}
 	rig.Start(nil)
@@ -72,7 +72,7 @@ func TestDMSFolderConvergesOnTwoWorkers(t *testing.T) {
 	}
 	succeed(upload(rig, "items/3.csv", "U,a,third\nD,b,\n"), upload(rig, "items/1.csv", "U,a,first\n"), upload(rig, "items/LOAD1.csv", "a,loaded\nb,loaded\n"))
 	succeed(upload(rig, "items/2.csv", "U,a,second\nU,b,second\nI,c,second\n"))
-	equal(t, "rows", fmt.Sprint(testrig.Query(t, rig.DSN, "SELECT id, name FROM shop.p_item ORDER BY id")), "[[a third] [c second]]")
+	equal(t, "rows", fmt.Sprint(harness.Query(t, rig.DSN, "SELECT id, name FROM shop.p_item ORDER BY id")), "[[a third] [c second]]")
 
 	rig.Send(event(upload(rig, "items/LOAD2.csv", "a,again\n")))
 	equal(t, "code", rig.Result().Error.Code, txn.InvalidFile)

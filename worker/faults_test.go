@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig/seed"
-	"github.com/depot/depot/internal/testrig/workrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/seed"
+	"github.com/depot/depot/test/workertest"
 )
 
 // To SQS, a worker that is cut off at some call is one that died there.
@@ -37,9 +37,9 @@ func TestWorkerLostAtEachBoundary(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			rig := workrig.New(t, workrig.Options{Visibility: time.Second})
+			rig := workertest.New(t, workertest.Options{Visibility: time.Second})
 			rig.Config.Worker.ShutdownGrace = catalog.Duration{Duration: time.Millisecond}
-			rig.Send(workrig.Append("a", ""))
+			rig.Send(workertest.Append("a", ""))
 			var cut atomic.Bool
 			lost := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 				if !cut.Load() && call != c.cutAt {
@@ -68,12 +68,12 @@ func TestWorkerLostAtEachBoundary(t *testing.T) {
 
 func TestFailedMessageStaysUntilItsDeadLetterIsSent(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	var refusals atomic.Int32
 	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if call == "SendMessageBatch" && bytes.Contains(peek(r), []byte(rig.DeadLetters.URL+`"`)) && refusals.Add(1) <= 3 {
 			equal(t, "requests", rig.Depth(rig.Requests), 1)
-			workrig.Refuse(w, http.StatusServiceUnavailable, "ServiceUnavailable", "")
+			workertest.Refuse(w, http.StatusServiceUnavailable, "ServiceUnavailable", "")
 			return
 		}
 		emulator.ServeHTTP(w, r)
@@ -86,10 +86,10 @@ func TestFailedMessageStaysUntilItsDeadLetterIsSent(t *testing.T) {
 
 func TestResultShrinksForAQueueThatTakesLessThanItSaid(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if call == "SendMessageBatch" && r.ContentLength > 20_000 {
-			workrig.Refuse(w, http.StatusBadRequest, "BatchRequestTooLong", "")
+			workertest.Refuse(w, http.StatusBadRequest, "BatchRequestTooLong", "")
 			return
 		}
 		emulator.ServeHTTP(w, r)
@@ -103,12 +103,12 @@ func TestResultShrinksForAQueueThatTakesLessThanItSaid(t *testing.T) {
 
 func TestMessageThatComesAgainWhileHeldRunsOnce(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{Visibility: time.Second})
+	rig := workertest.New(t, workertest.Options{Visibility: time.Second})
 	release := rig.Block()
 	var deliveries atomic.Int32
 	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if call == "ChangeMessageVisibilityBatch" && deliveries.Load() < 2 {
-			workrig.Refuse(w, http.StatusInternalServerError, "InternalError", "")
+			workertest.Refuse(w, http.StatusInternalServerError, "InternalError", "")
 			return
 		}
 		reply := httptest.NewRecorder()
@@ -119,7 +119,7 @@ func TestMessageThatComesAgainWhileHeldRunsOnce(t *testing.T) {
 		w.WriteHeader(reply.Code)
 		_, _ = reply.Body.WriteTo(w)
 	})
-	rig.Send(workrig.Append("a", ""))
+	rig.Send(workertest.Append("a", ""))
 	rig.Await("a second delivery", func() bool { return deliveries.Load() >= 2 })
 	release()
 	rig.AwaitEmpty()
@@ -130,11 +130,11 @@ func TestMessageThatComesAgainWhileHeldRunsOnce(t *testing.T) {
 func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 	t.Parallel()
 	const count = 100
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	var want []string
 	for i := range count {
 		want = append(want, fmt.Sprintf("t%03d", i))
-		rig.Send(workrig.Append(want[i], ""))
+		rig.Send(workertest.Append(want[i], ""))
 	}
 	var mutex sync.Mutex
 	dice := seed.Rand(t, 2)
@@ -146,7 +146,7 @@ func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 	w := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		switch {
 		case unlucky():
-			workrig.Refuse(w, http.StatusBadRequest, "RequestThrottled", "")
+			workertest.Refuse(w, http.StatusBadRequest, "RequestThrottled", "")
 		case strings.HasSuffix(call, "Batch"):
 			failEntries(t, w, r, emulator, unlucky)
 		default:

@@ -8,9 +8,9 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/queue"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/worker/runner"
 )
 
 var errOutOfTurn = errors.New("an earlier message of the group was given back")

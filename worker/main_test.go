@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, for polls and leases. The command line may still say otherwise.
 	_ = flag.Set("test.parallel", "8")
-	testrig.Main(m)
+	harness.Main(m)
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

@@ -13,15 +13,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/testrig/workrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/workertest"
+	"github.com/depot/depot/worker/runner"
 )
 
 const heartbeatSeconds = 3
 
 // execute starts a state machine that sends the request with its task token, and returns a wait for its end.
-func execute(t *testing.T, rig *workrig.Rig, request string) (wait func() *sfn.DescribeExecutionOutput) {
+func execute(t *testing.T, rig *workertest.Rig, request string) (wait func() *sfn.DescribeExecutionOutput) {
 	t.Helper()
 	definition := fmt.Sprintf(`{"StartAt":"Run","States":{"Run":{"Type":"Task","End":true,"HeartbeatSeconds":%d,"TimeoutSeconds":60,
 		"Resource":"arn:aws:states:::sqs:sendMessage.waitForTaskToken","Parameters":{"QueueUrl":%q,"MessageBody":%s}}}}`,
@@ -58,28 +58,28 @@ func resultIn(t *testing.T, text *string) (result txn.Result) {
 
 func TestStateMachineOutlastsItsHeartbeatAndRetriesAsAReplay(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{Visibility: 2 * time.Second})
+	rig := workertest.New(t, workertest.Options{Visibility: 2 * time.Second})
 	release := rig.Block()
 	rig.Start(nil)
-	wait := execute(t, rig, workrig.Append("a", `,"includeActionResults":true`))
+	wait := execute(t, rig, workertest.Append("a", `,"includeActionResults":true`))
 	rig.AwaitBlocked()
 	time.Sleep((heartbeatSeconds + 1) * time.Second)
 	release()
 	equal(t, "rows affected", *resultIn(t, wait().Output).ActionResults[0].RowsAffected, 1)
 
-	equal(t, "replayed", resultIn(t, execute(t, rig, workrig.Append("a", ""))().Output).Replayed, true)
+	equal(t, "replayed", resultIn(t, execute(t, rig, workertest.Append("a", ""))().Output).Replayed, true)
 	equal(t, "rows", rig.Notes(), "a")
 }
 
 func TestStateMachineHearsOfFailureAndCancellation(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Start(nil)
 	equal(t, "cancel", rig.Runner(rig.Catalog(), runner.Options{}).Cancel(t.Context(), "shop", "stopped"), nil)
 	for name, request := range map[string]string{
-		"INVALID_REQUEST":  workrig.Append("typo", `,"tgas":{}`),
-		"SCHEMA_NOT_FOUND": strings.Replace(workrig.Append("wrong", ""), "p.Log", "p.Lgo", 1),
-		"CANCELLED":        workrig.Append("stopped", ""),
+		"INVALID_REQUEST":  workertest.Append("typo", `,"tgas":{}`),
+		"SCHEMA_NOT_FOUND": strings.Replace(workertest.Append("wrong", ""), "p.Log", "p.Lgo", 1),
+		"CANCELLED":        workertest.Append("stopped", ""),
 	} {
 		execution := execute(t, rig, request)()
 		equal(t, "status", execution.Status, types.ExecutionStatusFailed)
@@ -93,19 +93,19 @@ func TestStateMachineHearsOfFailureAndCancellation(t *testing.T) {
 func TestClosedTaskBlocksNothingAndItsTokenStaysSecret(t *testing.T) {
 	t.Parallel()
 	const token = "the-task-token"
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	var answers atomic.Int32
 	w := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		switch {
 		case call != "SendTaskSuccess":
 			emulator.ServeHTTP(w, r)
 		case answers.Add(1) == 1:
-			workrig.Refuse(w, http.StatusBadRequest, "ThrottlingException", token)
+			workertest.Refuse(w, http.StatusBadRequest, "ThrottlingException", token)
 		default:
-			workrig.Refuse(w, http.StatusBadRequest, "TaskTimedOut", token)
+			workertest.Refuse(w, http.StatusBadRequest, "TaskTimedOut", token)
 		}
 	})
-	rig.Send(workrig.Append("a", `,"taskToken":"`+token+`"`))
+	rig.Send(workertest.Append("a", `,"taskToken":"`+token+`"`))
 	rig.AwaitEmpty()
 	equal(t, "answers", answers.Load(), 2)
 	equal(t, "rows", rig.Notes(), "a")

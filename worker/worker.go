@@ -18,11 +18,11 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/queue"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/stepfn"
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/trigger"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/worker/runner"
+	"github.com/depot/depot/worker/trigger"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/queue"
-	"github.com/depot/depot/internal/testrig/workrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/workertest"
 	"github.com/depot/depot/worker"
 )
 
@@ -25,20 +25,20 @@ func inSNS(id, body string) string {
 
 func TestRequestsTakeEffectOnce(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	w := rig.Start(nil)
 
-	rig.Send(workrig.Append("a", `,"context":1`))
+	rig.Send(workertest.Append("a", `,"context":1`))
 	message := rig.Take(rig.Results)
 	equal(t, "status attribute", *message.MessageAttributes["status"].StringValue, "SUCCEEDED")
 	equal(t, "dataset attribute", *message.MessageAttributes["dataset"].StringValue, "shop")
 
-	rig.Send(workrig.Append("a", `,"context":2`))
+	rig.Send(workertest.Append("a", `,"context":2`))
 	again := rig.Result()
 	equal(t, "replayed", again.Replayed, true)
 	equal(t, "context", string(again.Context), "2")
 
-	nameless := strings.Replace(workrig.Append("b", ""), `"id":"b",`, "", 1)
+	nameless := strings.Replace(workertest.Append("b", ""), `"id":"b",`, "", 1)
 	sent := rig.Send(nameless)
 	equal(t, "id", rig.Result().ID, sent)
 	for _, replayed := range []bool{false, true} {
@@ -56,7 +56,7 @@ func TestRequestsTakeEffectOnce(t *testing.T) {
 
 func TestNonsenseFailsAlone(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	w := rig.Start(nil)
 	bodies := []string{
 		"not JSON", "[]", "null", `{"Records":[]}`, inSNS("\x01", "not JSON"), strings.Repeat("[", 50_000),
@@ -85,7 +85,7 @@ func TestRedriveKeepsTheID(t *testing.T) {
 	for _, fifo := range []bool{false, true} {
 		t.Run(fmt.Sprint("FIFO=", fifo), func(t *testing.T) {
 			t.Parallel()
-			rig := workrig.New(t, workrig.Options{FIFO: fifo})
+			rig := workertest.New(t, workertest.Options{FIFO: fifo})
 			rig.Start(nil)
 			queues, err := queue.Open(t.Context(), rig.Through(nil), rig.Config.Queue)
 			equal(t, "open", err, nil)
@@ -113,11 +113,11 @@ func TestRedriveKeepsTheID(t *testing.T) {
 func TestSlowTableKeepsItsLeasesAndHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	const lease, waiting = 3 * time.Second, 30
-	rig := workrig.New(t, workrig.Options{Visibility: lease, MaxReceives: 1})
+	rig := workertest.New(t, workertest.Options{Visibility: lease, MaxReceives: 1})
 	rig.Config.Worker.Concurrency = 2
 	release := rig.Block()
 	for i := range waiting {
-		rig.Send(workrig.Append(fmt.Sprint(i), ""))
+		rig.Send(workertest.Append(fmt.Sprint(i), ""))
 	}
 	rig.Send(upsertItem)
 	rig.Start(nil)
@@ -136,11 +136,11 @@ func TestSlowTableKeepsItsLeasesAndHoldsUpNoOther(t *testing.T) {
 
 func TestBusyWorkerLeavesMessagesToOthers(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Config.Worker.Concurrency = 1
 	release := rig.Block()
 	defer release()
-	rig.Send(workrig.Append("slow", ""))
+	rig.Send(workertest.Append("slow", ""))
 	rig.Send(upsertItem)
 	rig.Start(nil)
 	rig.AwaitBlocked()
@@ -150,12 +150,12 @@ func TestBusyWorkerLeavesMessagesToOthers(t *testing.T) {
 
 func TestFIFOGroupRunsInOrderPastAFailure(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{FIFO: true})
+	rig := workertest.New(t, workertest.Options{FIFO: true})
 	release := rig.Block()
-	rig.Send(workrig.Append("first", ""))
+	rig.Send(workertest.Append("first", ""))
 	rig.Send(`{"id":"bad"}`)
 	rig.Send(upsertItem)
-	rig.Send(workrig.Append("last", ""))
+	rig.Send(workertest.Append("last", ""))
 	rig.Start(nil)
 	rig.AwaitBlocked()
 	release()
@@ -167,11 +167,11 @@ func TestFIFOGroupRunsInOrderPastAFailure(t *testing.T) {
 
 func TestFIFOMessageDoesNotPassOneThatWasReleased(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{FIFO: true})
+	rig := workertest.New(t, workertest.Options{FIFO: true})
 	replaced := rig.Config.Datasets
-	rig.Deploy(workrig.Schemas + "p.New: {properties: {n: integer}}")
+	rig.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
 	current := rig.Config.Datasets
-	rig.Send(workrig.Append("first", ""))
+	rig.Send(workertest.Append("first", ""))
 	rig.Send(`{"id":"second"}`) // Any worker can refuse this one.
 	rig.Config.Datasets = replaced
 	old := rig.Start(nil)
@@ -186,12 +186,12 @@ func TestFIFOMessageDoesNotPassOneThatWasReleased(t *testing.T) {
 
 func TestStopFinishesTheRunningAndGivesBackTheWaiting(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{MaxReceives: 1})
+	rig := workertest.New(t, workertest.Options{MaxReceives: 1})
 	release := rig.Block()
 	first := rig.Start(nil)
-	rig.Send(workrig.Append("running", ""))
+	rig.Send(workertest.Append("running", ""))
 	rig.AwaitBlocked()
-	waiting := rig.Send(strings.Replace(workrig.Append("waiting", ""), `"id":"waiting",`, "", 1))
+	waiting := rig.Send(strings.Replace(workertest.Append("waiting", ""), `"id":"waiting",`, "", 1))
 	first.AwaitMetric("depot_in_flight 2")
 
 	go first.Stop()
@@ -209,11 +209,11 @@ func TestStopFinishesTheRunningAndGivesBackTheWaiting(t *testing.T) {
 
 func TestStopRollsBackWhatOutlastsTheGrace(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	rig.Config.Worker.ShutdownGrace = catalog.Duration{Duration: 50 * time.Millisecond}
 	release := rig.Block()
 	first := rig.Start(nil)
-	rig.Send(workrig.Append("slow", ""))
+	rig.Send(workertest.Append("slow", ""))
 	rig.AwaitBlocked()
 	first.Stop()
 	release()
@@ -228,10 +228,10 @@ func TestStopRollsBackWhatOutlastsTheGrace(t *testing.T) {
 
 func TestSupersededWorkerStandsAside(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{MaxReceives: 2})
+	rig := workertest.New(t, workertest.Options{MaxReceives: 2})
 	old := rig.Start(nil)
-	rig.Deploy(workrig.Schemas + "p.New: {properties: {n: integer}}")
-	rig.Send(workrig.Append("a", ""))
+	rig.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
+	rig.Send(workertest.Append("a", ""))
 	old.AwaitMetric("depot_message_age_seconds_count 1")
 	old.AwaitMetric("depot_in_flight 0")
 	equal(t, "reason", fmt.Sprint(old.Ready()), "a newer package has been deployed")
@@ -242,15 +242,15 @@ func TestSupersededWorkerStandsAside(t *testing.T) {
 	old.AwaitMetric("depot_message_age_seconds_count 1")
 	newer.Stop()
 
-	rig.Deploy(workrig.Schemas)
-	rig.Send(workrig.Append("b", ""))
+	rig.Deploy(workertest.Schemas)
+	rig.Send(workertest.Append("b", ""))
 	equal(t, "after the rollback", rig.Result().ID, "b")
 	equal(t, "ready", old.Ready(), nil)
 }
 
 func TestMissingQueueFailsTheStart(t *testing.T) {
 	t.Parallel()
-	rig := workrig.New(t, workrig.Options{})
+	rig := workertest.New(t, workertest.Options{})
 	options := rig.Start(nil).Options
 	rig.Config.Queue.ResultsURL += "-misspelt"
 	options.Catalog = rig.Catalog()

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/depot/depot/internal/awsemu"
 	"github.com/depot/depot/internal/localpg"
+	"github.com/depot/depot/test/awsemu"
 )
 
 // bench is the servers, the working folder, and the figures so far.

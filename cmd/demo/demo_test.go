@@ -12,15 +12,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/depot/depot/internal/awsconfig"
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // The emulator's state belongs to the process, so one test takes the whole tour and then stays.
 func TestTheTourAndAMessageOfOnesOwn(t *testing.T) {
-	dsn := testrig.Postgres(t)
-	testrig.Exec(t, dsn, "CREATE SCHEMA sample_source; CREATE TABLE sample_source.petstore_dog AS SELECT 'real' AS id")
+	dsn := harness.Postgres(t)
+	harness.Exec(t, dsn, "CREATE SCHEMA sample_source; CREATE TABLE sample_source.petstore_dog AS SELECT 'real' AS id")
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 
@@ -69,7 +69,7 @@ func TestTheTourAndAMessageOfOnesOwn(t *testing.T) {
 		t.Error(err)
 	}
 	left, _ := os.ReadDir(scratch)
-	tables := testrig.Query(t, dsn, "SELECT schemaname, (TABLE sample_source.petstore_dog) FROM pg_tables WHERE tablename = 'petstore_dog'")
+	tables := harness.Query(t, dsn, "SELECT schemaname, (TABLE sample_source.petstore_dog) FROM pg_tables WHERE tablename = 'petstore_dog'")
 	if len(left) > 0 || len(tables) != 1 || tables[0][1] != "real" {
 		t.Errorf("the demo left the files %v and the tables %v", left, tables)
 	}

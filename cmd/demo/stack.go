@@ -16,16 +16,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/engines"
 	"github.com/depot/depot/examples"
 	"github.com/depot/depot/internal/awsconfig"
-	"github.com/depot/depot/internal/awsemu"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/engines"
 	"github.com/depot/depot/internal/localpg"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/test/awsemu"
 	"github.com/depot/depot/worker"
+	"github.com/depot/depot/worker/runner"
 )
 
 // bucket is the one that examples/petstore/depot.yaml allows.
@@ -127,7 +127,7 @@ func (s *stack) startWorker(ctx context.Context) (context.Context, error) {
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	store, measures := storage.New(awsconfig.Load), metrics.New(s.catalog, "demo")
 	transactions := runner.New(s.catalog, runner.Options{
-		Store: store, Connect: engines.Connector(s.catalog.Worker.Concurrency, awsconfig.Load), Observer: measures, Log: log, Patient: true,
+		Store: store, Connect: engines.Connector(s.catalog.Worker.Concurrency, awsconfig.Load), Observer: measures, Log: log, RetryForever: true,
 	})
 	s.onStop(func() error { transactions.Close(); return nil })
 

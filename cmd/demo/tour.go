@@ -17,8 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/go-json-experiment/json"
 
-	"github.com/depot/depot/internal/loopback"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/loopback"
 )
 
 // tour does what a user of Depot would, through the AWS SDK alone, and tells of it.

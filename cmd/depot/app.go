@@ -10,12 +10,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/depot/depot/dialect/engines"
 	"github.com/depot/depot/internal/awsconfig"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/engines"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/runner"
 )
 
 // app is the flags and the parts that every command shares.

@@ -36,7 +36,7 @@ It also works on an id that no worker has seen yet. The id can be sent again aft
 			if err != nil {
 				return err
 			}
-			if state.Status == txn.Succeeded || state.Phase == txn.PhaseFollowUp {
+			if state.Status == txn.Succeeded || state.Phase == txn.PhasePostCommit {
 				fmt.Fprintln(os.Stderr, "depot: too late to cancel: the transaction has committed")
 			} else if !known {
 				fmt.Fprintln(os.Stderr, "depot: no worker has seen this id, so check its spelling with depot status; it will be cancelled if it comes")

@@ -7,10 +7,10 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
+	"github.com/depot/depot/cmd/depot/check"
 	"github.com/depot/depot/internal/awsconfig"
-	"github.com/depot/depot/internal/checkup"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
+	"github.com/depot/depot/worker/runner"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -29,7 +29,7 @@ one hidden file. Run it with the worker's AWS role.`,
 			if err := a.open(runner.Options{}); err != nil {
 				return err
 			}
-			checker := checkup.Checker{Catalog: a.catalog, Runner: a.runner, Store: storage.New(awsconfig.Load), AWS: awsconfig.Load}
+			checker := check.Checker{Catalog: a.catalog, Runner: a.runner, Store: storage.New(awsconfig.Load), AWS: awsconfig.Load}
 			findings := checker.Offline()
 			if !offline {
 				spinner := a.spinner("checking")
@@ -43,11 +43,11 @@ one hidden file. Run it with the worker's AWS role.`,
 	return command
 }
 
-func (a *app) printFindings(findings []checkup.Finding) error {
+func (a *app) printFindings(findings []check.Finding) error {
 	report := struct {
-		OK     bool              `json:"ok"`
-		Checks []checkup.Finding `json:"checks"`
-	}{!slices.ContainsFunc(findings, func(f checkup.Finding) bool { return f.Status == checkup.Failed }), findings}
+		OK     bool            `json:"ok"`
+		Checks []check.Finding `json:"checks"`
+	}{!slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Status == check.Failed }), findings}
 	err := a.print(report, func() {
 		t := newTable("Check", "Name", "Status", "Detail")
 		t.SetColumnConfigs([]table.ColumnConfig{{Name: "Detail", WidthMax: 60, WidthMaxEnforcer: text.WrapSoft}})

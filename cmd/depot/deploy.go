@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/runner"
 )
 
 func (a *app) deployCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/depot/depot/cmd/depot/scaffold"
 	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/awsconfig"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/starter"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 )
@@ -22,14 +22,14 @@ import (
 // initFlags are the choices of `depot init`.
 type initFlags struct {
 	table, format, dataset, schema string
-	sample                         starter.SampleOptions
+	sample                         scaffold.SampleOptions
 }
 
 // initReport is what `depot init` prints.
 type initReport struct {
-	Files starter.Files `json:"files"`
-	Notes []string      `json:"notes"`
-	Next  []string      `json:"next"`
+	Files scaffold.Files `json:"files"`
+	Notes []string       `json:"notes"`
+	Next  []string       `json:"next"`
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -73,7 +73,7 @@ With both, the request loads the sample into that table.`,
 	return command
 }
 
-func (f *initFlags) draft(ctx context.Context, args []string) (project *starter.Project, err error) {
+func (f *initFlags) draft(ctx context.Context, args []string) (project *scaffold.Project, err error) {
 	if len(args) == 0 && f.table == "" {
 		return nil, usagef("name a sample file, or a table with --table")
 	}
@@ -82,16 +82,16 @@ func (f *initFlags) draft(ctx context.Context, args []string) (project *starter.
 			return nil, usagef("--format: %v", err)
 		}
 	}
-	var sample *starter.Sample
+	var sample *scaffold.Sample
 	if len(args) > 0 {
-		if sample, err = starter.ReadSample(ctx, storage.New(awsconfig.Load), args[0], f.sample); err != nil {
+		if sample, err = scaffold.ReadSample(ctx, storage.New(awsconfig.Load), args[0], f.sample); err != nil {
 			return nil, err
 		}
 	}
 	if f.table == "" {
-		return starter.FromSample(sample), nil
+		return scaffold.FromSample(sample), nil
 	}
-	dsn := catalog.Secret(os.Getenv(starter.DSNVariable))
+	dsn := catalog.Secret(os.Getenv(scaffold.DSNVariable))
 	engine, err := postgres.New(&catalog.Executor{DSN: dsn}, postgres.Options{})
 	if err == nil {
 		defer engine.Close()
@@ -99,14 +99,14 @@ func (f *initFlags) draft(ctx context.Context, args []string) (project *starter.
 	if err != nil || dsn == "" {
 		return nil, usagef("%s", dsnAdvice)
 	}
-	return starter.FromTable(ctx, engine, f.table, sample)
+	return scaffold.FromTable(ctx, engine, f.table, sample)
 }
 
-const dsnAdvice = "Set " + starter.DSNVariable + " to a connection string such as postgres://user:password@host:5432/database."
+const dsnAdvice = "Set " + scaffold.DSNVariable + " to a connection string such as postgres://user:password@host:5432/database."
 
-func (a *app) reportOn(project *starter.Project, files starter.Files) initReport {
+func (a *app) reportOn(project *scaffold.Project, files scaffold.Files) initReport {
 	report := initReport{Files: files, Notes: project.Notes}
-	if os.Getenv(starter.DSNVariable) == "" {
+	if os.Getenv(scaffold.DSNVariable) == "" {
 		report.Notes = append(report.Notes, dsnAdvice)
 	}
 	config := ""

@@ -12,15 +12,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/awsrig"
+	"github.com/depot/depot/test/awstest"
+	"github.com/depot/depot/test/harness"
 )
 
 // rigged lets testscript, which makes the test binary stand in for depot, run the tests through testrig.
 type rigged struct{ *testing.M }
 
 func (m rigged) Run() int {
-	testrig.Main(m.M)
+	harness.Main(m.M)
 	return 0
 }
 
@@ -31,7 +31,7 @@ type testKey struct{}
 // TestScripts runs each script with an empty database at $DATABASE_URL, an empty bucket, $BUCKET,
 // and empty queues at $QUEUE_URL and $DLQ_URL.
 func TestScripts(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
@@ -43,7 +43,7 @@ func TestScripts(t *testing.T) {
 			}
 			script := env.T().(testing.TB)
 			env.Values[testKey{}] = script
-			env.Setenv("DATABASE_URL", testrig.Postgres(script))
+			env.Setenv("DATABASE_URL", harness.Postgres(script))
 			env.Setenv("BUCKET", cloud.Bucket())
 			env.Setenv("QUEUE_URL", cloud.Queue(nil).URL)
 			env.Setenv("DLQ_URL", cloud.Queue(nil).URL)
@@ -79,7 +79,7 @@ func follow(ts *testscript.TestScript, _ bool, _ []string) {
 // sql STATEMENTS prints the last one's rows.
 func sql(ts *testscript.TestScript, _ bool, args []string) {
 	out := ts.Stdout()
-	for _, row := range testrig.Query(ts.Value(testKey{}).(testing.TB), ts.Getenv("DATABASE_URL"), args[0]) {
+	for _, row := range harness.Query(ts.Value(testKey{}).(testing.TB), ts.Getenv("DATABASE_URL"), args[0]) {
 		_, err := fmt.Fprintln(out, strings.Join(row, "|"))
 		ts.Check(err)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/runner"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/submit"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
+	"github.com/depot/depot/worker/runner"
 )
 
 func (a *app) submitCommand() *cobra.Command {
@@ -65,7 +65,7 @@ func (a *app) submit(ctx context.Context, path, group string, wait bool) error {
 	return err
 }
 
-func (a *app) send(ctx context.Context, sender *submit.Sender, request txn.Request, group string) error {
+func (a *app) send(ctx context.Context, sender *control.Sender, request txn.Request, group string) error {
 	receipt, err := sender.Send(ctx, request, group)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (a *app) send(ctx context.Context, sender *submit.Sender, request txn.Reque
 	})
 }
 
-func (a *app) sendAndWait(ctx context.Context, sender *submit.Sender, request txn.Request, group string) error {
+func (a *app) sendAndWait(ctx context.Context, sender *control.Sender, request txn.Request, group string) error {
 	// Someone who is watching wants the counts.
 	if a.watched(os.Stdout) {
 		request.IncludeActionResults = true

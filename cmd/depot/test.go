@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/depot/depot/cmd/depot/scenario"
+	"github.com/depot/depot/dialect/engines"
 	"github.com/depot/depot/internal/awsconfig"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/engines"
 	"github.com/depot/depot/internal/localpg"
-	"github.com/depot/depot/internal/scenario"
 	"github.com/depot/depot/internal/txn"
 )
 

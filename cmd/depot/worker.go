@@ -11,14 +11,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
-	"github.com/depot/depot/internal/api"
 	"github.com/depot/depot/internal/awsconfig"
 	"github.com/depot/depot/internal/queue"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/submit"
 	"github.com/depot/depot/metrics"
 	"github.com/depot/depot/worker"
+	"github.com/depot/depot/worker/api"
+	"github.com/depot/depot/worker/control"
+	"github.com/depot/depot/worker/runner"
 )
 
 func (a *app) workerCommand() *cobra.Command {
@@ -48,7 +48,7 @@ func (a *app) work(ctx context.Context, deploy bool) error {
 	log, measures := a.logger(slog.LevelInfo), metrics.New(a.catalog, currentVersion())
 	slog.SetDefault(log) // The S3 transfer manager writes to the standard logger.
 	store := storage.New(func(context.Context) (aws.Config, error) { return config, nil })
-	if err := a.open(runner.Options{Store: store, Observer: measures, Log: log, Patient: true}); err != nil {
+	if err := a.open(runner.Options{Store: store, Observer: measures, Log: log, RetryForever: true}); err != nil {
 		return err
 	}
 	w := worker.New(worker.Options{Catalog: a.catalog, AWS: config, Store: store, Runner: a.runner, Metrics: measures, Log: log, Deploy: deploy})
@@ -89,8 +89,8 @@ func (a *app) loadQueueConfig(ctx context.Context) (aws.Config, error) {
 	return config, nil
 }
 
-func (a *app) sender(config aws.Config, log *slog.Logger) *submit.Sender {
-	return &submit.Sender{Catalog: a.catalog, Runner: a.runner, Queue: queue.New(config, a.catalog.Queue.URL), Log: log}
+func (a *app) sender(config aws.Config, log *slog.Logger) *control.Sender {
+	return &control.Sender{Catalog: a.catalog, Runner: a.runner, Queue: queue.New(config, a.catalog.Queue.URL), Log: log}
 }
 
 // serve listens on the address from a section of the config, until stop is called.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
 // A nested loop that compares every pair of rows reports them so.
@@ -15,7 +15,7 @@ var comparisons = regexp.MustCompile(`Rows Removed by Join Filter: (\d+)`)
 
 func TestStaleStatisticsDoNotMakeAWriteQuadratic(t *testing.T) {
 	t.Parallel()
-	server := testrig.OwnPostgres(t)
+	server := harness.OwnPostgres(t)
 	d := &database{T: t, dsn: server.DSN(), folder: t.TempDir()}
 	d.must(d.tryDeploy(`
 Sale: {properties: {day: integer}, queries: {on: {arguments: [{name: d, type: integer}], expression: day == d}}}

@@ -177,7 +177,7 @@ func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, stateme
 	batch.Queue("SET LOCAL lock_timeout = '5s'")
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("package", dataset.SQLName))
 	if err := s.send(ctx, &batch); hasCode(err, lockNotAvailable) {
-		return txn.Passing(txn.Conflict, errors.New("transactions are still running on the dataset"))
+		return txn.Transient(txn.Conflict, errors.New("transactions are still running on the dataset"))
 	} else if err != nil {
 		return classify(err)
 	}

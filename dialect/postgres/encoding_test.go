@@ -7,13 +7,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/seed"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/seed"
 )
 
 func connect(t *testing.T) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), testrig.Postgres(t))
+	conn, err := pgx.Connect(t.Context(), harness.Postgres(t))
 	if err != nil {
 		t.Fatal(err)
 	}

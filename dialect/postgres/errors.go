@@ -46,7 +46,7 @@ const (
 )
 
 // errShortfall is a write that changed fewer rows than it was to, or that a rule keeps from being one statement.
-var errShortfall = txn.Passing(txn.Conflict, errors.New("another writer changed a row that was being written"))
+var errShortfall = txn.Transient(txn.Conflict, errors.New("another writer changed a row that was being written"))
 
 func hasCode(err error, codes ...string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
@@ -56,7 +56,7 @@ func hasCode(err error, codes ...string) bool {
 // classify says whether another attempt could end otherwise. What is already classified passes through.
 func classify(err error) error {
 	_, isFailure := errors.AsType[*txn.Error](err)
-	_, isFault := errors.AsType[*txn.Fault](err)
+	_, isFault := errors.AsType[*txn.TransientError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {
@@ -69,9 +69,9 @@ func classify(err error) error {
 	case fromServer && refusal.Routine == raiseRoutine && !hasCode(err, cursorMoved, insufficientPrivilege):
 		return raised(refusal)
 	case hasCode(err, invalidAuthorization):
-		return txn.Passing(txn.Credentials, err)
+		return txn.Transient(txn.Credentials, err)
 	case connecting, !fromServer, hasCode(err, connectionException, serverGoing, tooManyConnections, readOnlyTransaction):
-		return txn.Passing(txn.DatabaseDown, err)
+		return txn.Transient(txn.DatabaseDown, err)
 	case hasCode(err, queryCanceled) && strings.Contains(refusal.Message, "timeout"):
 		return txn.Errorf(txn.Timeout, "The database ended the statement: %s. Raise statement_timeout for the executor's role", refusal.Message)
 	case hasCode(err, transactionTimeout):
@@ -79,11 +79,11 @@ func classify(err error) error {
 	case hasCode(err, untranslatable):
 		return txn.Errorf(txn.InvalidValue, "The database's encoding cannot hold the text: %s", refusal.Message)
 	case hasCode(err, cursorMoved):
-		return txn.Passing(txn.Overtaken, err)
+		return txn.Transient(txn.Overtaken, err)
 	case hasCode(err, transactionRollback, lockNotAvailable, queryCanceled, idleTooLong):
-		return txn.Passing(txn.Conflict, err)
+		return txn.Transient(txn.Conflict, err)
 	case hasCode(err, insufficientResources, systemError):
-		return txn.Passing(txn.Resources, err)
+		return txn.Transient(txn.Resources, err)
 	case hasCode(err, insufficientPrivilege):
 		return txn.Errorf(txn.AccessDenied, "The database refused: %s. Grant it to the executor's role", refusal.Message)
 	case hasCode(err, programLimitExceeded):
@@ -106,9 +106,9 @@ const (
 // and its text may quote a row.
 func raised(refusal *pgconn.PgError) error {
 	if hasCode(refusal, transactionRollback, lockNotAvailable) {
-		return txn.Passing(txn.Conflict, errors.New("the block met a conflict, and raised SQLSTATE "+refusal.Code))
+		return txn.Transient(txn.Conflict, errors.New("the block met a conflict, and raised SQLSTATE "+refusal.Code))
 	} else if hasCode(refusal, insufficientResources) {
-		return txn.Passing(txn.Resources, errors.New("the block ran short, and raised SQLSTATE "+refusal.Code))
+		return txn.Transient(txn.Resources, errors.New("the block ran short, and raised SQLSTATE "+refusal.Code))
 	}
 	return sqlError(refusal)
 }
@@ -154,7 +154,7 @@ func keyViolation(refusal *pgconn.PgError, w *planner.Write, info tableInfo, exc
 	hidden := slices.Contains(info.keyIndexes, refusal.ConstraintName)
 	switch {
 	case !exclusive && (hidden || isOnKey(refusal, w)):
-		return txn.Passing(txn.Conflict, refusal)
+		return txn.Transient(txn.Conflict, refusal)
 	case hidden:
 		return txn.Errorf(txn.AccessDenied, "Row security on %s hides a row that has one of the source's keys: add a policy for the executor's role", w.Target.Table)
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/dialecttest"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/enginetest"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/runner"
 )
 
 // database is for what only Postgres has. The rest is in dialecttest.
@@ -31,8 +31,8 @@ type database struct {
 
 func newDatabase(t *testing.T, setUp string) *database {
 	t.Parallel()
-	d := &database{T: t, dsn: testrig.Postgres(t), folder: t.TempDir()}
-	testrig.Exec(t, d.dsn, setUp)
+	d := &database{T: t, dsn: harness.Postgres(t), folder: t.TempDir()}
+	harness.Exec(t, d.dsn, setUp)
 	return d
 }
 
@@ -51,7 +51,7 @@ func (d *database) tryDeploy(packages ...string) error {
 	}
 	loaded, err := catalog.New(config, folder)
 	d.must(err)
-	d.runner = runner.New(loaded, runner.Options{Connect: b.Connect, Store: storage.StandIn(d.folder)})
+	d.runner = runner.New(loaded, runner.Options{Connect: b.Connect, Store: storage.Local(d.folder)})
 	d.Cleanup(d.runner.Close)
 	_, err = d.runner.Deploy(d.Context(), dialect.DeployOptions{})
 	return err
@@ -107,11 +107,11 @@ func (d *database) wantError(result txn.Result, code txn.Code, says string) {
 
 func (d *database) exec(sql string) {
 	d.Helper()
-	testrig.Exec(d.T, d.dsn, sql)
+	harness.Exec(d.T, d.dsn, sql)
 }
 
 // begin runs SQL in a transaction that stays open.
-func (d *database) begin(sql string) dialecttest.Session {
+func (d *database) begin(sql string) enginetest.Session {
 	d.Helper()
 	open := session(d.T, d.dsn)
 	open("BEGIN; " + sql)
@@ -129,7 +129,7 @@ func (d *database) file(name, content string) {
 // query gives rows with ; between them, and | between their columns.
 func (d *database) query(sql string) string {
 	d.Helper()
-	rows := testrig.Query(d.T, d.dsn, "SET LOCAL timezone = 'UTC'; "+sql)
+	rows := harness.Query(d.T, d.dsn, "SET LOCAL timezone = 'UTC'; "+sql)
 	return strings.Join(dialect.Each(rows, func(row []string) string { return strings.Join(row, "|") }), ";")
 }
 

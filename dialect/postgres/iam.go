@@ -33,7 +33,7 @@ func useIAM(config *pgxpool.Config, load func(context.Context) (aws.Config, erro
 			err = attachTokens(ctx, conn, identity)
 		}
 		if err != nil {
-			return txn.Passing(txn.Credentials, fmt.Errorf("making an RDS IAM token: %w", err))
+			return txn.Transient(txn.Credentials, fmt.Errorf("making an RDS IAM token: %w", err))
 		}
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
 const (
@@ -127,7 +127,7 @@ func TestDeployWaitsForRunningTransactions(t *testing.T) {
 
 func TestAPooledBackendIsLeftAsItWasFound(t *testing.T) {
 	d := newDatabase(t, "")
-	d.dsn = testrig.PgBouncer(t, testrig.PlainRole(t, d.dsn), 1)
+	d.dsn = harness.PgBouncer(t, harness.PlainRole(t, d.dsn), 1)
 	const mess = `CREATE TEMP TABLE scratch (n serial); CREATE TEMP VIEW seen AS TABLE scratch; SET search_path = nowhere; SET app.who = 'x';
 		SET TimeZone = 'Asia/Tokyo'; SET statement_timeout = '1h'; PREPARE p AS SELECT 1; SELECT pg_advisory_lock(1); LISTEN news;
 		DECLARE c CURSOR WITH HOLD FOR SELECT 1; CREATE FUNCTION pg_temp.f() RETURNS int LANGUAGE sql AS 'SELECT 1'`

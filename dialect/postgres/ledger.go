@@ -41,9 +41,9 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 		case err != nil:
 			return err
 		case !hasPackage:
-			return txn.Passing(txn.Busy, errors.New("the dataset is being deployed"))
+			return txn.Transient(txn.Busy, errors.New("the dataset is being deployed"))
 		case !hasIDs:
-			return txn.Passing(txn.Busy, errors.New("the id is running elsewhere"))
+			return txn.Transient(txn.Busy, errors.New("the id is running elsewhere"))
 		}
 		return nil
 	})
@@ -126,7 +126,7 @@ func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dia
 		standings, err := s.claim(ctx, dataset, []string{entry.Result.ID}, false)
 		if hasPassingCause(err) {
 			// The id may have succeeded, so no failure may be told until the ledger can be read.
-			return txn.Passing(txn.Busy, errors.New("the ledger cannot be read yet: "+err.Error()))
+			return txn.Transient(txn.Busy, errors.New("the ledger cannot be read yet: "+err.Error()))
 		} else if err != nil {
 			return err
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
 // These tests are of living beside what other people do to the tables.
@@ -43,7 +43,7 @@ func TestUsersConstraints(t *testing.T) {
 	d := newDatabase(t, "")
 	d.must(d.tryDeploy("p.A: {properties: {name: string}}"))
 	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "data": [{"id": "a", "name": "A"}, {"id": "z", "name": "Z"}]}`), txn.Counts{Inserted: 2})
-	testrig.Exec(t, d.dsn, `CREATE UNIQUE INDEX one_name ON d.p_a (name);
+	harness.Exec(t, d.dsn, `CREATE UNIQUE INDEX one_name ON d.p_a (name);
 		CREATE TABLE child (parent text REFERENCES d.p_a ON DELETE CASCADE); INSERT INTO child VALUES ('a')`)
 
 	// Each name is free only if the delete goes before the update, and the update before the insert.
@@ -61,14 +61,14 @@ func TestViewsSurviveAWiderColumn(t *testing.T) {
 	const own = "\np.Own: {type: view, using: {a: p.A}, sql: 'SELECT n FROM @{a}', properties: {n: decimal}}"
 	const report = "r.Sum: {type: view, using: {a: {dataset: d, schema: p.Own}}, sql: 'SELECT sum(n) AS n FROM @{a}', properties: {n: decimal}}"
 	d.must(d.tryDeploy("p.A: {properties: {n: integer}}"+own, report))
-	testrig.Exec(t, d.dsn, "GRANT SELECT ON d.p_own, e.r_sum TO pg_monitor")
+	harness.Exec(t, d.dsn, "GRANT SELECT ON d.p_own, e.r_sum TO pg_monitor")
 
 	d.must(d.tryDeploy("p.A: {properties: {n: decimal}}" + own))
 	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "data": [{"id": "a", "n": 1.5}]}`), txn.Counts{Inserted: 1})
 	d.want("SELECT n::float, has_table_privilege('pg_monitor', 'e.r_sum', 'SELECT'), has_table_privilege('pg_monitor', 'd.p_own', 'SELECT') FROM e.r_sum", "1.5|t|t")
 
 	// A view that a user made is not Depot's to drop.
-	testrig.Exec(t, d.dsn, "CREATE VIEW theirs AS SELECT n FROM d.p_a")
+	harness.Exec(t, d.dsn, "CREATE VIEW theirs AS SELECT n FROM d.p_a")
 	if err := d.tryDeploy("p.A: {properties: {n: {decimal: {precision: 38, scale: 8}}}}" + own); err == nil || !strings.Contains(err.Error(), "theirs") {
 		t.Errorf("widening under a user's view gave %v", err)
 	}

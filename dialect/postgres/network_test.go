@@ -14,19 +14,19 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/dialecttest"
 	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/runner"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/pgproxy"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/enginetest"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/pgproxy"
+	"github.com/depot/depot/worker/runner"
 )
 
 func TestSuiteThroughPgBouncerAsAPlainRole(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.PgBouncer(t, testrig.PlainRole(t, testrig.Postgres(t)), 5)
-	dialecttest.Run(t, backend(dsn, (*postgres.Engine).AlwaysCopy))
+	dsn := harness.PgBouncer(t, harness.PlainRole(t, harness.Postgres(t)), 5)
+	enginetest.Run(t, backend(dsn, (*postgres.Engine).AlwaysCopy))
 }
 
 const (
@@ -66,7 +66,7 @@ func logRunner(t *testing.T, dsn string, watchEvery time.Duration) *runner.Runne
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := runner.New(c, runner.Options{Connect: b.Connect, Patient: true})
+	r := runner.New(c, runner.Options{Connect: b.Connect, RetryForever: true})
 	t.Cleanup(r.Close)
 	if _, err := r.Deploy(t.Context(), dialect.DeployOptions{}); err != nil {
 		t.Fatal(err)
@@ -87,7 +87,7 @@ func runToEnd(t *testing.T, r *runner.Runner, action string, want txn.Status) tx
 
 func wantNotes(t *testing.T, dsn, want string) {
 	t.Helper()
-	if got := fmt.Sprint(testrig.Query(t, dsn, "SELECT note FROM shop.p_log")); got != "[["+want+"]]" {
+	if got := fmt.Sprint(harness.Query(t, dsn, "SELECT note FROM shop.p_log")); got != "[["+want+"]]" {
 		t.Errorf("the log holds %s, want %s", got, want)
 	}
 }
@@ -103,7 +103,7 @@ func TestStalledConnectionIsGivenUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dsn := testrig.PlainRole(t, testrig.Postgres(t))
+			dsn := harness.PlainRole(t, harness.Postgres(t))
 			network := pgproxy.Start(t, dsn)
 			defer network.Cut()
 			r := logRunner(t, network.DSN, quickWatch)
@@ -120,8 +120,8 @@ func TestStalledConnectionIsGivenUp(t *testing.T) {
 // The pooler hands the backend on, here to the very query that asks whether that backend is at work.
 func TestCommitWhoseReplyIsLostBehindPgBouncer(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.PlainRole(t, testrig.Postgres(t))
-	network := pgproxy.Start(t, testrig.PgBouncer(t, dsn, 1))
+	dsn := harness.PlainRole(t, harness.Postgres(t))
+	network := pgproxy.Start(t, harness.PgBouncer(t, dsn, 1))
 	defer network.Cut()
 	r := logRunner(t, network.DSN, quickWatch)
 	stalled := network.StallAfter(pgproxy.Commit)
@@ -132,7 +132,7 @@ func TestCommitWhoseReplyIsLostBehindPgBouncer(t *testing.T) {
 
 func TestLongBlockThatFillsPgBouncerIsNotTakenForAStall(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.PgBouncer(t, testrig.PlainRole(t, testrig.Postgres(t)), 1)
+	dsn := harness.PgBouncer(t, harness.PlainRole(t, harness.Postgres(t)), 1)
 	runToEnd(t, logRunner(t, dsn, quickWatch), callOf("p.Sleep"), txn.Succeeded)
 }
 
@@ -141,7 +141,7 @@ func TestFrozenWorkerLosesItsTransaction(t *testing.T) {
 	for name, at := range map[string]string{"in the COPY": pgproxy.Rows, "halfway through the commit's batch": pgproxy.Commit} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dsn := testrig.PlainRole(t, testrig.Postgres(t))
+			dsn := harness.PlainRole(t, harness.Postgres(t))
 			network := pgproxy.Start(t, dsn)
 			frozen, other := logRunner(t, network.DSN, neverWatch), logRunner(t, dsn, quickWatch)
 			actions := appendRow + "," + callOf("p.Nap") // long enough to have a mark
@@ -165,7 +165,7 @@ func TestFrozenWorkerLosesItsTransaction(t *testing.T) {
 // To the server, a worker whose source is slow looks the same as a frozen one. Only its reports tell them apart.
 func TestWorkerThatReportsKeepsItsTransaction(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.PlainRole(t, testrig.Postgres(t))
+	dsn := harness.PlainRole(t, harness.Postgres(t))
 	network := pgproxy.Start(t, dsn)
 	slow, other := logRunner(t, network.DSN, neverWatch), logRunner(t, dsn, 2*quickWatch)
 	var both sync.WaitGroup
@@ -174,7 +174,7 @@ func TestWorkerThatReportsKeepsItsTransaction(t *testing.T) {
 	<-stalled
 	both.Go(func() { runToEnd(t, other, appendRow, txn.Succeeded) })
 	time.Sleep(16 * quickWatch) // twice what the other would give a silent worker
-	if len(testrig.Query(t, dsn, "SELECT 1 FROM pg_stat_activity WHERE usename = user AND xact_start < now() - interval '4s'")) != 1 {
+	if len(harness.Query(t, dsn, "SELECT 1 FROM pg_stat_activity WHERE usename = user AND xact_start < now() - interval '4s'")) != 1 {
 		t.Error("the slow worker's session was ended")
 	}
 	network.Cut()
@@ -184,7 +184,7 @@ func TestWorkerThatReportsKeepsItsTransaction(t *testing.T) {
 
 func TestErrorThatOnlyLooksLikeAnOutageFails(t *testing.T) {
 	t.Parallel()
-	r := logRunner(t, testrig.Postgres(t), neverWatch)
+	r := logRunner(t, harness.Postgres(t), neverWatch)
 	for procedure, says := range map[string]string{"p.WriteReadOnly": "read-only", "p.Forbid": "no entry"} {
 		if failure := runToEnd(t, r, callOf(procedure), txn.Failed).Error; failure == nil || !strings.Contains(failure.Message, says) {
 			t.Errorf("%s: got %v", procedure, failure)
@@ -194,7 +194,7 @@ func TestErrorThatOnlyLooksLikeAnOutageFails(t *testing.T) {
 
 func TestSuccessIsNotContradictedWhileTheLedgerIsLocked(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.Postgres(t)
+	dsn := harness.Postgres(t)
 	r := logRunner(t, dsn+"&statement_timeout=2s", neverWatch)
 	runToEnd(t, r, appendRow, txn.Succeeded)
 	locker, err := pgconn.Connect(t.Context(), dsn)
@@ -211,7 +211,7 @@ func TestSuccessIsNotContradictedWhileTheLedgerIsLocked(t *testing.T) {
 
 func TestCommitIsDurableWhateverTheServersDefault(t *testing.T) {
 	t.Parallel()
-	dsn := testrig.Postgres(t)
+	dsn := harness.Postgres(t)
 	runToEnd(t, logRunner(t, dsn+"&synchronous_commit=off", neverWatch), callOf("p.NoteDurability"), txn.Succeeded)
 	wantNotes(t, dsn, "on")
 }

@@ -79,11 +79,11 @@ func (e *Engine) transact(ctx context.Context, work func(context.Context, *sessi
 	case hasCode(err, readOnlyTransaction):
 		e.pool.Reset() // After a failover, every open connection is to what is now a replica.
 		if e.isWritable(ctx) {
-			return txn.Passing(txn.Conflict, err) // Either the failover is over, or the work forbade its own write.
+			return txn.Transient(txn.Conflict, err) // Either the failover is over, or the work forbade its own write.
 		}
 	case hasCode(err, adminShutdown) && e.Check(ctx, nil) == nil:
 		// Only this backend was ended. If its own work does that, trying for ever would not help.
-		return txn.Passing(txn.Conflict, err)
+		return txn.Transient(txn.Conflict, err)
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 // silentWatches is how many watches either end may stay silent for.
 const silentWatches = 4
 
-var errStalled = txn.Passing(txn.DatabaseDown, errors.New("the connection to the database has stalled"))
+var errStalled = txn.Transient(txn.DatabaseDown, errors.New("the connection to the database has stalled"))
 
 // acquire has a limit because the pool pings its idle connections one after another, and all may have stalled.
 func (e *Engine) acquire(ctx context.Context) (*pgxpool.Conn, error) {

@@ -8,19 +8,19 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/dialecttest"
 	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/enginetest"
+	"github.com/depot/depot/test/harness"
 )
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // The network tests mostly wait. The command line may still say otherwise.
-	testrig.Main(m)
+	harness.Main(m)
 }
 
-func backend(dsn string, adjust ...func(*postgres.Engine)) dialecttest.Backend {
-	return dialecttest.Backend{
+func backend(dsn string, adjust ...func(*postgres.Engine)) enginetest.Backend {
+	return enginetest.Backend{
 		Executor: catalog.Executor{Type: catalog.Postgres, DSN: catalog.Secret(dsn)},
 		Connect: func(executor *catalog.Executor) (dialect.Engine, error) {
 			engine, err := postgres.New(executor, postgres.Options{Concurrency: 4})
@@ -29,16 +29,16 @@ func backend(dsn string, adjust ...func(*postgres.Engine)) dialecttest.Backend {
 			}
 			return engine, err
 		},
-		Exec:         func(t *testing.T, sql string) { testrig.Exec(t, dsn, sql) },
-		Application:  func(t *testing.T) dialecttest.Session { return session(t, dsn) },
-		Blocked:      func(t *testing.T) int { return len(testrig.Query(t, dsn, lockWaits)) },
+		Exec:         func(t *testing.T, sql string) { harness.Exec(t, dsn, sql) },
+		Application:  func(t *testing.T) enginetest.Session { return session(t, dsn) },
+		Blocked:      func(t *testing.T) int { return len(harness.Query(t, dsn, lockWaits)) },
 		Transactions: 60,
 	}
 }
 
 const lockWaits = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND cardinality(pg_blocking_pids(pid)) > 0"
 
-func session(t *testing.T, dsn string) dialecttest.Session {
+func session(t *testing.T, dsn string) enginetest.Session {
 	t.Helper()
 	conn, err := pgconn.Connect(t.Context(), dsn)
 	if err != nil {
@@ -59,15 +59,15 @@ func session(t *testing.T, dsn string) dialecttest.Session {
 
 func TestSuite(t *testing.T) {
 	t.Parallel()
-	dialecttest.Run(t, backend(testrig.Postgres(t)))
+	enginetest.Run(t, backend(harness.Postgres(t)))
 }
 
 func TestSuiteThroughCopy(t *testing.T) {
 	t.Parallel()
-	dialecttest.Run(t, backend(testrig.Postgres(t), (*postgres.Engine).AlwaysCopy))
+	enginetest.Run(t, backend(harness.Postgres(t), (*postgres.Engine).AlwaysCopy))
 }
 
 func TestGoldenSQL(t *testing.T) {
 	t.Parallel()
-	dialecttest.Golden(t, backend(testrig.Postgres(t)))
+	enginetest.Golden(t, backend(harness.Postgres(t)))
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/internal/testrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
 // These tests are of what an application's table can do to a write.
@@ -46,7 +46,7 @@ func TestCountsAreOfWhatHappened(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDatabase(t, quoteTable+c.setUp+"; GRANT ALL ON ALL TABLES IN SCHEMA public TO PUBLIC")
-			d.dsn = testrig.PlainRole(t, d.dsn)
+			d.dsn = harness.PlainRole(t, d.dsn)
 			d.must(d.tryDeploy(quotePackage))
 			d.wantCounts(<-d.start(mergeAll), c.counts)
 			d.want("SELECT * FROM t ORDER BY k", c.rows)
@@ -83,7 +83,7 @@ func TestRowSecurityDenies(t *testing.T) {
 	d := newDatabase(t, quoteTable+trigger("t", "UPDATE", "RETURN new;")+`GRANT ALL ON t TO PUBLIC; ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 		CREATE POLICY reads ON t FOR SELECT USING (k < 4); CREATE POLICY writes ON t USING (t.k = 1) WITH CHECK (k < 5)`)
 	owner := d.dsn
-	d.dsn = testrig.PlainRole(t, d.dsn)
+	d.dsn = harness.PlainRole(t, d.dsn)
 	d.must(d.tryDeploy(quotePackage))
 	for _, action := range []string{`"DELETE", "data": [{"k": 1}, {"k": 2}]`, `"PATCH", "data": [{"k": 2, "n": 0}]`, `"UPSERT", "data": [{"k": 4}]`, `"UPSERT", "data": [{"k": 5}]`} {
 		d.wantError(<-d.start(`{"target": "T", "operation": `+action+"}"), txn.AccessDenied, "security")
@@ -124,11 +124,11 @@ func TestSequencesMovePastLoadedKeys(t *testing.T) {
 func TestASequenceNeedsAGrant(t *testing.T) {
 	d := newDatabase(t, "CREATE TABLE t (k serial PRIMARY KEY, n integer); GRANT ALL ON t TO PUBLIC")
 	owner := d.dsn
-	d.dsn = testrig.PlainRole(t, d.dsn)
+	d.dsn = harness.PlainRole(t, d.dsn)
 	d.must(d.tryDeploy(quotePackage))
 	const load = `{"operation": "UPSERT", "target": "T", "data": [{"k": 200000}]}`
 	d.wantError(<-d.start(load), txn.AccessDenied, "t_k_seq")
-	testrig.Exec(t, owner, "GRANT USAGE ON t_k_seq TO PUBLIC")
+	harness.Exec(t, owner, "GRANT USAGE ON t_k_seq TO PUBLIC")
 	d.wantSuccess(<-d.start(load))
 	d.want("INSERT INTO t (n) VALUES (0) RETURNING k", "200001")
 }
@@ -190,7 +190,7 @@ func TestDeployRefusesWhatItCannotWrite(t *testing.T) {
 	} {
 		t.Run(says, func(t *testing.T) {
 			d := newDatabase(t, setUp)
-			d.dsn = testrig.PlainRole(t, d.dsn)
+			d.dsn = harness.PlainRole(t, d.dsn)
 			if err := d.tryDeploy(quotePackage); err == nil || !strings.Contains(err.Error(), says) {
 				t.Errorf("got %v", err)
 			}

@@ -16,7 +16,7 @@ test: $(CONDA)
 	cd $(ROOT) && go test -count=1 -timeout 3h $(USERS)
 
 lint: $(CONDA)
-	cd snowflaketest && $(TOOLS)/bin/ruff check --no-cache && $(TOOLS)/bin/ruff format --no-cache --check && \
+	cd $(ROOT)/test/snowflaketest && $(TOOLS)/bin/ruff check --no-cache && $(TOOLS)/bin/ruff format --no-cache --check && \
 		$(TOOLS)/bin/mypy --cache-dir /dev/null
 
 tools: $(CONDA)

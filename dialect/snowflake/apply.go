@@ -79,7 +79,7 @@ func (s *session) run(ctx context.Context, b block, named func(query string)) (e
 	var o outcome
 	if err := json.Unmarshal([]byte(reply), &o); err != nil {
 		// The block may have committed, so this must not pass for a failure.
-		return entry, txn.Passing(txn.Unknown, errors.New("the block's reply is not the JSON that it returns"))
+		return entry, txn.Transient(txn.Unknown, errors.New("the block's reply is not the JSON that it returns"))
 	}
 	switch o.Ending {
 	case committed:
@@ -99,7 +99,7 @@ func (s *session) run(ctx context.Context, b block, named func(query string)) (e
 		if o.Step != nil {
 			return entry, stepError(b.job.Plan.Steps[*o.Step], refusal)
 		} else if o.Code == lockTimeout {
-			return entry, txn.Passing(txn.Busy, errors.New("other transactions have the dataset's turn"))
+			return entry, txn.Transient(txn.Busy, errors.New("other transactions have the dataset's turn"))
 		}
 		return entry, ownTableError(b.dataset, refusal)
 	}

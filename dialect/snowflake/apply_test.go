@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/test/snowflaketest"
 )
 
 const (

@@ -71,7 +71,7 @@ const (
 func (e ending) refusal(dataset *catalog.Dataset) error {
 	switch e {
 	case stale:
-		return txn.Passing(txn.Conflict, errors.New("the session cannot yet see the dataset's last commit, or rows have been removed from its ledger"))
+		return txn.Transient(txn.Conflict, errors.New("the session cannot yet see the dataset's last commit, or rows have been removed from its ledger"))
 	case superseded:
 		return dialect.ErrSuperseded
 	case notDeployed:
@@ -79,7 +79,7 @@ func (e ending) refusal(dataset *catalog.Dataset) error {
 	case cancelled:
 		return dialect.ErrCancelled
 	case overtaken:
-		return txn.Passing(txn.Overtaken, errors.New("the trigger's cursor has moved"))
+		return txn.Transient(txn.Overtaken, errors.New("the trigger's cursor has moved"))
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 	}
 	config.Account, config.User = cmp.Or(executor.Account, config.Account), cmp.Or(executor.User, config.User)
 	config.Role, config.Warehouse = cmp.Or(executor.Role, config.Role), cmp.Or(executor.Warehouse, config.Warehouse)
-	config.Application, config.LoginTimeout = "Depot", loginRetries //nolint:staticcheck // The driver has deprecated it, and offers nothing in its place.
+	config.Application, config.LoginTimeout = "Depot", loginRetries
 	// A dataset's database may not exist yet.
 	config.ValidateDefaultParameters = gosnowflake.ConfigBoolFalse
 	// With a time-out the driver aborts a query in the background, and the logout could overtake that. See patiently.

@@ -145,7 +145,7 @@ func (u *upload) finish() (string, error) {
 	}
 	// A COPY that finds no files succeeds, and deleteMissing would take that at its word.
 	if loaded := rowsLoaded(report); loaded != u.rows {
-		return "", txn.Passing(txn.Unknown, fmt.Errorf("Snowflake loaded %d of the %d rows that were uploaded", loaded, u.rows))
+		return "", txn.Transient(txn.Unknown, fmt.Errorf("Snowflake loaded %d of the %d rows that were uploaded", loaded, u.rows))
 	}
 	return selectStaged(u.columns, func(sql string, t value.Type) string {
 		if t.Kind.Structured() {

@@ -146,7 +146,7 @@ func (s *session) change(ctx context.Context, st statement) error {
 func (s *session) checkTurn(ctx context.Context, dataset *catalog.Dataset, last int64) error {
 	holding, err := s.text(ctx, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE DEPLOYMENT = %d AND CURRENT_TRANSACTION() IS NOT NULL", own(dataset, gateTable), last))
 	if err == nil && holding == "0" {
-		return txn.Passing(txn.Conflict, errors.New("the deployment lost the dataset's turn, or cannot yet see the one before it"))
+		return txn.Transient(txn.Conflict, errors.New("the deployment lost the dataset's turn, or cannot yet see the one before it"))
 	}
 	return err
 }

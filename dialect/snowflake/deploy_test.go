@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/snowflaketest"
 )
 
 func (f fixture) pending() []string {

@@ -49,7 +49,7 @@ const (
 	internalState         = "XX"
 )
 
-var errNoWarehouse = txn.Passing(txn.DatabaseDown,
+var errNoWarehouse = txn.Transient(txn.DatabaseDown,
 	errors.New("the session has no warehouse: set warehouse on the executor, and grant its role USAGE on it"))
 
 func hasCode(err error, numbers ...int) bool {
@@ -69,33 +69,33 @@ func loginError(err error) error {
 	refusal, fromDriver := errors.AsType[*gosnowflake.SnowflakeError](err)
 	_, fromNetwork := errors.AsType[net.Error](err)
 	if fromDriver && refusal.Number != gosnowflake.ErrCodeServiceUnavailable && !fromNetwork {
-		return txn.Passing(txn.Credentials, fmt.Errorf("signing in to Snowflake: %w", err))
+		return txn.Transient(txn.Credentials, fmt.Errorf("signing in to Snowflake: %w", err))
 	}
-	return txn.Passing(txn.DatabaseDown, fmt.Errorf("signing in to Snowflake: %w", err))
+	return txn.Transient(txn.DatabaseDown, fmt.Errorf("signing in to Snowflake: %w", err))
 }
 
 // classify says whether another attempt could end otherwise. What is already classified passes through.
 func classify(err error) error {
 	_, isFailure := errors.AsType[*txn.Error](err)
-	_, isFault := errors.AsType[*txn.Fault](err)
+	_, isFault := errors.AsType[*txn.TransientError](err)
 	refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
 	switch {
 	case err == nil, isFailure, isFault, errors.Is(err, dialect.ErrSuperseded), errors.Is(err, dialect.ErrCancelled):
 		return err
 	case !ok:
-		return txn.Passing(txn.DatabaseDown, unsigned{err})
+		return txn.Transient(txn.DatabaseDown, unsigned{err})
 	case hasCode(err, internalError), hasState(err, internalState), refusal.Number >= firstIncidentNumber && refusal.Number < firstLoginNumber:
-		return txn.Passing(txn.Unknown, withoutData(refusal))
+		return txn.Transient(txn.Unknown, withoutData(refusal))
 	case refusal.Number >= firstDriverNumber, hasState(err, connectionException), hasCode(err, warehouseSuspended, warehouseOverQuota):
-		return txn.Passing(txn.DatabaseDown, unsigned{err})
+		return txn.Transient(txn.DatabaseDown, unsigned{err})
 	case hasCode(err, noWarehouse):
 		return errNoWarehouse
 	case hasCode(err, statementTimeout):
 		return txn.Errorf(txn.Timeout, "Snowflake ended the statement: %s Raise STATEMENT_TIMEOUT_IN_SECONDS for the executor's user and warehouse", sentence(refusal))
 	case hasCode(err, lockTimeout, deadlock, queryCanceled), hasState(err, transactionRollback):
-		return txn.Passing(txn.Conflict, withoutData(refusal))
+		return txn.Transient(txn.Conflict, withoutData(refusal))
 	case hasState(err, insufficientResources):
-		return txn.Passing(txn.Resources, withoutData(refusal))
+		return txn.Transient(txn.Resources, withoutData(refusal))
 	case hasCode(err, notAuthorized, remoteFileDenied), hasState(err, insufficientPrivilege):
 		return txn.Errorf(txn.AccessDenied, "Snowflake refused: %s Grant it to the executor's role", sentence(refusal))
 	}

@@ -109,7 +109,7 @@ func (x externalSource) explain(err error) error {
 	refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
 	switch {
 	case hasCode(err, remoteFileNotFound):
-		return txn.Passing(txn.SourceChanged, fmt.Errorf("a file has gone, or the URL of stage %s is not %s", x.stageName, x.folder))
+		return txn.Transient(txn.SourceChanged, fmt.Errorf("a file has gone, or the URL of stage %s is not %s", x.stageName, x.folder))
 	case isMissing(err):
 		return txn.Errorf(txn.SourceNotFound, "There is no stage %s that the executor's role may use: grant it USAGE, or change the location's stages", x.stageName)
 	case !ok || !hasState(err, dataException):

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/snowflaketest"
 )
 
 // staged is a dataset whose stage reads s3://files/big/. A real account could not reach the files.

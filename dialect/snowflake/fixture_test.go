@@ -16,14 +16,14 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/snowflake"
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
-	"github.com/depot/depot/internal/runner"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/test/snowflaketest"
+	"github.com/depot/depot/worker/runner"
 )
 
 const dogs = "pet.Dog: {properties: {name: string, age: integer}}\n"
@@ -69,7 +69,7 @@ func (f fixture) with(schemas string) *fixture {
 	f.must(err)
 	f.dataset = f.catalog.Datasets[0]
 	f.runner = runner.New(f.catalog, runner.Options{
-		Store:   storage.StandIn(f.folder),
+		Store:   storage.Local(f.folder),
 		Connect: func(executor *catalog.Executor) (dialect.Engine, error) { return snowflake.New(executor) },
 	})
 	f.Cleanup(f.runner.Close)

@@ -146,7 +146,7 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	if err != nil {
 		return entry, ownTableError(dataset, err)
 	} else if len(rows) == 0 {
-		return entry, txn.Passing(txn.Conflict, errors.New("the session cannot yet see the transaction's entry"))
+		return entry, txn.Transient(txn.Conflict, errors.New("the session cannot yet see the transaction's entry"))
 	}
 	return decodeEntry(rows[0][0])
 }

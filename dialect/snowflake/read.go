@@ -73,7 +73,7 @@ func (e *Engine) Held(ctx context.Context, dataset *catalog.Dataset, entry diale
 			}
 		}
 		if d.row.Line == 0 {
-			return txn.Passing(txn.Overtaken, errors.New("the export's rows are no longer held, or the session cannot see them yet"))
+			return txn.Transient(txn.Overtaken, errors.New("the export's rows are no longer held, or the session cannot see them yet"))
 		}
 		return nil
 	}

@@ -5,20 +5,20 @@ import (
 	"testing"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/dialect/dialecttest"
 	"github.com/depot/depot/dialect/snowflake"
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/enginetest"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/snowflaketest"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // varying matches the times, ids and fingerprints in a block.
 var varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z?|[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{16,}\b`)
 
-func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowflake.Engine)) dialecttest.Backend {
-	return dialecttest.Backend{
+func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowflake.Engine)) enginetest.Backend {
+	return enginetest.Backend{
 		Executor: *executor,
 		Connect: func(executor *catalog.Executor) (dialect.Engine, error) {
 			engine, err := snowflake.New(executor)
@@ -35,13 +35,13 @@ func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowf
 
 // Golden drops a database with a fixed name, so it stays off real accounts.
 func TestGoldenSQL(t *testing.T) {
-	dialecttest.Golden(t, backend(snowflaketest.StandIn(t).Executor(), 0))
+	enginetest.Golden(t, backend(snowflaketest.StandIn(t).Executor(), 0))
 }
 
 func TestSuite(t *testing.T) {
-	dialecttest.Run(t, backend(snowflaketest.Executor(t), 20))
+	enginetest.Run(t, backend(snowflaketest.Executor(t), 20))
 }
 
 func TestSuiteThroughUpload(t *testing.T) {
-	dialecttest.Run(t, backend(snowflaketest.Executor(t), 5, (*snowflake.Engine).AlwaysUpload))
+	enginetest.Run(t, backend(snowflaketest.Executor(t), 5, (*snowflake.Engine).AlwaysUpload))
 }

@@ -22,9 +22,9 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/snowflake"
-	"github.com/depot/depot/dialect/snowflake/snowflaketest"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/snowflaketest"
 )
 
 // These tests put the real driver in front of a server whose replies they script. They need only Go.
@@ -83,7 +83,7 @@ func answering(text string) *script {
 
 func wantFault(t *testing.T, err error, want txn.Reason) {
 	t.Helper()
-	if fault, ok := errors.AsType[*txn.Fault](err); !ok || fault.Reason != want {
+	if fault, ok := errors.AsType[*txn.TransientError](err); !ok || fault.Reason != want {
 		t.Errorf("got %v (%s), want a fault that may pass: %s", err, txn.ReasonOf(err), want)
 	}
 }

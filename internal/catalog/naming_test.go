@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig/seed"
+	"github.com/depot/depot/test/seed"
 )
 
 func randomText(random *rand.Rand, most int, pieces ...string) string {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/test/seed"
 )
 
 // filled parses SQL that may use @{t} and ${a}, and puts <table> and <value> in their places.

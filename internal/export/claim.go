@@ -72,7 +72,7 @@ func (c Claim) Put(ctx context.Context, store *storage.Store) error {
 func (c Claim) Verify(ctx context.Context, store *storage.Store) error {
 	_, exists, err := store.Stat(ctx, c.URI(), "")
 	if err == nil && !exists {
-		return txn.Passing(txn.Overtaken, errors.New("another export has taken over "+c.Folder))
+		return txn.Transient(txn.Overtaken, errors.New("another export has taken over "+c.Folder))
 	}
 	return err
 }

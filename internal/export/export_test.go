@@ -19,14 +19,14 @@ import (
 
 	"github.com/depot/depot/internal/export"
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/awsrig"
-	"github.com/depot/depot/internal/testrig/seed"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/test/awstest"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/seed"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 type folder struct {
 	*testing.T
@@ -36,7 +36,7 @@ type folder struct {
 
 func everywhere(t *testing.T, test func(folder)) {
 	t.Run("s3", func(t *testing.T) {
-		cloud := awsrig.AWS(t)
+		cloud := awstest.AWS(t)
 		test(folder{t, storage.New(cloud.Load), "s3://" + cloud.Bucket() + "/out"})
 	})
 	t.Run("disk", func(t *testing.T) { test(folder{t, storage.New(nil), t.TempDir() + "/out"}) })
@@ -299,7 +299,7 @@ func TestPromotingManyTimesAtOnce(t *testing.T) {
 }
 
 func TestACrashAtAnyRequestOfAPromotion(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	for survived := int64(0); ; survived++ {
 		f := folder{t, storage.New(cloud.Load), fmt.Sprintf("s3://%s/out", cloud.Bucket())}
 		f.promote(f.stage("abc", false))

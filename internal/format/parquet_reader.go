@@ -73,13 +73,13 @@ func (r *Reader) readStreamedParquet(file File) error {
 	if r.stream.compressed {
 		unpacked, err := os.CreateTemp("", "depot-*.parquet")
 		if err != nil {
-			return txn.Passing(txn.Resources, err)
+			return txn.Transient(txn.Resources, err)
 		}
 		defer func() { _, _ = unpacked.Close(), os.Remove(unpacked.Name()) }()
 		_ = os.Remove(unpacked.Name()) // where the system allows it, a crash then leaves nothing behind
 		if size, err = io.Copy(unpacked, r.stream.content); err != nil {
 			if _, local := errors.AsType[*fs.PathError](err); local {
-				return txn.Passing(txn.Resources, err)
+				return txn.Transient(txn.Resources, err)
 			}
 			return err
 		}

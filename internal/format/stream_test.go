@@ -122,7 +122,7 @@ func (f *failingAt) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestAFailureToReadComesBackUnchanged(t *testing.T) {
 	const csv = "id,name,age\n1,a,12\n"
-	for _, broken := range []error{io.ErrUnexpectedEOF, txn.Passing(txn.StorageDown, fmt.Errorf("reset: %w", io.EOF))} {
+	for _, broken := range []error{io.ErrUnexpectedEOF, txn.Transient(txn.StorageDown, fmt.Errorf("reset: %w", io.EOF))} {
 		for content, f := range map[string]txn.Format{
 			csv: txn.CSV, gzipped(csv): txn.DMS, zstded(csv): txn.CSV, utf16(unicode.BigEndian, unicode.UseBOM, csv): txn.CSV, `{"age":12} {"age":12}`: txn.JSON,
 		} {

@@ -14,15 +14,15 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/internal/localpg"
-	"github.com/depot/depot/internal/testrig"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestLifeOfAServer(t *testing.T) {
 	t.Parallel()
-	server := testrig.OwnPostgres(t)
-	dir := filepath.Dir(testrig.Query(t, server.DSN(), "CREATE TABLE kept AS SELECT 7 AS n; SHOW data_directory")[0][0])
+	server := harness.OwnPostgres(t)
+	dir := filepath.Dir(harness.Query(t, server.DSN(), "CREATE TABLE kept AS SELECT 7 AS n; SHOW data_directory")[0][0])
 
 	if _, err := pgconn.Connect(t.Context(), "postgres://postgres:wrong@"+server.Addr()); err == nil {
 		t.Error("a wrong password was let in")
@@ -33,7 +33,7 @@ func TestLifeOfAServer(t *testing.T) {
 	if err := server.Resume(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if got := testrig.Query(t, server.DSN(), "TABLE kept")[0][0]; got != "7" {
+	if got := harness.Query(t, server.DSN(), "TABLE kept")[0][0]; got != "7" {
 		t.Errorf("after a crash the table holds %s, want 7", got)
 	}
 	if err := server.Stop(); err != nil {
@@ -46,7 +46,7 @@ func TestLifeOfAServer(t *testing.T) {
 
 func TestAKilledOwnerLeavesNothing(t *testing.T) {
 	if os.Getenv("BE_THE_OWNER") != "" {
-		fmt.Println(testrig.Query(t, testrig.OwnPostgres(t).DSN(), "SHOW data_directory")[0][0])
+		fmt.Println(harness.Query(t, harness.OwnPostgres(t).DSN(), "SHOW data_directory")[0][0])
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
@@ -87,7 +87,7 @@ func TestAFolderWithoutPostgresIsNamed(t *testing.T) {
 func TestSharedDatabasesAreApartAndNotInUTC(t *testing.T) {
 	t.Parallel()
 	for range 2 {
-		got := testrig.Query(t, testrig.Postgres(t), "CREATE TABLE mine (); SELECT extract(timezone FROM now()) <> 0, 'a' < 'B', lower('É')")
+		got := harness.Query(t, harness.Postgres(t), "CREATE TABLE mine (); SELECT extract(timezone FROM now()) <> 0, 'a' < 'B', lower('É')")
 		if fmt.Sprint(got) != "[[t t é]]" {
 			t.Errorf("got %v", got)
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/awsrig"
+	"github.com/depot/depot/test/awstest"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -55,7 +55,7 @@ func TestCopyKeepsWhatFits(t *testing.T) {
 }
 
 func TestRedriveKeepsTheIDOfAMessageThatSQSMoved(t *testing.T) {
-	cloud, ctx := awsrig.AWS(t), t.Context()
+	cloud, ctx := awstest.AWS(t), t.Context()
 	dead := cloud.Queue(nil)
 	requests := cloud.Queue(map[string]string{"RedrivePolicy": `{"deadLetterTargetArn":"` + dead.ARN + `","maxReceiveCount":1}`})
 	set, err := Open(ctx, cloud.Config, catalog.Queue{URL: requests.URL})

@@ -202,7 +202,7 @@ func diskError(err error, uri string) error {
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.EINVAL):
 		return fileError(txn.InvalidURI, uri, "Cannot use the path %s: %v", txn.Quote(uri), err)
 	case errors.Is(err, syscall.ENOSPC):
-		return txn.Passing(txn.Resources, err)
+		return txn.Transient(txn.Resources, err)
 	}
 	return err
 }

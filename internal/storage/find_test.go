@@ -15,12 +15,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig"
-	"github.com/depot/depot/internal/testrig/awsrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/awstest"
+	"github.com/depot/depot/test/harness"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // place is an empty folder in a store.
 type place struct {
@@ -31,14 +31,14 @@ type place struct {
 
 func everywhere(t *testing.T, test func(*testing.T, place)) {
 	t.Run("s3", func(t *testing.T) {
-		cloud := awsrig.AWS(t)
+		cloud := awstest.AWS(t)
 		bucket := cloud.Bucket()
 		test(t, place{storage.New(cloud.Load), "s3://" + bucket + "/", func(key, content string) { cloud.Put(bucket, key, content) }})
 	})
 	for name, at := range map[string]func(dir string) (*storage.Store, string){
 		"path":     func(dir string) (*storage.Store, string) { return storage.New(nil), dir + "/b/" },
 		"file URI": func(dir string) (*storage.Store, string) { return storage.New(nil), "file://" + dir + "/b/" },
-		"stand-in": func(dir string) (*storage.Store, string) { return storage.StandIn(dir), "s3://b/" },
+		"stand-in": func(dir string) (*storage.Store, string) { return storage.Local(dir), "s3://b/" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -177,7 +177,7 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 }
 
 func TestAFolderMarkerIsNotTheFile(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	cloud.Put(bucket, "day1", "")
 	cloud.Put(bucket, "day1/a", "x")
@@ -187,7 +187,7 @@ func TestAFolderMarkerIsNotTheFile(t *testing.T) {
 }
 
 func TestAMissingBucket(t *testing.T) {
-	store := storage.New(awsrig.AWS(t).Load)
+	store := storage.New(awstest.AWS(t).Load)
 	for _, layout := range append(txn.PathFormats, "") {
 		if got := find(t, store, "s3://no-such-bucket/", storage.Search{URI: "a", Layout: layout}); got != "SOURCE_NOT_FOUND" {
 			t.Errorf("layout %q: %s", layout, got)
@@ -196,7 +196,7 @@ func TestAMissingBucket(t *testing.T) {
 }
 
 func TestASmallFolderCostsTwoRequests(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	cloud.Put(bucket, "in/shop/Sale/1", "x")
 	var requests atomic.Int64
@@ -210,7 +210,7 @@ func TestASmallFolderCostsTwoRequests(t *testing.T) {
 }
 
 func TestAnEndlessFolder(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	cloud.Put(bucket, "mixed/pet/Dog/1", "x")
 	store := storage.New(cloud.Intercept(func(w http.ResponseWriter, r *http.Request, emulator http.Handler) {
@@ -234,7 +234,7 @@ func TestAnEndlessFolder(t *testing.T) {
 }
 
 func TestARoleLimitedToAPrefix(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	cloud.Put(bucket, "in/day1/a", "x")
 	cloud.Put(bucket, "private/a", "x")
@@ -242,7 +242,7 @@ func TestARoleLimitedToAPrefix(t *testing.T) {
 		if strings.HasPrefix(r.URL.Query().Get("prefix"), "in/") || strings.HasSuffix(r.URL.Path, "/in/day1/a") {
 			emulator.ServeHTTP(w, r)
 		} else {
-			awsrig.RefuseS3(w, http.StatusForbidden, "AccessDenied")
+			awstest.RefuseS3(w, http.StatusForbidden, "AccessDenied")
 		}
 	}))
 	const found = "pet.Dog: in/day1/a"

@@ -193,7 +193,7 @@ func (d *download) read(p []byte) (int, error) {
 			return 0, d.file.ctx.Err()
 		case breaks == resumes:
 			// Not wrapped, so that no one takes an EOF in it for the end of the file.
-			return 0, txn.Passing(txn.StorageDown, fmt.Errorf("reading %s keeps breaking off at byte %d: %s", d.file.URI(), d.offset, err.Error()))
+			return 0, txn.Transient(txn.StorageDown, fmt.Errorf("reading %s keeps breaking off at byte %d: %s", d.file.URI(), d.offset, err.Error()))
 		}
 	}
 }
@@ -218,5 +218,5 @@ func (d *download) close() error {
 }
 
 func changed(uri string) error {
-	return txn.Passing(txn.SourceChanged, fmt.Errorf("%s was replaced or removed after it was listed", uri))
+	return txn.Transient(txn.SourceChanged, fmt.Errorf("%s was replaced or removed after it was listed", uri))
 }

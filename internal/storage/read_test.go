@@ -21,8 +21,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig/awsrig"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/awstest"
 )
 
 // large is the size of a file that is streamed and not fetched ahead.
@@ -115,7 +115,7 @@ func TestALocalFileThatChangesWhileItIsRead(t *testing.T) {
 }
 
 func TestAVersionIsReadAfterItWasReplaced(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	store := storage.New(cloud.Intercept(func(w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		get := r.Clone(r.Context())
@@ -139,7 +139,7 @@ func TestAVersionIsReadAfterItWasReplaced(t *testing.T) {
 }
 
 func TestABrokenDownloadIsResumed(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	for _, c := range []struct {
 		size, each int
 		want       string
@@ -160,7 +160,7 @@ func TestABrokenDownloadIsResumed(t *testing.T) {
 }
 
 func TestFetchingAheadIsBounded(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	for size, want := range map[int]int64{10: 96, 1 << 20: 16} {
 		var requests atomic.Int64
 		reached := make(chan struct{})
@@ -184,7 +184,7 @@ func TestFetchingAheadIsBounded(t *testing.T) {
 }
 
 func TestRefusalsAreSorted(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	for _, c := range []struct {
 		status     int
 		code, want string
@@ -203,7 +203,7 @@ func TestRefusalsAreSorted(t *testing.T) {
 			if c.status == 0 {
 				panic(http.ErrAbortHandler)
 			}
-			awsrig.RefuseS3(w, c.status, c.code)
+			awstest.RefuseS3(w, c.status, c.code)
 		}))
 		_, findErr := store.Find(t.Context(), storage.Search{URI: "s3://bucket/a"})
 		_, _, versionErr := store.Stat(t.Context(), "s3://bucket/a", "v1")
@@ -217,7 +217,7 @@ func TestRefusalsAreSorted(t *testing.T) {
 }
 
 func TestMissingCredentialsAreAnOutage(t *testing.T) {
-	config := awsrig.AWS(t).Config.Copy()
+	config := awstest.AWS(t).Config.Copy()
 	config.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{}, errors.New("no role")
 	})
@@ -228,7 +228,7 @@ func TestMissingCredentialsAreAnOutage(t *testing.T) {
 }
 
 func TestABucketInAnotherRegion(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	var redirects atomic.Int64
 	store := storage.New(cloud.Intercept(func(w http.ResponseWriter, r *http.Request, emulator http.Handler) {
@@ -238,7 +238,7 @@ func TestABucketInAnotherRegion(t *testing.T) {
 		}
 		redirects.Add(1)
 		w.Header().Set("X-Amz-Bucket-Region", "eu-west-2")
-		awsrig.RefuseS3(w, http.StatusMovedPermanently, "PermanentRedirect")
+		awstest.RefuseS3(w, http.StatusMovedPermanently, "PermanentRedirect")
 	}))
 	upload := store.Create(t.Context(), "s3://"+bucket+"/a")
 	_, _ = io.Copy(upload, bytes.NewBufferString("far"))
@@ -253,7 +253,7 @@ func TestABucketInAnotherRegion(t *testing.T) {
 // BenchmarkSmallFiles reads 2,000 small files with 20 ms added to each request.
 func BenchmarkSmallFiles(b *testing.B) {
 	content := []byte(noise(30_000))
-	store := storage.New(awsrig.AWS(b).Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	store := storage.New(awstest.AWS(b).Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		time.Sleep(20 * time.Millisecond)
 		_, _ = w.Write(content)
 	}))

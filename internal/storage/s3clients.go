@@ -46,7 +46,7 @@ func (c *s3Clients) of(ctx context.Context, bucket string) (*s3.Client, error) {
 	if c.home == nil {
 		config, err := c.load(ctx)
 		if err != nil {
-			return nil, txn.Passing(txn.Credentials, err)
+			return nil, txn.Transient(txn.Credentials, err)
 		}
 		c.home, c.byBucket = s3.NewFromConfig(config, configure), map[string]*s3.Client{}
 	}
@@ -75,7 +75,7 @@ func configure(o *s3.Options) {
 		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			credentials, err := provider.Retrieve(ctx)
 			if err != nil {
-				err = txn.Passing(txn.Credentials, err)
+				err = txn.Transient(txn.Credentials, err)
 			}
 			return credentials, err
 		})

@@ -37,9 +37,9 @@ func s3Error(err error, permission, uri string) error {
 	case "KMS.DisabledException", "KMS.KMSInvalidStateException", "KMS.NotFoundException":
 		return fileError(txn.AccessDenied, uri, "The KMS key of %s cannot be used: %s", uri, message)
 	case "ExpiredToken", "InvalidToken", "TokenRefreshRequired", "InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed":
-		return txn.Passing(txn.Credentials, err)
+		return txn.Transient(txn.Credentials, err)
 	case "SlowDown", "RequestTimeout", "InternalError", "ServiceUnavailable", "KMS.ThrottlingException", "ThrottlingException":
-		return txn.Passing(txn.StorageDown, err)
+		return txn.Transient(txn.StorageDown, err)
 	}
 	switch status := replyIn(err).StatusCode; {
 	case code == "AccessDenied" || status == http.StatusForbidden:
@@ -47,7 +47,7 @@ func s3Error(err error, permission, uri string) error {
 	case status == http.StatusNotImplemented:
 		return err
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || unreachable(err):
-		return txn.Passing(txn.StorageDown, err)
+		return txn.Transient(txn.StorageDown, err)
 	}
 	return err
 }

@@ -1,7 +1,7 @@
 // Package storage finds, reads and writes files, on S3 or on this machine.
 //
 // A URI is s3://bucket/key, file:///path or a plain path, and is taken literally. Whether a request
-// may use it is the planner's business. Errors are a *txn.Error or a *txn.Fault wherever the cause is known.
+// may use it is the planner's business. Errors are a *txn.Error or a *txn.TransientError wherever the cause is known.
 package storage
 
 import (
@@ -52,8 +52,8 @@ func New(config func(context.Context) (aws.Config, error)) *Store {
 	return &Store{remote: &s3Backend{clients: &s3Clients{load: config}}, local: disk{}}
 }
 
-// StandIn makes a store that never calls AWS: s3://bucket/key is the file root/bucket/key.
-func StandIn(root string) *Store { return &Store{remote: disk{s3Root: root}, local: disk{}} }
+// Local makes a store that never calls AWS: s3://bucket/key is the file root/bucket/key.
+func Local(root string) *Store { return &Store{remote: disk{s3Root: root}, local: disk{}} }
 
 func (s *Store) backend(uri string) backend {
 	if strings.HasPrefix(uri, s3Scheme) {

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/depot/depot/internal/storage"
-	"github.com/depot/depot/internal/testrig/awsrig"
+	"github.com/depot/depot/test/awstest"
 )
 
 // severalParts is the size of a file that is uploaded in parts.
@@ -43,7 +43,7 @@ func TestAnAbortedUploadLeavesNothing(t *testing.T) {
 		}
 	})
 
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	upload := storage.New(cloud.Load).Create(t.Context(), "s3://"+bucket+"/a")
 	_, _ = io.WriteString(upload, noise(severalParts))
@@ -56,7 +56,7 @@ func TestAnAbortedUploadLeavesNothing(t *testing.T) {
 
 func TestAPartlyFailedDeleteIsAnError(t *testing.T) {
 	for code, want := range map[string]string{"AccessDenied": "ACCESS_DENIED", "InternalError": "storage_unavailable", "NoSuchKey": ""} {
-		store := storage.New(awsrig.AWS(t).Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		store := storage.New(awstest.AWS(t).Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			_, _ = io.WriteString(w, "<DeleteResult><Error><Key>b</Key><Code>"+code+"</Code></Error></DeleteResult>")
 		}))
 		if err := store.Remove(t.Context(), []string{"s3://bucket/a", "s3://bucket/b"}); outcome(err) != want {
@@ -66,11 +66,11 @@ func TestAPartlyFailedDeleteIsAnError(t *testing.T) {
 }
 
 func TestAnOutageInTheMiddleOfAnUploadIsAnOutage(t *testing.T) {
-	cloud := awsrig.AWS(t)
+	cloud := awstest.AWS(t)
 	store := storage.New(cloud.Intercept(func(w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if r.URL.Query().Has("uploadId") { // the parts, and the abort
 			_, _ = io.Copy(io.Discard, r.Body)
-			awsrig.RefuseS3(w, http.StatusServiceUnavailable, "SlowDown")
+			awstest.RefuseS3(w, http.StatusServiceUnavailable, "SlowDown")
 			return
 		}
 		emulator.ServeHTTP(w, r)

@@ -70,13 +70,13 @@ type Phase string
 
 // The phases, in their order.
 const (
-	PhaseWait     Phase = "wait"      // for a turn at its tables, or for a free slot
-	PhasePlan     Phase = "plan"      // listing files and describing tables
-	PhaseStage    Phase = "stage"     // claiming the id and sending rows to the database
-	PhaseExecute  Phase = "execute"   // the block, and the commit
-	PhaseFollowUp Phase = "follow_up" // promoting exported files, updating a secondary
-	PhasePublish  Phase = "publish"
-	PhaseBackoff  Phase = "backoff" // between attempts
+	PhaseWait       Phase = "wait"      // for a turn at its tables, or for a free slot
+	PhasePlan       Phase = "plan"      // listing files and describing tables
+	PhaseStage      Phase = "stage"     // claiming the id and sending rows to the database
+	PhaseExecute    Phase = "execute"   // the block, and the commit
+	PhasePostCommit Phase = "follow_up" // promoting exported files, updating a secondary
+	PhasePublish    Phase = "publish"
+	PhaseBackoff    Phase = "backoff" // between attempts
 )
 
 // ActionResult is what one action did. RowsAffected and Counts are nil where they are not known.

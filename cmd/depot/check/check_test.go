@@ -1,0 +1,98 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/storage"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/awstest"
+	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/test/workertest"
+	"github.com/depot/depot/worker/runner"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// problems is a line for each finding that is not OK.
+func problems(t *testing.T, rig *workertest.Rig, hook workertest.Hook) (lines string) {
+	c, config := rig.Catalog(), rig.Through(hook)
+	load := func(context.Context) (aws.Config, error) { return config, nil }
+	checker := Checker{c, rig.Runner(c, runner.Options{}), storage.New(load), load}
+	for _, f := range append(checker.Offline(), checker.Online(t.Context())...) {
+		if f.Status != OK {
+			lines += fmt.Sprintf("%s: %s: %s\n", f.Status, f.Kind, f.Detail)
+		}
+	}
+	return lines
+}
+
+func TestSoundSetupPassesAndIsLeftAsItWas(t *testing.T) {
+	rig := workertest.New(t, workertest.Options{})
+	rig.Put(rig.Bucket, "a.json", "{}")
+	rig.Send("waiting")
+	if got := problems(t, rig, nil); got != "" {
+		t.Error(got)
+	}
+	if keys, others := rig.Keys(rig.Bucket), rig.Depth(rig.Results)+rig.Depth(rig.DeadLetters); len(keys) != 1 || others != 0 {
+		t.Errorf("the bucket has %v, and %d messages were sent", keys, others)
+	}
+	if body := *rig.Take(rig.Requests).Body; body != "waiting" || rig.Depth(rig.Requests) != 0 {
+		t.Errorf("the queue had %q", body)
+	}
+}
+
+func TestEachMissingPermissionIsNamed(t *testing.T) {
+	rig := workertest.New(t, workertest.Options{})
+	rig.Put(rig.Bucket, "a.json", "{}")
+	for denied, want := range map[string]string{
+		"GetQueueAttributes":           "sqs:GetQueueAttributes",
+		"ReceiveMessage":               "sqs:ReceiveMessage",
+		"SendMessageBatch":             "sqs:SendMessage",
+		"DeleteMessageBatch":           "sqs:DeleteMessage",
+		"ChangeMessageVisibilityBatch": "sqs:ChangeMessageVisibility",
+		"SendTaskFailure":              "states:SendTaskFailure",
+		"list-type=2":                  "s3:ListBucket",
+		"x-id=GetObject":               "s3:GetObject",
+		"x-id=PutObject":               "s3:PutObject",
+		"delete":                       "s3:DeleteObject",
+	} {
+		got := problems(t, rig, func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+			switch {
+			case call == denied:
+				workertest.Refuse(w, http.StatusForbidden, "AccessDeniedException", "")
+			case strings.Contains(r.URL.RawQuery, denied):
+				awstest.RefuseS3(w, http.StatusForbidden, "AccessDenied")
+			default:
+				emulator.ServeHTTP(w, r)
+			}
+		})
+		if !strings.Contains(got, "needs "+want) || strings.Contains(got, "failed") == strings.HasPrefix(want, "states:") {
+			t.Errorf("without %s:\n%s", want, got)
+		}
+	}
+}
+
+func TestEachMissingResourceIsNamed(t *testing.T) {
+	rig := workertest.New(t, workertest.Options{})
+	rig.Config.Queue.ResultsURL += "-gone"
+	rig.Config.Datasets[0].SQLName = "elsewhere"
+	rig.Config.Executors["other"] = &catalog.Executor{Type: catalog.Postgres, DSN: catalog.Secret(strings.Replace(rig.DSN, "/test_", "/gone_", 1))}
+	rig.Config.Locations["other"] = catalog.LocationConfig{Type: catalog.Postgres, DataLocations: []string{"s3://no-bucket/"}}
+	rig.Config.Triggers = []catalog.Trigger{
+		{Name: "outside", Bucket: "other", Dataset: "shop", Actions: []txn.Action{{Operation: txn.Upsert, Target: "p.Item", Format: txn.CSV}}},
+		{Name: "formless", Bucket: rig.Bucket, Dataset: "shop", Actions: []txn.Action{{Operation: txn.Upsert, Target: "p.Item"}}},
+	}
+	got := problems(t, rig, nil)
+	for _, want := range []string{"-gone does not exist", "run depot deploy", `"gone_`, `no bucket named "no-bucket"`, "outside the dataLocations", "Format is required"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}

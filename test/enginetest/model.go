@@ -1,0 +1,171 @@
+package enginetest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/depot/depot/internal/txn"
+)
+
+// The model says what each operation means a second time, in the plainest way, and shares nothing with the planner.
+
+const modelPackage = `
+m.Item:
+  properties: {name: string, size: integer, team: string}
+  queries:
+    inTeam: {arguments: [{name: wanted, type: string}], expression: team == wanted}
+m.Note: {type: record, properties: {name: string, size: integer, team: string}}
+m.Source:
+  type: record
+  properties: {batch: integer, id: string, name: string, size: integer, team: string, version: integer, _deleted: boolean}
+  queries:
+    inBatch: {arguments: [{name: wanted, type: integer}], expression: batch == wanted}
+`
+
+// A cell is a value's text, or one of these.
+const (
+	null   = "~"
+	absent = "?"
+)
+
+type cells [3]string // name, size, team
+
+func (c cells) String() string { return strings.Join(c[:], "|") }
+
+func (c cells) orNull() cells {
+	for i := range c {
+		if c[i] == absent {
+			c[i] = null
+		}
+	}
+	return c
+}
+
+type sourceRow struct {
+	id      string
+	cells   cells
+	version int
+	deletes bool
+}
+
+type modelAction struct {
+	operation     txn.Operation
+	rows          []sourceRow
+	deleteMissing bool
+	scope         string // a team, or "" for all
+}
+
+type item struct {
+	cells   cells
+	version int
+}
+
+type model struct {
+	items   map[string]item
+	last    map[string]int // the last version of each id, deleted or not
+	history []string
+	notes   []string
+}
+
+func (m *model) clone() *model {
+	return &model{maps.Clone(m.items), maps.Clone(m.last), slices.Clone(m.history), slices.Clone(m.notes)}
+}
+
+func (m *model) itemRows() []string {
+	var rows []string
+	for id, item := range m.items {
+		rows = append(rows, fmt.Sprintf("%s|%d|%s", id, item.version, item.cells))
+	}
+	return rows
+}
+
+// apply gives the action's counts, or the codes of which it may fail with any.
+func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, faults []txn.Code) {
+	if faults := a.faults(); len(faults) > 0 {
+		return counts, faults
+	}
+	write := func(id string, c cells, version int, deletion bool) {
+		m.last[id], m.items[id] = version, item{c, version}
+		m.history = append(m.history, fmt.Sprintf("%s|%d|%s|%t|%s", id, version, c, deletion, transaction))
+		if deletion {
+			delete(m.items, id)
+		}
+	}
+	if a.operation == txn.InsertRecord {
+		for _, row := range a.rows {
+			m.notes = append(m.notes, row.cells.orNull().String())
+		}
+		return txn.Counts{Inserted: int64(len(a.rows))}, nil
+	}
+	winners := map[string]sourceRow{}
+	for _, row := range a.rows {
+		if row.version >= winners[row.id].version {
+			winners[row.id] = row
+		}
+	}
+	for id, stored := range maps.Clone(m.items) {
+		if _, inSource := winners[id]; a.deleteMissing && !inSource && (a.scope == "" || stored.cells[2] == a.scope) {
+			write(id, stored.cells, stored.version+1, true)
+			counts.Deleted++
+		}
+	}
+	for id, row := range winners {
+		stored, exists := m.items[id]
+		deletes, rollup := row.deletes || a.operation == txn.Delete, a.operation == txn.Rollup
+		version, next := m.last[id]+1, row.cells.orNull()
+		if rollup {
+			version = row.version
+		}
+		for i, cell := range row.cells {
+			if a.operation == txn.Patch && cell == absent {
+				next[i] = stored.cells[i]
+			}
+		}
+		switch isNew := version > m.last[id]; {
+		case !exists && (deletes || a.operation == txn.Patch):
+			if counts.NotFound++; rollup && isNew {
+				write(id, cells{null, null, null}, version, true)
+			}
+		case !isNew, exists && a.operation == txn.InsertIgnore, exists && !deletes && !rollup && next == stored.cells:
+			counts.Unchanged++
+		case deletes:
+			write(id, stored.cells, version, true)
+			counts.Deleted++
+		case exists:
+			write(id, next, version, false)
+			counts.Updated++
+		default:
+			write(id, next, version, false)
+			counts.Inserted++
+		}
+	}
+	return counts, nil
+}
+
+func (a modelAction) faults() (codes []txn.Code) {
+	if a.operation == txn.InsertRecord {
+		return nil
+	}
+	if a.deleteMissing && len(a.rows) == 0 {
+		codes = append(codes, txn.NoInput)
+	}
+	for i, row := range a.rows {
+		if row.id == null {
+			codes = append(codes, txn.NullID)
+		}
+		if row.deletes && slices.Contains([]txn.Operation{txn.Upsert, txn.InsertIgnore, txn.Patch}, a.operation) {
+			codes = append(codes, txn.InvalidValue)
+		}
+		for _, earlier := range a.rows[:i] {
+			same := earlier.deletes == row.deletes && (row.deletes || earlier.cells.orNull() == row.cells.orNull())
+			harmless := a.operation == txn.Delete || a.operation == txn.Rollup && (earlier.version != row.version || same)
+			if earlier.id == row.id && !harmless {
+				codes = append(codes, txn.DuplicateID)
+			}
+		}
+	}
+	return slices.Compact(slices.SortedFunc(slices.Values(codes), cmp.Compare))
+}

@@ -1,0 +1,177 @@
+package enginetest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/depot/depot/internal/txn"
+
+	"github.com/depot/depot/test/seed"
+)
+
+// sourceKind is one way to get rows to an action. place gives the action's fields that name them.
+type sourceKind struct {
+	name string
+	// tellsAbsent is false where a null keeps the stored value in a PATCH, as an absent key does.
+	tellsAbsent bool
+	place       func(f *fixture, batch int, rows []sourceRow) string
+}
+
+var sourceKinds = []sourceKind{
+	{"inline", true, func(_ *fixture, _ int, rows []sourceRow) string {
+		return `"data": [` + strings.Join(asJSON(rows, ""), ",") + "]"
+	}},
+	{"JSON", true, func(f *fixture, batch int, rows []sourceRow) string {
+		lines := asJSON(rows, "")
+		f.file(fmt.Sprintf("%d/a.json", batch), strings.Join(lines[:len(lines)/2], "\n")+"\n")
+		f.file(fmt.Sprintf("%d/b.json", batch), "["+strings.Join(lines[len(lines)/2:], ",")+"]")
+		return fmt.Sprintf(`"locationUri": "s3://files/%d", "format": "JSON"`, batch)
+	}},
+	{"CSV", false, func(f *fixture, batch int, rows []sourceRow) string {
+		f.file(fmt.Sprintf("%d.csv", batch), "id,name,size,team,version,_deleted\n"+strings.Join(spellRows(rows, "", `"`), "\n"))
+		return fmt.Sprintf(`"locationUri": "s3://files/%d.csv", "format": "CSV"`, batch)
+	}},
+	{"table", false, func(f *fixture, _ int, rows []sourceRow) string {
+		tuples := spellRows(rows, "NULL", "'")
+		for i := range tuples {
+			tuples[i] = "(" + tuples[i] + ")"
+		}
+		return fmt.Sprintf(`"locationUri": %q`,
+			f.tableURI("id VARCHAR, name VARCHAR, size NUMERIC(12, 2), team VARCHAR, version INTEGER, _deleted BOOLEAN", tuples...))
+	}},
+	{"schema", false, func(f *fixture, batch int, rows []sourceRow) string {
+		f.apply(`{"operation": "INSERT_RECORD", "target": "m.Source", "data": [` + strings.Join(asJSON(rows, fmt.Sprintf(`"batch": %d, `, batch)), ",") + "]}")
+		return fmt.Sprintf(`"source": "m.Source", "query": "inBatch", "arguments": {"wanted": %d}`, batch)
+	}},
+}
+
+func asJSON(rows []sourceRow, extra string) []string {
+	var objects []string
+	for _, row := range rows {
+		object := fmt.Sprintf(`{%s"version": %d, "_deleted": %t`, extra, row.version, row.deletes)
+		for i, cell := range append(row.cells[:], row.id) {
+			name := []string{"name", "size", "team", "id"}[i]
+			if cell == null {
+				object += fmt.Sprintf(", %q: null", name)
+			} else if cell != absent {
+				object += fmt.Sprintf(", %q: %q", name, cell)
+			}
+		}
+		objects = append(objects, object+"}")
+	}
+	return objects
+}
+
+func spellRows(rows []sourceRow, none, quote string) []string {
+	var lines []string
+	for _, row := range rows {
+		fields := append([]string{row.id}, row.cells[:]...)
+		for i, cell := range fields {
+			if cell == null || cell == absent {
+				fields[i] = none
+			} else if i != 2 {
+				fields[i] = quote + cell + quote
+			}
+		}
+		lines = append(lines, strings.Join(append(fields, strconv.Itoa(row.version), strconv.FormatBool(row.deletes)), ","))
+	}
+	return lines
+}
+
+func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from))] }
+
+// randomAction draws from few ids and values, so that rows often meet, repeat and stay the same.
+func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
+	a := modelAction{operation: pick(dice, txn.Upsert, txn.Upsert, txn.InsertIgnore, txn.Patch, txn.Delete, txn.Merge, txn.Merge, txn.Rollup, txn.Rollup, txn.InsertRecord)}
+	if a.operation == txn.Merge && dice.IntN(2) == 0 {
+		a.deleteMissing, a.scope = true, pick(dice, "", "red", "blue")
+	}
+	rarely := func() bool { return dice.IntN(60) == 0 }
+	ids := []string{"a", "A", "b", "a ", "é", "10", "9", "z"}
+	dice.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	for _, id := range ids[:dice.IntN(len(ids))] {
+		if mayRepeat := a.operation == txn.Rollup || a.operation == txn.Delete; rarely() || mayRepeat && dice.IntN(5) == 0 {
+			id = ids[0]
+		} else if rarely() {
+			id = null
+		}
+		row := sourceRow{id: id, version: max(1, m.last[id]+dice.IntN(6)-2)}
+		row.cells = cells{pick(dice, "x", "X", "", null, absent), pick(dice, "1", "-2", null, absent), pick(dice, "red", "blue", null, absent)}
+		if stored, ok := m.items[id]; ok && dice.IntN(3) == 0 {
+			row.cells = stored.cells
+		}
+		for i, cell := range row.cells {
+			if cell == null && !kind.tellsAbsent {
+				row.cells[i] = absent
+			}
+		}
+		row.deletes = a.operation != txn.InsertRecord && (rarely() || (a.operation == txn.Merge || a.operation == txn.Rollup) && dice.IntN(4) == 0)
+		a.rows = append(a.rows, row)
+	}
+	// A JSON file in which no row has any property is taken for the wrong file.
+	if len(a.rows) > 0 && a.rows[0].cells[0] == absent {
+		a.rows[0].cells[0] = "x"
+	}
+	return a
+}
+
+func (a modelAction) request(source string) string {
+	target, options := "m.Item", ""
+	if a.operation == txn.InsertRecord {
+		target = "m.Note"
+	}
+	if a.deleteMissing {
+		options = `, "deleteMissing": true`
+	}
+	if a.scope != "" {
+		options += fmt.Sprintf(`, "scope": {"query": "inTeam", "arguments": {"wanted": %q}}`, a.scope)
+	}
+	return fmt.Sprintf(`{"operation": %q, "target": %q, %s%s}`, a.operation, target, source, options)
+}
+
+// testModel runs random transactions, and after each holds the counts, rows, versions and history against the model's.
+func testModel(t *testing.T, backend Backend) {
+	for stream, kind := range sourceKinds {
+		t.Run(kind.name, func(t *testing.T) {
+			f, dice := deployed(t, backend, modelPackage), seed.Rand(t, uint64(stream))
+			committed := &model{items: map[string]item{}, last: map[string]int{}}
+			for n := 0; n < backend.Transactions && !t.Failed(); n++ {
+				committed = checkRandomTransaction(f, dice, kind, committed, n)
+				f.wantRows("m.Item", "id version name size team", committed.itemRows()...)
+				f.wantRows("m.Item history", "id version name size team _deleted _transaction", committed.history...)
+				f.wantRows("m.Note", "name size team", committed.notes...)
+			}
+		})
+	}
+}
+
+// checkRandomTransaction gives the model as it is after the transaction.
+func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before *model, n int) *model {
+	id, after := fmt.Sprintf("t%d", n), before.clone()
+	var actions []string
+	var wantCounts []txn.Counts
+	var faults []txn.Code
+	for i := 1 + dice.IntN(3); i > 0 && faults == nil; i-- {
+		action := randomAction(dice, after, kind)
+		actions = append(actions, action.request(kind.place(f, 10*n+i, action.rows)))
+		var counts txn.Counts
+		counts, faults = after.apply(action, id)
+		wantCounts = append(wantCounts, counts)
+	}
+	result := f.deliver(f.submission(id, actions...))
+	described := id + ": " + strings.Join(actions, "\n")
+	if failure := result.Error; faults != nil || failure != nil {
+		if failure == nil || !slices.Contains(faults, failure.Code) || failure.Action == nil || *failure.Action != len(actions)-1 {
+			f.Errorf("%s\ngave the error %v, want one of %v in the last action", described, failure, faults)
+		}
+		return before
+	}
+	for i, want := range wantCounts {
+		equal(f, fmt.Sprintf("%s\ncounts of action %d", described, i), *result.ActionResults[i].Counts, want)
+	}
+	return after
+}

@@ -1,0 +1,59 @@
+//go:build unix
+
+package fault
+
+import (
+	"fmt"
+	"strings"
+)
+
+// manyRows is too many to travel with the block, so they go by COPY.
+const manyRows = 1500
+
+func request(id string, actions ...string) string { return requestTo("shop", id, actions...) }
+
+func requestTo(dataset, id string, actions ...string) string {
+	return fmt.Sprintf(`{"id":%q,"dataset":%q,"includeActionResults":true,"actions":[%s]}`, id, dataset, strings.Join(actions, ","))
+}
+
+func appendNote(note string) string {
+	return fmt.Sprintf(`{"operation":"INSERT_RECORD","target":"p.Log","data":[{"note":%q}]}`, note)
+}
+
+// appendFile puts a file of that many rows in the bucket, and gives the action that appends them.
+func (s *stack) appendFile(note string, rows int) string {
+	uri := s.Put(s.Bucket, "in/"+note+".csv", "note\n"+strings.Repeat(note+"\n", rows))
+	return fmt.Sprintf(`{"operation":"INSERT_RECORD","target":"p.Log","format":"CSV","locationUri":%q}`, uri)
+}
+
+func upsert(target, rows string) string {
+	return fmt.Sprintf(`{"operation":"UPSERT","target":%q,"data":[%s]}`, target, rows)
+}
+
+func call(procedure string) string { return fmt.Sprintf(`{"operation":"CALL","target":%q}`, procedure) }
+
+func sleep(milliseconds int) string {
+	return fmt.Sprintf(`{"operation":"CALL","target":"p.Sleep","arguments":{"ms":%d}}`, milliseconds)
+}
+
+func (s *stack) export(source, folder string, maxFileSize int) string {
+	return fmt.Sprintf(`{"operation":"EXPORT","source":%q,"format":"JSON","locationUri":"s3://%s/out/%s","exportOptions":{"maxFileSize":%d}}`,
+		source, s.Bucket, folder, maxFileSize)
+}
+
+// exported gives the URIs of the exported files that are in view, by folder, and counts the hidden ones.
+func (s *stack) exported() (visible map[string][]string, hidden int) {
+	visible = map[string][]string{}
+	for _, key := range s.Keys(s.Bucket) {
+		switch parts := strings.Split(key, "/"); {
+		case parts[0] != "out":
+		case strings.HasPrefix(parts[2], "_"):
+			hidden++
+		default:
+			visible[parts[1]] = append(visible[parts[1]], "s3://"+s.Bucket+"/"+key)
+		}
+	}
+	return visible, hidden
+}
+
+const ledger = "_depot_ledger"

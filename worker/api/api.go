@@ -1,0 +1,130 @@
+// Package api is the HTTP way in: send a transaction, poll it, cancel it. openapi.yaml describes it.
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/queue"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
+	"github.com/depot/depot/worker/runner"
+)
+
+const (
+	// Timeout bounds the work for one call.
+	Timeout = 20 * time.Second
+
+	defaultLimit = 20
+	maxLimit     = 1000
+)
+
+// API answers the calls.
+type API struct {
+	Catalog *catalog.Catalog
+	Runner  *runner.Runner
+	Sender  *control.Sender
+	Log     *slog.Logger
+}
+
+type route struct {
+	pattern string
+	// status is the one for success.
+	status int
+	answer func(*http.Request) (body any, err error)
+}
+
+func (a *API) routes() []route {
+	return []route{
+		{"POST /v1/transactions", http.StatusAccepted, a.create},
+		{"GET /v1/datasets/{dataset}/transactions", http.StatusOK, a.list},
+		{"GET /v1/datasets/{dataset}/transactions/{id}", http.StatusOK, a.get},
+		{"DELETE /v1/datasets/{dataset}/transactions/{id}", http.StatusAccepted, a.cancel},
+	}
+}
+
+// Handler serves the API to callers that have the config's token.
+func (a *API) Handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range a.routes() {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			ctx, cancel := context.WithTimeout(r.Context(), Timeout)
+			defer cancel()
+			if body, err := route.answer(r.WithContext(ctx)); err != nil {
+				a.refuse(w, r, err)
+			} else {
+				reply(w, route.status, body)
+			}
+		})
+	}
+	return a.authorized(http.MaxBytesHandler(mux, queue.MaxBytes))
+}
+
+func (a *API) authorized(next http.Handler) http.Handler {
+	// Digests are compared, so that the time taken does not tell the token's length either.
+	want := sha256.Sum256([]byte(a.Catalog.API.Token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		got := sha256.Sum256([]byte(token))
+		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			a.refuse(w, r, txn.Errorf(unauthorized, "Send the API's token, as Authorization: Bearer TOKEN"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (a *API) create(r *http.Request) (any, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	request, err := a.Sender.Prepare(body)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Sender.CheckID(r.Context(), request); err != nil {
+		return nil, err
+	}
+	return a.Sender.Send(r.Context(), request, "")
+}
+
+func (a *API) get(r *http.Request) (any, error) {
+	result, known, err := a.Runner.Status(r.Context(), r.PathValue("dataset"), r.PathValue("id"))
+	if err == nil && !known {
+		err = txn.Errorf(notFound, "The dataset has no transaction %s", txn.Quote(r.PathValue("id")))
+	}
+	return result, err
+}
+
+func (a *API) cancel(r *http.Request) (any, error) {
+	if err := a.Runner.Cancel(r.Context(), r.PathValue("dataset"), r.PathValue("id")); err != nil {
+		return nil, err
+	}
+	return a.get(r)
+}
+
+type transactions struct {
+	Transactions []txn.Result `json:"transactions"`
+}
+
+func (a *API) list(r *http.Request) (any, error) {
+	limit := defaultLimit
+	if text := r.URL.Query().Get("limit"); text != "" {
+		var err error
+		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxLimit {
+			return nil, txn.Errorf(txn.InvalidRequest, "The limit must be a number from 1 to %d", maxLimit)
+		}
+	}
+	results, err := a.Runner.Recent(r.Context(), r.PathValue("dataset"), limit)
+	return transactions{results}, err
+}

@@ -1,0 +1,87 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
+)
+
+const (
+	firstPoll   = 20 * time.Millisecond
+	longestPoll = time.Second
+)
+
+// SendAndWait sends a prepared request and polls the ledger for its result, which leaves the results queue
+// to its own readers. Until then it calls progress with each state that it sees.
+func (s *Sender) SendAndWait(ctx context.Context, request txn.Request, group string, progress func(txn.Result)) (txn.Result, error) {
+	dataset, engine, err := s.ledger(ctx, request)
+	if err != nil {
+		return txn.Result{}, err
+	}
+	before, err := engine.Lookup(ctx, dataset, request.ID)
+	if err != nil {
+		return txn.Result{}, err
+	}
+	if _, err := s.Send(ctx, request, group); err != nil {
+		return txn.Result{}, err
+	}
+	replays := before.Entry != nil && before.Entry.Settles("", time.Now().Add(-s.Catalog.Worker.Retention.Duration))
+	for wait := firstPoll; ; wait = min(wait*3/2, longestPoll) {
+		now, err := engine.Lookup(ctx, dataset, request.ID)
+		if _, permanent := errors.AsType[*txn.Error](err); permanent {
+			return txn.Result{}, err
+		}
+		switch state, known := now.Result(); {
+		case err != nil || !known:
+		case !state.Status.Final():
+			progress(state)
+		case replays || before.Entry == nil || !before.Entry.Result.FinishedAt.Equal(now.Entry.Result.FinishedAt):
+			result := now.Entry.Result // with the action results, whether or not its own request asked for them
+			result.Dataset, result.Replayed = dataset.Names(), replays
+			return asPublished(request, result, now.Entry.Fingerprint)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return txn.Result{}, ctx.Err()
+		}
+	}
+}
+
+// ledger refuses a dataset that is not deployed. A worker could not store that failure, so the wait would never end.
+func (s *Sender) ledger(ctx context.Context, request txn.Request) (*catalog.Dataset, dialect.Engine, error) {
+	dataset, err := s.Catalog.Dataset(request.Dataset.ID)
+	if err != nil {
+		return nil, nil, err
+	}
+	executor, err := dataset.AnyExecutor()
+	if err != nil {
+		return nil, nil, err
+	}
+	engine, err := s.Runner.Engine(executor)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := engine.Check(ctx, dataset); err != nil && !errors.Is(err, dialect.ErrSuperseded) {
+		return nil, nil, err
+	}
+	return dataset, engine, nil
+}
+
+// asPublished turns a stored result into the one that the worker publishes for this request.
+func asPublished(request txn.Request, stored txn.Result, storedFingerprint string) (txn.Result, error) {
+	fingerprint, err := request.Fingerprint()
+	stored.Context = request.Context
+	if stored.Status == txn.Succeeded && fingerprint != storedFingerprint {
+		stored.Status, stored.Replayed = txn.Failed, false
+		stored.Error = txn.Errorf(txn.IDConflict, "Other actions have already succeeded under this id: give this request a new one")
+	}
+	if !request.IncludeActionResults || stored.Status != txn.Succeeded {
+		stored.ActionResults = nil
+	}
+	return stored, err
+}
