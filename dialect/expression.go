@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/expr"
@@ -26,11 +27,11 @@ func (e expressions) sql(n *expr.Node) string {
 		return "(" + strings.Join(Each(n.Operands, e.condition), " OR ") + ")"
 	case expr.Not:
 		return "(NOT " + e.condition(n.Operands[0]) + ")"
-	case expr.If:
-		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", e.sql(n.Operands[0]), e.sql(n.Operands[1]), e.sql(n.Operands[2]))
 	}
-	operands := Each(n.Operands, e.sql)
+	operands := e.operands(n)
 	switch n.Op {
+	case expr.If:
+		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", operands[0], operands[1], operands[2])
 	case expr.IsNull:
 		return "(" + operands[0] + " IS NULL)"
 	case expr.Equal:
@@ -54,6 +55,18 @@ func (e expressions) sql(n *expr.Node) string {
 		return "NULLIF(" + operands[0] + ", '')"
 	}
 	return e.syntax.Apply(n, operands)
+}
+
+// operands converts a date that stands beside a datetime, which the database would do in the session's time zone.
+func (e expressions) operands(n *expr.Node) []string {
+	hasDatetime := slices.ContainsFunc(n.Operands, func(o *expr.Node) bool { return o.Type.Kind == value.Datetime })
+	return Each(n.Operands, func(o *expr.Node) string {
+		sql := e.sql(o)
+		if hasDatetime && o.Type.Kind == value.Date {
+			sql, _ = e.syntax.Convert(sql, o.Type, value.Of(value.Datetime))
+		}
+		return sql
+	})
 }
 
 // comparison is false, not null, for a null operand, in a form that can still use an index.

@@ -44,6 +44,7 @@ DECLARE
   _outcome record;
   _loaded bigint;
   _estimate json;
+  _furthest numeric[];
   _cursor refcursor;
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
@@ -63,6 +64,8 @@ type compiler struct {
 	block block
 	body  strings.Builder
 	lines int
+	// bypassed is the sequences that have yet to be advanced. The block keeps how far in _furthest, in this order.
+	bypassed []columnSequence
 }
 
 // compile gives one block, unless the plan is very long.
@@ -78,7 +81,7 @@ func (c *compiler) compile() (blocks []block) {
 		for c.block.end < len(c.plan.Steps) && c.body.Len() < maxBlockBytes {
 			c.nextAction()
 		}
-		c.write("\nEND LOOP;\nPERFORM set_config('" + countsSetting + "', array_to_json(_counts)::text, true);\n")
+		c.write("\nEND LOOP;\n" + c.advanceSequences() + "PERFORM set_config('" + countsSetting + "', array_to_json(_counts)::text, true);\n")
 		if c.block.end < len(c.plan.Steps) {
 			c.write("PERFORM set_config('" + nowSetting + "', _now::text, true);\n")
 		}
@@ -113,6 +116,7 @@ func (c *compiler) nextAction() {
 	}
 	switch step := steps[0]; {
 	case step.Call != nil:
+		c.write(c.advanceSequences()) // The procedure may insert.
 		c.beginStep()
 		c.write(spellCall(c.syntax(), step.Call))
 	case step.Export != nil:
@@ -124,7 +128,8 @@ func (c *compiler) nextAction() {
 	case c.verify && c.infos.of(step.Write.Target.Table).intercepts():
 		c.bufferedWrites(1)
 	default:
-		c.write(c.writeAt(c.beginStep()).direct())
+		w := c.writeAt(c.beginStep())
+		c.write(w.direct() + c.noteSequenceValues(w, "_outcome"))
 	}
 }
 

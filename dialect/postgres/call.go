@@ -8,13 +8,14 @@ import (
 )
 
 // dropSessionObjects removes what a procedure can leave in a session, apart from settings. A rollback does not undo all of it.
+// A table with deferred checks stays until those have run.
 const dropSessionObjects = `DECLARE _statement text; BEGIN
   FOR _statement IN
     SELECT format('CLOSE %I', name) FROM pg_cursors WHERE is_holdable
     UNION ALL SELECT format('DEALLOCATE %I', name) FROM pg_prepared_statements WHERE from_sql
     UNION ALL SELECT format('DROP %s IF EXISTS %s CASCADE', type, identity) FROM pg_depend, pg_identify_object(classid, objid, 0)
-      WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema() AND NOT starts_with(COALESCE(name, ''), '` + inputTablePrefix + `')
-  LOOP EXECUTE _statement; END LOOP;
+      WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema() AND COALESCE(name, '') !~ '^depot_(input|changes)_'
+  LOOP BEGIN EXECUTE _statement; EXCEPTION WHEN object_in_use THEN NULL; END; END LOOP;
   UNLISTEN *;
   PERFORM pg_advisory_unlock_all();
 END;`

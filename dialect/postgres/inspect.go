@@ -13,8 +13,10 @@ import (
 // tableInfo is what the system catalog says about how a table takes writes.
 type tableInfo struct {
 	// root is the table's oid or, for a partition, that of the table that it is a part of.
-	root   uint32
-	isView bool
+	root uint32
+	// showsOthers is true of a view, and of a table that has a part in inheritance.
+	showsOthers    bool
+	hasForeignKeys bool
 	// hasTriggers is true if a BEFORE row trigger may run, on the table or on one of its children.
 	hasTriggers, hasRules, hasRowSecurity bool
 	// canLock is true if the role may lock other writers out.
@@ -41,7 +43,9 @@ func (infos tableInfos) of(table catalog.TableName) tableInfo {
 	return tableInfo{}
 }
 
-const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid, relkind = 'v',
+const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid,
+  relkind = 'v' OR relkind = 'r' AND NOT relispartition AND (relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)),
+  relkind = 'p' OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
   relhassubclass OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3),
   EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1'),
   row_security_active(oid), has_table_privilege(oid, 'UPDATE, DELETE')
@@ -72,7 +76,7 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 			info := &tableInfo{}
 			infos[table] = info
 			batch.Queue(tableQuery, dialect.Table(table)).QueryRow(func(row pgx.Row) error {
-				return unlessNoRows(row.Scan(&info.root, &info.isView, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
+				return unlessNoRows(row.Scan(&info.root, &info.showsOthers, &info.hasForeignKeys, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
 			})
 		}
 		return infos[table]

@@ -42,31 +42,30 @@ func chooseIsolation(job *dialect.Job, infos tableInfos, cameUpShort bool) isola
 	return iso
 }
 
-// needsSnapshot reports whether the plan reads more than once, or may write what it has read.
+// needsSnapshot reports whether the plan reads more than once, or may change what it has read.
+// A later write always may, through a trigger or a foreign key.
 func needsSnapshot(plan *planner.Plan, infos tableInfos) bool {
-	var read *planner.Relation
+	var hasRead bool
 	for _, step := range plan.Steps {
 		source := step.LocalSource()
 		switch {
-		case step.Call != nil, source != nil && read != nil:
+		case step.Call != nil, hasRead && (source != nil || step.Write != nil):
 			return true
-		case source != nil:
-			read = source
-		}
-		if read != nil && step.Write != nil && mayShow(read, step.Write.Target.Table, infos) {
+		case source != nil && step.Write != nil && mayChangeSource(step.Write, infos):
 			return true
 		}
+		hasRead = hasRead || source != nil
 	}
 	return false
 }
 
-// mayShow reports whether the source's rows may come from the table.
-func mayShow(source *planner.Relation, table catalog.TableName, infos tableInfos) bool {
-	if source.IsQuery() || source.Table == table {
+func mayChangeSource(w *planner.Write, infos tableInfos) bool {
+	source := w.Input.Relation
+	if source.IsQuery() || source.Table == w.Target.Table {
 		return true
 	}
 	info := infos.of(source.Table)
-	return info.isView || info.root != 0 && info.root == infos.of(table).root
+	return info.showsOthers || info.hasForeignKeys && w.Can(planner.Delete) || info.root != 0 && info.root == infos.of(w.Target.Table).root
 }
 
 // tableKeys is the advisory locks with which Depot's writers of a table run one at a time.

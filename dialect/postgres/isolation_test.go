@@ -44,6 +44,18 @@ func TestCopyThenDeleteKeepsWhatItDidNotCopy(t *testing.T) {
 	}
 }
 
+func TestAnIndirectDeleteKeepsWhatWasNotCopied(t *testing.T) {
+	d := newDatabase(t, inboxTables+"; CREATE TABLE owner (k integer PRIMARY KEY); INSERT INTO owner VALUES (1); ALTER TABLE inbox ADD FOREIGN KEY (n) REFERENCES owner ON DELETE CASCADE")
+	d.must(d.tryDeploy(inboxPackage + "\nOwner: {table: owner, key: [k], properties: {k: integer!}}"))
+	pause := d.begin("INSERT INTO archive VALUES (1, 0)")
+	done := d.start(copyInbox + `, {"operation": "DELETE", "target": "Owner", "data": [{"k": 1}]}`)
+	d.awaitLockWait()
+	d.exec("INSERT INTO inbox VALUES (2, 1)")
+	pause("ROLLBACK")
+	d.wantSuccess(<-done)
+	d.want("SELECT k FROM archive ORDER BY k", "1;2")
+}
+
 func TestASnapshotComesAfterTheSourcesReload(t *testing.T) {
 	d := newDatabase(t, inboxTables)
 	d.must(d.tryDeploy(inboxPackage))
@@ -130,6 +142,7 @@ func TestAPooledBackendIsLeftAsItWasFound(t *testing.T) {
 	d.dsn = harness.PgBouncer(t, harness.PlainRole(t, d.dsn), 1)
 	const mess = `CREATE TEMP TABLE scratch (n serial); CREATE TEMP VIEW seen AS TABLE scratch; SET search_path = nowhere; SET app.who = 'x';
 		SET TimeZone = 'Asia/Tokyo'; SET statement_timeout = '1h'; PREPARE p AS SELECT 1; SELECT pg_advisory_lock(1); LISTEN news;
+		CREATE TEMP TABLE IF NOT EXISTS late (n int UNIQUE, m int REFERENCES late (n) INITIALLY DEFERRED); INSERT INTO late VALUES (NULL, NULL);
 		DECLARE c CURSOR WITH HOLD FOR SELECT 1; CREATE FUNCTION pg_temp.f() RETURNS int LANGUAGE sql AS 'SELECT 1'`
 	d.must(d.tryDeploy(fmt.Sprintf("T: {properties: {n: integer}}\nMess: {type: procedure, sql: %q}\nFail: {type: procedure, sql: %q}", mess, mess+"; SELECT 1 / 0")))
 	const state = `SELECT (SELECT count(*) FROM pg_depend WHERE refobjid = pg_my_temp_schema() AND refobjid <> 0), (SELECT count(*) FROM pg_prepared_statements),

@@ -106,6 +106,9 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	}
 	// A COMMIT that failed would hand the backend on with the input tables in it.
 	batch.Queue("SET CONSTRAINTS ALL IMMEDIATE")
+	if s.calls {
+		batch.Queue("DO " + dollarQuote(dropSessionObjects))
+	}
 	for _, drop := range s.dropInputTables() {
 		batch.Queue(drop)
 	}

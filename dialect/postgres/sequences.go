@@ -23,8 +23,10 @@ FROM (
   SELECT refobjsubid AS number, objid AS sequence FROM pg_depend
   WHERE refclassid = 'pg_class'::regclass AND refobjid = to_regclass($1) AND classid = 'pg_class'::regclass AND deptype = 'i'
   UNION ALL
-  SELECT adnum, refobjid FROM pg_attrdef AS d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
-  WHERE adrelid = to_regclass($1) AND refclassid = 'pg_class'::regclass AND pg_get_expr(adbin, adrelid) LIKE 'nextval(%::regclass)'
+  SELECT attnum, refobjid FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid LEFT JOIN pg_attrdef AS d ON (adrelid, adnum) = (attrelid, attnum)
+  JOIN pg_depend ON classid = CASE WHEN atthasdef THEN 'pg_attrdef' ELSE 'pg_type' END::regclass AND objid = COALESCE(d.oid, t.oid)
+  WHERE attrelid = to_regclass($1) AND refclassid = 'pg_class'::regclass AND (atthasdef OR typdefault IS NOT NULL)
+    AND COALESCE(pg_get_expr(adbin, adrelid), typdefault) ~ '^[(]*nextval[(].*::regclass[)]+(::[a-z ]+)?$'
 ) AS defaults
 JOIN pg_sequence ON seqrelid = sequence
 JOIN pg_attribute ON attrelid = to_regclass($1) AND attnum = number
@@ -37,28 +39,53 @@ func queueSequences(batch *pgx.Batch, table catalog.TableName, into *[]columnSeq
 	})
 }
 
-// sequencesBypassed is the sequences of the columns to which the write gives values of its own.
-func sequencesBypassed(w *planner.Write, info tableInfo) []columnSequence {
-	if !w.Can(planner.Insert) && !w.Can(planner.Update) {
-		return nil
+// bypassedSequence is a sequence in whose column a write puts values of its own.
+type bypassedSequence struct {
+	columnSequence
+	// verbs lists, as SQL, those that write the column.
+	verbs string
+}
+
+func (w write) bypassedSequences() (bypassed []bypassedSequence) {
+	for _, s := range w.info.sequences {
+		isColumn := func(a planner.Assignment) bool { return a.Column.Name == s.Column && a.Column.Type.Kind.Numeric() }
+		switch {
+		case slices.ContainsFunc(w.Key, isColumn) && w.Can(planner.Insert):
+			bypassed = append(bypassed, bypassedSequence{s, quote(string(planner.Insert))})
+		case slices.ContainsFunc(w.Values, isColumn):
+			bypassed = append(bypassed, bypassedSequence{s, quote(string(planner.Insert)) + ", " + quote(string(planner.Update))})
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(info.sequences), func(s columnSequence) bool {
-		return !slices.ContainsFunc(w.Assignments(), func(a planner.Assignment) bool {
-			return a.Column.Name == s.Column && a.Column.Type.Kind.Numeric()
-		})
-	})
+	return bypassed
 }
 
 // furthestValues is more columns for a select list: for each sequence, the last of its numbers that the changes use.
-func furthestValues(sequences []columnSequence, changes string) string {
+func (w write) furthestValues() string {
 	var sql strings.Builder
-	for i, s := range sequences {
+	for i, s := range w.bypassedSequences() {
 		furthest := "max"
 		if s.Increment < 0 {
 			furthest = "min"
 		}
-		fmt.Fprintf(&sql, ",\n  (SELECT %s(%s)::numeric FROM %s WHERE _verb IN ('%s', '%s') AND %[2]s BETWEEN %[6]d AND %[7]d) AS furthest_%[8]d",
-			furthest, dialect.Name(s.Column), changes, planner.Insert, planner.Update, s.Min, s.Max, i)
+		fmt.Fprintf(&sql, ",\n  (SELECT %s(%s)::numeric FROM _changes WHERE _verb IN (%s) AND %[2]s BETWEEN %[4]d AND %[5]d) AS furthest_%[6]d",
+			furthest, dialect.Name(s.Column), s.verbs, s.Min, s.Max, i)
+	}
+	return sql.String()
+}
+
+// noteSequenceValues keeps what the record has from furthestValues. A rollback does not move a sequence back,
+// so none is advanced before the actions have succeeded.
+func (c *compiler) noteSequenceValues(w write, record string) string {
+	var sql strings.Builder
+	for i, s := range w.bypassedSequences() {
+		if !slices.Contains(c.bypassed, s.columnSequence) {
+			c.bypassed = append(c.bypassed, s.columnSequence)
+		}
+		further := "GREATEST"
+		if s.Increment < 0 {
+			further = "LEAST"
+		}
+		fmt.Fprintf(&sql, "_furthest[%d] := %s(_furthest[%[1]d], %[3]s.furthest_%[4]d);\n", slices.Index(c.bypassed, s.columnSequence), further, record, i)
 	}
 	return sql.String()
 }
@@ -71,21 +98,25 @@ const (
 	longestWalkWithoutSetval = 10_000_000
 )
 
-// advanceSequences moves each sequence past the values that the record has from furthestValues.
-func advanceSequences(sequences []columnSequence, record string) string {
+// advanceSequences moves each sequence past the values noted so far.
+func (c *compiler) advanceSequences() string {
 	var sql strings.Builder
-	for i, s := range sequences {
-		fmt.Fprintf(&sql, `IF %[1]s.furthest_%[2]d IS NOT NULL THEN DECLARE
-  _last bigint := COALESCE(pg_sequence_last_value(%[3]s), nextval(%[3]s));
-  _steps numeric := div(%[1]s.furthest_%[2]d - _last, %[4]d);
+	for i, s := range c.bypassed {
+		fmt.Fprintf(&sql, `IF _furthest[%[1]d] IS NOT NULL THEN DECLARE
+  _last bigint := COALESCE(pg_sequence_last_value(%[2]s), nextval(%[2]s));
+  _steps numeric := div(_furthest[%[1]d] - _last, %[3]d);
 BEGIN
-  IF _steps > %[6]d OR _steps > %[5]d AND has_sequence_privilege(%[3]s, 'UPDATE') THEN
-    PERFORM setval(%[3]s, (_last + _steps * %[4]d)::bigint);
+  IF _steps > %[4]d AND has_sequence_privilege(%[2]s, 'UPDATE') THEN
+    PERFORM setval(%[2]s, (_last + _steps * %[3]d)::bigint);
+  ELSIF _steps > %[5]d THEN
+    RAISE insufficient_privilege USING MESSAGE = 'it takes UPDATE on the sequence ' || %[2]s || ' to move it past the loaded values';
   ELSIF _steps > 0 THEN
-    PERFORM count(nextval(%[3]s)) FROM generate_series(1, _steps::bigint);
+    PERFORM count(nextval(%[2]s)) FROM generate_series(1, _steps::bigint);
   END IF;
+  _furthest[%[1]d] := NULL;
 END; END IF;
-`, record, i, quote(s.Name), s.Increment, longestWalk, longestWalkWithoutSetval)
+`, i, quote(s.Name), s.Increment, longestWalk, longestWalkWithoutSetval)
 	}
+	c.bypassed = nil
 	return sql.String()
 }

@@ -92,7 +92,7 @@ func (w write) planned() string {
 	if w.Clear {
 		deleted = "(SELECT count(*) FROM " + w.table() + ") AS deleted"
 	}
-	return "inserted, updated, " + deleted + ", unchanged, not_found, trip" + furthestValues(sequencesBypassed(w.Write, w.info), "_changes")
+	return "inserted, updated, " + deleted + ", unchanged, not_found, trip" + w.furthestValues()
 }
 
 func raiseIfTripped(record string) string {

@@ -39,7 +39,8 @@ func (c *compiler) bufferedWrites(count int) {
 	c.write("BEGIN")
 	writes := make([]buffered, count)
 	for i := range writes {
-		writes[i] = buffered{c.writeAt(c.beginStep()), fmt.Sprint("pg_temp.depot_changes_", i), fmt.Sprint("_outcome_", i)}
+		w := c.writeAt(c.beginStep())
+		writes[i] = buffered{w, bufferFor(w), fmt.Sprint("_outcome_", i)}
 		c.write(writes[i].fill())
 	}
 	var distrust string
@@ -52,16 +53,25 @@ func (c *compiler) bufferedWrites(count int) {
 	}
 	c.write(apply(parentsFirst(writes)) + distrust)
 	for _, w := range writes {
-		c.write(w.after(c.verify))
+		c.write(w.after(c.verify) + c.noteSequenceValues(w.write, w.record))
 	}
 	c.write("PERFORM " + restoreNestedLoops + ";\nEND;\n")
+}
+
+// bufferFor names one table for all writes whose changes have the same columns, since each table's locks last until the commit.
+func bufferFor(w write) string {
+	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.Sweep != nil, len(w.Values))
+	for _, a := range w.Values {
+		shape += " " + a.Column.Name
+	}
+	return fmt.Sprintf("pg_temp.depot_changes_%x", uint64(lockKey(shape)))
 }
 
 // fill works out the changes, and checks the guards.
 func (w buffered) fill() string {
 	stages := w.changes()
 	keep := dialect.Stage{Name: "_kept", SQL: fmt.Sprintf("  INSERT INTO %s SELECT * FROM _changes WHERE _verb NOT IN ('%s', '%s')", w.buffer, planner.Keep, planner.NotFound)}
-	return fmt.Sprintf("%sCREATE TEMPORARY TABLE %s AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _tally;\n%s",
+	return fmt.Sprintf("%sCREATE TEMPORARY TABLE IF NOT EXISTS %s ON COMMIT DROP AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _tally;\n%s",
 		w.changeSettings(), w.buffer, dialect.With(stages[:len(stages)-1]...), dialect.With(append(stages, keep)...), w.planned(), w.record, raiseIfTripped(w.record))
 }
 
@@ -100,7 +110,12 @@ func apply(writes []buffered) string {
 	stages := []dialect.Stage{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
 	var separate strings.Builder
 	counts := []string{"0"}
-	for _, st := range slices.Concat(deletes, others) {
+	ordered := slices.Concat(deletes, others)
+	if hasRules && len(writes) > 1 {
+		// Keys are then checked, and deletes cascade, after each statement. A child must first move to its new parent.
+		ordered = slices.Concat(others, deletes)
+	}
+	for _, st := range ordered {
 		if hasRules {
 			separate.WriteString(st.sql + ";\n")
 			counts = append(counts, "0 AS "+st.count)
@@ -145,5 +160,5 @@ func (w buffered) after(verify bool) string {
 	if w.Can(planner.Remember) {
 		sql.WriteString(w.Remember(w.buffer, transactionID) + ";\n")
 	}
-	return sql.String() + advanceSequences(sequencesBypassed(w.Write, w.info), w.record) + addCounts(w.record, "_skipped") + "DROP TABLE " + w.buffer + ";\n"
+	return sql.String() + addCounts(w.record, "_skipped") + "TRUNCATE " + w.buffer + ";\n"
 }

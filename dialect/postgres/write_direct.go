@@ -71,6 +71,5 @@ func (w write) checkAndApply() string {
 	}
 	return fmt.Sprintf("%s\nSELECT %s,\n  %s AS written\nINTO _outcome FROM _tally;\n%s"+
 		"IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN\n  %s\nEND IF;\n",
-		dialect.With(stages...), w.planned(), strings.Join(written, " + "), raiseIfTripped("_outcome"), raiseShortfall) +
-		advanceSequences(sequencesBypassed(w.Write, w.info), "_outcome") + addCounts("_outcome", "0")
+		dialect.With(stages...), w.planned(), strings.Join(written, " + "), raiseIfTripped("_outcome"), raiseShortfall) + addCounts("_outcome", "0")
 }

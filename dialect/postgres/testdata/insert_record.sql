@@ -12,6 +12,7 @@ DECLARE
   _outcome record;
   _loaded bigint;
   _estimate json;
+  _furthest numeric[];
   _cursor refcursor;
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
