@@ -16,6 +16,7 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -124,7 +125,7 @@ func TestOperationsDoAsShown(t *testing.T) {
 			e := example{T: t, dsn: harness.Postgres(t), buckets: t.TempDir()}
 			c := catalogOf(t, pkg, e.dsn)
 			e.dataset, e.runner = c.Datasets[0], runnerOf(t, c, e.buckets)
-			must(e.runner.Deploy(t.Context(), dialect.DeployOptions{}))
+			must(control.New(e.runner).Deploy(t.Context(), dialect.DeployOptions{}))
 			if operation := e.follow(sections[0], section); title == strings.ToUpper(title) && title != string(operation) {
 				t.Errorf("the example is of %s", operation)
 			}

@@ -23,6 +23,7 @@ import (
 	"github.com/depot/depot/planner"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/test/schematest"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -144,7 +145,7 @@ func deployPackage(t *testing.T, path string) error {
 	if slices.ContainsFunc(c.Datasets[0].Schemas, func(s *catalog.Schema) bool { return s.Bound }) {
 		return nil
 	}
-	_, err := runnerOf(t, c, t.TempDir()).Deploy(t.Context(), dialect.DeployOptions{})
+	_, err := control.New(runnerOf(t, c, t.TempDir())).Deploy(t.Context(), dialect.DeployOptions{})
 	return err
 }
 

@@ -8,20 +8,6 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// MayWrite is every table that the transaction could write, before its files are known.
-func (in *Intent) MayWrite() []*catalog.Schema {
-	var schemas []*catalog.Schema
-	for _, a := range in.Actions {
-		switch {
-		case a.target != nil:
-			schemas = append(schemas, a.target)
-		case a.Search != nil:
-			schemas = append(schemas, a.targets(in.Dataset)...)
-		}
-	}
-	return tablesBehind(schemas)
-}
-
 // tablesBehind takes a procedure to write all that it uses. The order is the same for every dataset.
 func tablesBehind(schemas []*catalog.Schema) []*catalog.Schema {
 	var tables []*catalog.Schema

@@ -33,6 +33,9 @@ type Action struct {
 	arguments map[string]*expr.Node // of a procedure
 }
 
+// SourceRelation is the table, view or query that the action reads, or nil.
+func (a Action) SourceRelation() *Relation { return a.relation }
+
 // Search is what an action adds to its own fields in order to find its files.
 type Search struct {
 	Pattern *regexp.Regexp

@@ -32,12 +32,12 @@ func (w *Worker) open(message queue.Message) (jobs []job) {
 			jobs = []job{{Submission: runner.Submission{Request: txn.Request{ID: message.ID}, Message: message.ID, Refusal: bug}}}
 		}
 	}()
-	body, ids := []byte(message.Body), []string{message.Origin(), message.ID}
+	body, snsID := []byte(message.Body), ""
 	// Requests are by far the most common, and no envelope parses as one.
 	request, refusal := txn.Parse(body)
 	if refusal != nil {
-		if inner, snsID, ok := unwrapSNS(body); ok {
-			body, ids = inner, slices.Insert(ids, 0, snsID)
+		if inner, id, ok := unwrapSNS(body); ok {
+			body, snsID = inner, id
 			request, refusal = txn.Parse(body)
 		}
 	}
@@ -49,8 +49,16 @@ func (w *Worker) open(message queue.Message) (jobs []job) {
 			return w.jobsFor(events, message.ID)
 		}
 	}
-	request.ID = cmp.Or(request.ID, ids[max(0, slices.IndexFunc(ids, txn.ValidID))])
+	request.ID = cmp.Or(request.ID, firstValidID(snsID, message.Origin(), message.ID))
 	return []job{{Submission: runner.Submission{Request: request, Message: message.ID, Refusal: refusal}}}
+}
+
+// firstValidID falls back on the last id.
+func firstValidID(ids ...string) string {
+	if i := slices.IndexFunc(ids, txn.ValidID); i >= 0 {
+		return ids[i]
+	}
+	return ids[len(ids)-1]
 }
 
 func unwrapSNS(body []byte) (inner []byte, id string, ok bool) {

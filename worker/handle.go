@@ -7,32 +7,53 @@ import (
 	"log/slog"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/queue"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/metrics"
 	"github.com/depot/depot/worker/runner"
+	"github.com/depot/depot/worker/scheduler"
 )
 
-var errOutOfTurn = errors.New("an earlier message of the group was given back")
+var errPredecessorReleased = errors.New("an earlier message of the group was released")
 
-// handle takes a message from its receipt to its deletion, or gives it back.
+// handle takes a message from its receipt to its deletion, or releases it.
 // Transactions run until work ends, and calls to AWS until calls ends.
 func (w *Worker) handle(work, calls context.Context, d *delivery) {
 	defer w.Metrics.Settled()
-	defer w.held.finish(d)
+	defer w.inFlight.finish(d)
 	err := w.process(work, calls, d)
+	superseded, isSuperseded := errors.AsType[supersededError](err)
 	switch {
 	case err == nil:
 		w.acknowledge(calls, d)
 	case errors.Is(err, queue.ErrUnfit):
 		// Deleting it would lose it. It comes again, as a replay, until the redrive policy moves it.
 		w.Log.Error("the dead-letter queue refuses a message, which stays on the request queue", d.attr(), "error", err)
+	case isSuperseded && !w.servesNothing():
+		w.leaveToOthers(calls, d, func() bool { return !w.superseded.has(superseded.dataset) })
 	default:
-		if errors.Is(err, dialect.ErrSuperseded) {
-			w.pause()
-		}
-		w.giveBack(calls, d)
+		w.release(calls, d)
 	}
+}
+
+// supersededError is a transaction on a dataset that this worker no longer serves.
+type supersededError struct{ dataset *catalog.Dataset }
+
+func (supersededError) Error() string { return dialect.ErrSuperseded.Error() }
+
+// runTransaction asks the database only if the dataset is not already known to be superseded.
+func (w *Worker) runTransaction(ctx context.Context, submission runner.Submission) (txn.Result, error) {
+	dataset, _ := w.Catalog.Dataset(submission.Request.Dataset.ID)
+	if w.superseded.has(dataset) {
+		return txn.Result{}, supersededError{dataset}
+	}
+	result, err := w.Runner.Run(ctx, submission)
+	if errors.Is(err, dialect.ErrSuperseded) {
+		w.setSuperseded(dataset, true)
+		err = supersededError{dataset}
+	}
+	return result, err
 }
 
 // process does all that must be done before the message may be deleted.
@@ -43,16 +64,17 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 	}
 	if before := d.after; before != nil {
 		d.after = nil // or a busy group would keep every message that it ever had in memory
-		if <-before.done; !before.ended {
-			return errOutOfTurn
+		<-before.done
+		if !before.ended {
+			return errPredecessorReleased
 		}
 	}
 	var failure txn.Code
 	for _, job := range jobs {
 		if w.stopping.Load() {
-			return runner.ErrDraining
+			return scheduler.ErrDraining
 		}
-		result, err := w.Runner.Run(work, job.Submission)
+		result, err := w.runTransaction(work, job.Submission)
 		if err != nil {
 			return err
 		}
@@ -69,7 +91,7 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 	}
 	if letters := w.queues.DeadLetters; failure != "" && letters != nil {
 		letter := d.Copy(letters.MaxBytes, string(failure))
-		return w.persist(calls, d.attr(), metrics.DeadLetter, func() error { return letters.Send(calls, letter) }, queue.ErrUnfit)
+		return w.retryCall(calls, d.attr(), metrics.DeadLetter, func() error { return letters.Send(calls, letter) }, queue.ErrUnfit)
 	}
 	return nil
 }
@@ -77,32 +99,9 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 func (w *Worker) acknowledge(ctx context.Context, d *delivery) {
 	d.ended = true
 	// A message that is not deleted comes again, and is replayed.
-	_ = w.persist(ctx, d.attr(), metrics.Delete, func() error {
-		return w.queues.Requests.Delete(ctx, w.held.receiptToDelete(d))
+	_ = w.retryCall(ctx, d.attr(), metrics.Delete, func() error {
+		return w.queues.Requests.Delete(ctx, w.inFlight.receiptToDelete(d))
 	}, queue.ErrNotHeld)
-}
-
-// giveBack lets another worker have the message now, and not when its lease ends.
-func (w *Worker) giveBack(ctx context.Context, d *delivery) {
-	// By now the worker starts no polls. One that is still open would take the message straight back.
-	w.polls.Lock()
-	receipt := w.held.drop(d)
-	w.polls.Unlock()
-
-	requests := w.queues.Requests
-	// On its last receive, SQS would move it to the dead letters. A copy has all its receives, but on
-	// a FIFO queue it would lose its place.
-	spent := requests.MaxReceives > 0 && d.Receives >= requests.MaxReceives && !requests.FIFO()
-	var err error
-	if spent && requests.Send(ctx, d.Copy(requests.MaxBytes, "")) == nil {
-		err = requests.Delete(ctx, receipt)
-	} else {
-		err = requests.Hide(ctx, receipt, 0)
-	}
-	if err != nil {
-		w.Metrics.CallFailed(metrics.Release)
-		w.Log.Warn("a message was not given back, and will come again when its lease ends", d.attr(), "error", err)
-	}
 }
 
 func (d *delivery) attr() slog.Attr { return slog.String("message", d.ID) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/internal/queue"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/metrics"
 )
 
@@ -25,8 +26,8 @@ const (
 func (w *Worker) keepLeases(ctx context.Context) {
 	var rounds sync.WaitGroup
 	defer rounds.Wait()
-	for sleep(ctx, min(w.lease/10, time.Second)) {
-		if due := w.held.dueForRenewal(); len(due) > 0 {
+	for retry.Sleep(ctx, min(w.lease/10, time.Second)) {
+		if due := w.inFlight.dueForRenewal(); len(due) > 0 {
 			rounds.Go(func() { w.renewAll(ctx, due) })
 		}
 	}
@@ -45,32 +46,33 @@ func (w *Worker) renewAll(ctx context.Context, due []renewal) {
 		calls.Go(func() { failures[i] = w.renew(ctx, r) })
 	}
 	calls.Wait()
-	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) > 0 {
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	if len(failures) > 0 {
 		w.Metrics.CallFailed(metrics.Renew)
 		// The work goes on. If another worker gets a message, it waits for ours and replays the result.
 		w.Log.Warn("leases were not renewed", "messages", len(failures), "error", failures[0])
 	}
 }
 
-// renew gives no error for a message that has been settled meanwhile.
+// renew gives no error for a message that has been deleted or released meanwhile.
 func (w *Worker) renew(ctx context.Context, r renewal) error {
 	// A call that stalls must not use up the lease.
 	ctx, cancel := context.WithTimeout(ctx, r.lease/3)
 	defer cancel()
 	asked := time.Now()
 	err := w.queues.Requests.Hide(ctx, r.receipt, r.lease)
-	if stillHeld := w.held.renewed(r, asked, err); !stillHeld {
+	if stillInFlight := w.inFlight.renewed(r, asked, err); !stillInFlight {
 		return nil
 	}
 	return err
 }
 
-func (h *holdings) dueForRenewal() []renewal {
-	now, lease := time.Now(), h.nextLease()
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (s *inFlightSet) dueForRenewal() []renewal {
+	now, lease := time.Now(), s.nextLease()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var due []renewal
-	for _, d := range h.byID {
+	for _, d := range s.byID {
 		// SQS refuses a lease that would end past its limit. There the message comes again.
 		left := queue.MaxLease - leaseMargin - now.Sub(d.received)
 		if !d.renewing && !d.lost && !now.Before(d.renewAt) && left >= time.Second {
@@ -81,31 +83,32 @@ func (h *holdings) dueForRenewal() []renewal {
 	return due
 }
 
-func (h *holdings) renewed(r renewal, asked time.Time, err error) (stillHeld bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if slack := min(slackFactor*time.Since(asked), maxSlack); slack >= h.currentSlack() {
-		h.slack, h.slackAt = slack, time.Now()
+func (s *inFlightSet) renewed(r renewal, asked time.Time, err error) (stillInFlight bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slack := min(slackFactor*time.Since(asked), maxSlack); slack >= s.currentSlack() {
+		s.slack, s.slackAt = slack, time.Now()
 	}
 	d := r.delivery
 	d.renewing = false
 	if d.receipt == r.receipt {
-		if d.lost = errors.Is(err, queue.ErrNotHeld); err == nil {
+		d.lost = errors.Is(err, queue.ErrNotHeld)
+		if err == nil {
 			d.renewAt = asked.Add(r.lease / 3)
 		}
 	}
-	return h.byID[d.ID] == d && !d.deleting
+	return s.byID[d.ID] == d && !d.deleting
 }
 
-func (h *holdings) nextLease() time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return min(h.lease+h.currentSlack(), queue.MaxLease)
+func (s *inFlightSet) nextLease() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return min(s.lease+s.currentSlack(), queue.MaxLease)
 }
 
-func (h *holdings) currentSlack() time.Duration {
-	if time.Since(h.slackAt) > slackSpan {
+func (s *inFlightSet) currentSlack() time.Duration {
+	if time.Since(s.slackAt) > slackSpan {
 		return 0
 	}
-	return h.slack
+	return s.slack
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/internal/queue"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/internal/stepfn"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/metrics"
@@ -27,7 +28,7 @@ func (w *Worker) publish(ctx context.Context, d *delivery, request txn.Request, 
 	about := transaction(result.ID)
 	if results := w.queues.Results; results != nil {
 		limit := results.MaxBytes
-		err := w.persist(ctx, about, metrics.Publish, func() error {
+		err := w.retryCall(ctx, about, metrics.Publish, func() error {
 			err := results.Send(ctx, resultMessage(d.Message, result, limit))
 			if errors.Is(err, queue.ErrUnfit) {
 				limit /= 4 // The queue takes less than it did, or than Depot could find out.
@@ -41,7 +42,7 @@ func (w *Worker) publish(ctx context.Context, d *delivery, request txn.Request, 
 	if request.TaskToken == "" {
 		return nil
 	}
-	err := w.persist(ctx, about, metrics.AnswerTask, func() error { return w.tasks.Answer(ctx, request.TaskToken, result) }, stepfn.ErrClosed)
+	err := w.retryCall(ctx, about, metrics.AnswerTask, func() error { return w.tasks.Answer(ctx, request.TaskToken, result) }, stepfn.ErrClosed)
 	if errors.Is(err, stepfn.ErrClosed) {
 		w.Log.Warn("the task did not get its result", about, "error", err)
 		return nil
@@ -69,7 +70,7 @@ func (w *Worker) sendHeartbeats(ctx context.Context, request txn.Request) (stop 
 	go func() {
 		defer close(stopped)
 		interval := min(w.lease/3, longestHeartbeat)
-		for wait := min(firstHeartbeat, interval); sleep(ctx, wait); wait = interval {
+		for wait := min(firstHeartbeat, interval); retry.Sleep(ctx, wait); wait = interval {
 			err := w.tasks.Heartbeat(ctx, request.TaskToken)
 			if errors.Is(err, stepfn.ErrClosed) {
 				return

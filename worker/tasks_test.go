@@ -15,6 +15,7 @@ import (
 
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/workertest"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -75,7 +76,7 @@ func TestStateMachineHearsOfFailureAndCancellation(t *testing.T) {
 	t.Parallel()
 	rig := workertest.New(t, workertest.Options{})
 	rig.Start(nil)
-	equal(t, "cancel", rig.Runner(rig.Catalog(), runner.Options{}).Cancel(t.Context(), "shop", "stopped"), nil)
+	equal(t, "cancel", control.New(rig.Runner(rig.Catalog(), runner.Options{})).Cancel(t.Context(), "shop", "stopped"), nil)
 	for name, request := range map[string]string{
 		"INVALID_REQUEST":  workertest.Append("typo", `,"tgas":{}`),
 		"SCHEMA_NOT_FOUND": strings.Replace(workertest.Append("wrong", ""), "p.Log", "p.Lgo", 1),

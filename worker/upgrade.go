@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/retry"
+	"github.com/depot/depot/worker/control"
 )
 
 const (
@@ -16,59 +17,81 @@ const (
 	recheckEvery = 5 * time.Second
 )
 
+// supersededSet is the datasets for which a newer package than this worker's has been deployed.
+type supersededSet struct {
+	mutex    sync.Mutex
+	datasets map[*catalog.Dataset]bool
+}
+
+// set reports whether that is a change.
+func (s *supersededSet) set(dataset *catalog.Dataset, superseded bool) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	was := s.datasets[dataset]
+	if superseded {
+		s.datasets[dataset] = true
+	} else {
+		delete(s.datasets, dataset)
+	}
+	return was != superseded
+}
+
+func (s *supersededSet) has(dataset *catalog.Dataset) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.datasets[dataset]
+}
+
+// servesNothing is true once every dataset is superseded. The worker then stops polling.
+func (w *Worker) servesNothing() bool {
+	w.superseded.mutex.Lock()
+	defer w.superseded.mutex.Unlock()
+	return len(w.superseded.datasets) > 0 && len(w.superseded.datasets) == len(w.Catalog.Datasets)
+}
+
+func (w *Worker) setSuperseded(dataset *catalog.Dataset, superseded bool) {
+	switch {
+	case !w.superseded.set(dataset, superseded):
+	case superseded:
+		w.Log.Warn("a newer package has been deployed: this worker leaves the dataset's messages to others", "dataset", dataset.Name)
+	default:
+		w.Log.Info("no newer package is deployed: serving the dataset again", "dataset", dataset.Name)
+	}
+}
+
 // deploy waits out outages, and leaves a newer package in place.
 func (w *Worker) deploy(ctx context.Context) error {
-	_, err := w.Runner.Deploy(ctx, dialect.DeployOptions{ForwardOnly: true})
+	_, err := control.New(w.Runner).Deploy(ctx, dialect.DeployOptions{ForwardOnly: true})
 	if errors.Is(err, dialect.ErrSuperseded) {
-		w.pause()
+		w.checkPackages(ctx, func(*catalog.Dataset) bool { return true })
 		return nil
 	}
 	return err
 }
 
-// pause stops a worker whose package has been replaced from receiving. It cannot pick its messages,
-// and each that it received and gave back would come nearer to the dead-letter queue.
-func (w *Worker) pause() {
-	if !w.superseded.Swap(true) {
-		w.Log.Warn("a newer package has been deployed: this worker takes no more messages until it is replaced, or its own package is deployed again")
-	}
-}
-
-// awaitRollback ends a pause once the worker's packages are the deployed ones again.
+// awaitRollback serves a dataset again once this worker's package is its deployed one.
 func (w *Worker) awaitRollback(ctx context.Context) {
-	for sleep(ctx, recheckEvery) {
-		if w.superseded.Load() && !w.replaced(ctx) {
-			w.superseded.Store(false)
-			w.Log.Info("no newer package is deployed: taking messages again")
-		}
+	for retry.Sleep(ctx, recheckEvery) {
+		w.checkPackages(ctx, w.superseded.has)
 	}
 }
 
-// replaced reports whether any dataset has a newer package. A database that does not answer is taken to have none.
-func (w *Worker) replaced(ctx context.Context) bool {
+// checkPackages asks about the chosen datasets. A database that does not answer is taken to have no newer package.
+func (w *Worker) checkPackages(ctx context.Context, chosen func(*catalog.Dataset) bool) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	var found atomic.Bool
 	var checks sync.WaitGroup
+	defer checks.Wait()
 	for _, dataset := range w.Catalog.Datasets {
+		if !chosen(dataset) {
+			continue
+		}
 		checks.Go(func() {
-			if errors.Is(w.check(ctx, dataset), dialect.ErrSuperseded) {
-				found.Store(true)
+			engine, err := w.Runner.Engines.Any(dataset)
+			if err == nil {
+				err = engine.Check(ctx, dataset)
 			}
+			w.setSuperseded(dataset, errors.Is(err, dialect.ErrSuperseded))
 		})
 	}
-	checks.Wait()
-	return found.Load()
-}
-
-func (w *Worker) check(ctx context.Context, dataset *catalog.Dataset) error {
-	executor, err := dataset.AnyExecutor()
-	if err != nil {
-		return err
-	}
-	engine, err := w.Runner.Engine(executor)
-	if err != nil {
-		return err
-	}
-	return engine.Check(ctx, dataset)
 }

@@ -28,11 +28,11 @@ import (
 const (
 	// fallbackLease is for a queue whose visibility timeout is 0, on which every worker would get every message.
 	fallbackLease = 30 * time.Second
-	// lastCalls is the time after shutdownGrace in which to publish what has committed and give back the rest.
+	// lastCalls is the time after shutdownGrace in which to publish what has committed and release the rest.
 	lastCalls = 4 * time.Second
 )
 
-// Options are the parts of a worker. The runner must be patient.
+// Options are the parts of a worker. The runner must have RetryForever.
 type Options struct {
 	Catalog *catalog.Catalog
 	AWS     aws.Config
@@ -52,17 +52,20 @@ type Worker struct {
 	queues queue.Set
 	lease  time.Duration
 
-	held     holdings
+	inFlight inFlightSet
 	handlers sync.WaitGroup
 	// polls is read-locked during each receive, so that taking it waits for those under way.
 	polls sync.RWMutex
 
-	stopping, superseded, receiving atomic.Bool
+	pausedUntil atomic.Pointer[time.Time]
+
+	superseded          supersededSet
+	stopping, receiving atomic.Bool
 }
 
 // New makes no call.
 func New(options Options) *Worker {
-	return &Worker{Options: options, tasks: stepfn.New(options.AWS), held: newHoldings()}
+	return &Worker{Options: options, tasks: stepfn.New(options.AWS), inFlight: newInFlightSet(), superseded: supersededSet{datasets: map[*catalog.Dataset]bool{}}}
 }
 
 // Ready says why the worker is taking no messages, if it is not. A database that is down does not count,
@@ -71,7 +74,7 @@ func (w *Worker) Ready() error {
 	switch {
 	case w.stopping.Load():
 		return errors.New("stopping")
-	case w.superseded.Load():
+	case w.servesNothing():
 		return errors.New("a newer package has been deployed")
 	case !w.receiving.Load():
 		return errors.New("not receiving from the queue")
@@ -80,7 +83,7 @@ func (w *Worker) Ready() error {
 }
 
 // Run serves the queue until ctx ends, and then stops within shutdownGrace and a few seconds.
-// It waits out outages. It fails only at the start, for something that waiting would not mend.
+// It waits out outages. It fails only at the start, for something that waiting would not fix.
 func (w *Worker) Run(ctx context.Context) error {
 	if err := w.start(ctx); err != nil || ctx.Err() != nil {
 		return err
@@ -91,13 +94,13 @@ func (w *Worker) Run(ctx context.Context) error {
 	work, endWork := context.WithCancel(calls)
 	defer endWork()
 
-	var chores, pollers sync.WaitGroup
-	chores.Go(func() { w.keepLeases(calls) })
-	chores.Go(func() { w.measureQueues(ctx) })
-	chores.Go(func() { w.forgetOldIDs(ctx) })
-	chores.Go(func() { w.awaitRollback(ctx) })
-	intake := intake{Worker: w, pollers: &pollers, work: work, calls: calls}
-	pollers.Go(func() { intake.lead(ctx) })
+	var maintenance, pollers sync.WaitGroup
+	maintenance.Go(func() { w.keepLeases(calls) })
+	maintenance.Go(func() { w.measureQueues(ctx) })
+	maintenance.Go(func() { w.pruneLedgers(ctx) })
+	maintenance.Go(func() { w.awaitRollback(ctx) })
+	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls}
+	pollers.Go(func() { p.run(ctx) })
 	w.Log.Info("worker started", "queue", w.queues.Requests.Name(), "concurrency", w.Catalog.Worker.Concurrency, "lease", w.lease.String())
 
 	<-ctx.Done()
@@ -110,13 +113,13 @@ func (w *Worker) Run(ctx context.Context) error {
 	pollers.Wait()
 	w.handlers.Wait()
 	endCalls()
-	chores.Wait()
+	maintenance.Wait()
 	w.Log.Info("worker stopped")
 	return nil
 }
 
 func (w *Worker) start(ctx context.Context) error {
-	err := w.persist(ctx, slog.String("queue", w.Catalog.Queue.URL), metrics.Describe, func() (err error) {
+	err := w.retryCall(ctx, slog.String("queue", w.Catalog.Queue.URL), metrics.Describe, func() (err error) {
 		w.queues, err = queue.Open(ctx, w.AWS, w.Catalog.Queue)
 		return err
 	}, queue.ErrNoQueue, queue.ErrDenied)
@@ -135,7 +138,7 @@ func (w *Worker) start(ctx context.Context) error {
 		}
 	}
 	w.lease = cmp.Or(w.queues.Requests.Visibility, fallbackLease)
-	w.held.sizeFor(w.Catalog.Worker.Concurrency, w.lease)
+	w.inFlight.sizeFor(w.Catalog.Worker.Concurrency, w.lease)
 	w.receiving.Store(true)
 	return nil
 }

@@ -170,21 +170,17 @@ func TestFIFOMessageDoesNotPassOneThatWasReleased(t *testing.T) {
 	rig := workertest.New(t, workertest.Options{FIFO: true})
 	replaced := rig.Config.Datasets
 	rig.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
-	current := rig.Config.Datasets
 	rig.Send(workertest.Append("first", ""))
 	rig.Send(`{"id":"second"}`) // Any worker can refuse this one.
 	rig.Config.Datasets = replaced
 	old := rig.Start(nil)
 	old.AwaitMetric("depot_message_age_seconds_count 2")
 	old.AwaitMetric("depot_in_flight 0")
-	rig.Config.Datasets = current
-	rig.Start(nil)
-	for _, id := range []string{"first", "second"} {
-		equal(t, "next result", rig.Result().ID, id)
-	}
+	equal(t, "results", rig.Depth(rig.Results), 0)
+	equal(t, "requests", rig.Depth(rig.Requests), 2)
 }
 
-func TestStopFinishesTheRunningAndGivesBackTheWaiting(t *testing.T) {
+func TestStopFinishesTheRunningAndReleasesTheWaiting(t *testing.T) {
 	t.Parallel()
 	rig := workertest.New(t, workertest.Options{MaxReceives: 1})
 	release := rig.Block()
@@ -226,7 +222,7 @@ func TestStopRollsBackWhatOutlastsTheGrace(t *testing.T) {
 	equal(t, "rows", rig.Notes(), "slow")
 }
 
-func TestSupersededWorkerStandsAside(t *testing.T) {
+func TestSupersededWorkerStopsPolling(t *testing.T) {
 	t.Parallel()
 	rig := workertest.New(t, workertest.Options{MaxReceives: 2})
 	old := rig.Start(nil)

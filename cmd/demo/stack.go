@@ -25,6 +25,7 @@ import (
 	"github.com/depot/depot/metrics"
 	"github.com/depot/depot/test/awsemu"
 	"github.com/depot/depot/worker"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -132,7 +133,7 @@ func (s *stack) startWorker(ctx context.Context) (context.Context, error) {
 	s.onStop(func() error { transactions.Close(); return nil })
 
 	// A worker would wait for a database that is out of reach, and a mistyped --dsn is more likely.
-	engine, err := transactions.Engine(s.catalog.Executors[0])
+	engine, err := transactions.Engines.Get(s.catalog.Executors[0])
 	if err == nil {
 		err = engine.Check(ctx, nil)
 	}
@@ -140,7 +141,7 @@ func (s *stack) startWorker(ctx context.Context) (context.Context, error) {
 		return ctx, err
 	}
 	s.onStop(func() error { return engine.Drop(context.WithoutCancel(ctx), s.catalog.Datasets[0]) })
-	if _, err := transactions.Deploy(ctx, dialect.DeployOptions{}); err != nil {
+	if _, err := control.New(transactions).Deploy(ctx, dialect.DeployOptions{}); err != nil {
 		return ctx, err
 	}
 

@@ -56,7 +56,7 @@ func (a *app) open(options runner.Options) error {
 	options.Connect = engines.Connector(a.catalog.Worker.Concurrency, awsconfig.Load)
 	a.runner = runner.New(a.catalog, options)
 	for _, executor := range a.catalog.Executors {
-		if _, err := a.runner.Engine(executor); err != nil {
+		if _, err := a.runner.Engines.Get(executor); err != nil {
 			return usageError{err}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 )
 
 func (a *app) cancelCommand() *cobra.Command {
@@ -25,14 +26,14 @@ It also works on an id that no worker has seen yet. The id can be sent again aft
 			if err := a.openDataset(&dataset); err != nil {
 				return err
 			}
-			_, known, err := a.runner.Status(command.Context(), dataset, args[0])
+			_, known, err := control.New(a.runner).Status(command.Context(), dataset, args[0])
 			if err != nil {
 				return err
 			}
-			if err := a.runner.Cancel(command.Context(), dataset, args[0]); err != nil {
+			if err := control.New(a.runner).Cancel(command.Context(), dataset, args[0]); err != nil {
 				return err
 			}
-			state, _, err := a.runner.Status(command.Context(), dataset, args[0])
+			state, _, err := control.New(a.runner).Status(command.Context(), dataset, args[0])
 			if err != nil {
 				return err
 			}

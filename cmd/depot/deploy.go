@@ -10,6 +10,7 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -28,7 +29,7 @@ a change that could lose values is refused with the reason.`,
 			if err := a.open(runner.Options{Log: a.logger(slog.LevelWarn)}); err != nil {
 				return err
 			}
-			deployments, err := a.runner.Deploy(command.Context(), options)
+			deployments, err := control.New(a.runner).Deploy(command.Context(), options)
 			printErr := a.print(deployments, func() { showDeployments(deployments, options.DryRun) })
 			if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.InvalidRequest {
 				// There is no request here, so the code would only mislead.
@@ -41,7 +42,7 @@ a change that could lose values is refused with the reason.`,
 	return command
 }
 
-func showDeployments(deployments []runner.Deployment, dryRun bool) {
+func showDeployments(deployments []control.Deployment, dryRun bool) {
 	if dryRun {
 		for _, d := range deployments {
 			fmt.Printf("-- %s on %s: %d statements\n", d.Dataset, d.Location, len(d.Statements))

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -35,7 +36,7 @@ With an id, the exit status is 1 if the transaction failed, was cancelled or is 
 			if len(args) == 0 {
 				return a.listRecent(command.Context(), dataset, limit)
 			}
-			result, known, err := a.runner.Status(command.Context(), dataset, args[0])
+			result, known, err := control.New(a.runner).Status(command.Context(), dataset, args[0])
 			if err != nil {
 				return err
 			}
@@ -51,7 +52,7 @@ With an id, the exit status is 1 if the transaction failed, was cancelled or is 
 }
 
 func (a *app) listRecent(ctx context.Context, dataset string, limit int) error {
-	results, err := a.runner.Recent(ctx, dataset, limit)
+	results, err := control.New(a.runner).Recent(ctx, dataset, limit)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (a *app) completeID(dataset *string, wanted func(txn.Status) bool) cobra.Co
 		ctx, cancel := context.WithTimeout(command.Context(), 2*time.Second)
 		defer cancel()
 		if len(args) == 0 && a.openDataset(dataset) == nil {
-			results, _ := a.runner.Recent(ctx, *dataset, 50) // A shell has no place for an error.
+			results, _ := control.New(a.runner).Recent(ctx, *dataset, 50) // A shell has no place for an error.
 			for _, r := range results {
 				if wanted(r.Status) {
 					ids = append(ids, cobra.CompletionWithDesc(r.ID, string(r.Status)))

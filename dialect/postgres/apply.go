@@ -18,7 +18,7 @@ import (
 
 // turn is a job whose rows are staged.
 type turn struct {
-	*dialect.Job
+	dialect.Job
 	inputs []*staged // by step; nil where nothing is streamed
 	blocks []block
 }
@@ -68,27 +68,27 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort boo
 	dataset := jobs[0].Plan.Dataset
 	ids := dialect.Each(jobs, func(job *dialect.Job) string { return job.Entry.Result.ID })
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
-		standings, err := s.claim(ctx, dataset, ids, true)
+		states, err := s.claim(ctx, dataset, ids, true)
 		if err != nil {
 			return err
 		}
 		a := &attempt{session: s, inlineRows: e.inlineRows}
 		entries = make([]dialect.Entry, len(jobs))
 		for i, job := range jobs {
-			switch standing := standings[ids[i]]; {
-			case standing.Entry != nil && standing.Entry.Settles(job.Entry.Message, job.Horizon):
-				entries[i] = *standing.Entry
+			switch idState := states[ids[i]]; {
+			case job.IsReplayOf(idState.Entry):
+				entries[i] = *idState.Entry
 				entries[i].Result.Replayed = true
-			case standing.Mark != nil && standing.Mark.Cancel:
+			case idState.Row != nil && idState.Row.Cancel:
 				return dialect.ErrCancelled
 			default:
-				a.turns = append(a.turns, &turn{Job: job})
+				a.turns = append(a.turns, &turn{Job: *job})
 			}
 		}
 		if len(a.turns) == 0 {
 			return nil
 		}
-		done, err := a.run(ctx, cameUpShort)
+		done, err := a.run(ctx, jobs[0], cameUpShort)
 		if err != nil {
 			return err
 		}
@@ -101,22 +101,25 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort boo
 }
 
 // run stages the turns, runs their blocks, hands over their exports, and gives the entries to store.
-func (a *attempt) run(ctx context.Context, cameUpShort bool) (_ []dialect.Entry, err error) {
+func (a *attempt) run(ctx context.Context, leader *dialect.Job, cameUpShort bool) (_ []dialect.Entry, err error) {
 	// Jobs share an attempt only if all their rows are inline, so the first speaks for all.
-	first := a.turns[0].Job
+	first := &a.turns[0].Job
 	if a.infos, err = a.inspect(ctx, first.Plan, cameUpShort || first.Conflicts > 0); err != nil {
 		return nil, err
 	}
 	a.isolation = chooseIsolation(first, a.infos, cameUpShort)
 	backend := strconv.FormatInt(a.backend.Load(), 10)
 	for n, t := range a.turns {
-		t.Progress(txn.PhaseStage, backend)
-		if err := a.prepare(n, func(st *staged, rows value.Rows, table string) error { return a.stage(ctx, st, rows, table) }); err != nil {
+		t.Progress.Reached(txn.PhaseStage, backend)
+		if err := a.prepare(ctx, n, func(st *staged, rows value.Rows, table string) error { return a.stage(ctx, st, rows, table) }); err != nil {
 			return nil, err
 		}
 	}
+	if err := leader.Locks.LockTables(ctx); err != nil {
+		return nil, err
+	}
 	for _, t := range a.turns {
-		t.Progress(txn.PhaseExecute, backend)
+		t.Progress.Reached(txn.PhaseExecute, backend)
 	}
 	counts, err := a.execute(ctx)
 	if err != nil {
@@ -137,7 +140,7 @@ func (a *attempt) run(ctx context.Context, cameUpShort bool) (_ []dialect.Entry,
 }
 
 // prepare stages the inputs of the nth turn, and compiles its blocks.
-func (a *attempt) prepare(n int, stage func(st *staged, rows value.Rows, table string) error) error {
+func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, rows value.Rows, table string) error) error {
 	t := a.turns[n]
 	t.inputs = make([]*staged, len(t.Plan.Steps))
 	for i, step := range t.Plan.Steps {
@@ -149,7 +152,7 @@ func (a *attempt) prepare(n int, stage func(st *staged, rows value.Rows, table s
 			columns: dialect.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
 			spareRows: a.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs)),
 		}
-		if err := stage(t.inputs[i], dialect.StagedRows(w, t.Rows(i)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
+		if err := stage(t.inputs[i], dialect.StagedRows(w, t.Source.Rows(ctx, step)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
 			return txn.InAction(step.Action, err)
 		}
 	}
@@ -176,9 +179,11 @@ func (a *attempt) export(ctx context.Context, t *turn) error {
 		if err := a.exec(ctx, "SELECT "+useUTC); err != nil {
 			return classify(err)
 		}
-		if err := t.Export(i, a.fetch(ctx, exportCursor(i), &step.Export.Input)); err != nil {
+		entry, err := t.Exports.Write(ctx, t.Entry, step, a.fetch(ctx, exportCursor(i), &step.Export.Input))
+		if err != nil {
 			return txn.InAction(step.Action, err)
 		}
+		t.Entry = entry
 		var batch pgx.Batch
 		batch.Queue("SELECT set_config('TimeZone', $1, true)", a.zone) // for deferred triggers
 		if err := a.send(ctx, &batch); err != nil {

@@ -23,7 +23,7 @@ func unfinished(dataset *catalog.Dataset, id string) string {
 	return fmt.Sprintf("NOT EXISTS (SELECT FROM %s AS l WHERE l.id = %s AND l.status = '%s' AND l.follow_up IS NULL)", own(dataset, ledgerTable), id, txn.Succeeded)
 }
 
-// Announce implements dialect.Board.
+// Announce implements dialect.StatusStore.
 func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
 	state, err := dialect.PendingState(id, fingerprint)
 	if err != nil {
@@ -36,7 +36,7 @@ func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fin
 	return e.briefly(ctx, dataset, &batch)
 }
 
-// Cancel implements dialect.Board.
+// Cancel implements dialect.StatusStore.
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf("INSERT INTO %s (id, cancel) SELECT $1::text, true WHERE %s ON CONFLICT (id) DO UPDATE SET cancel = true, touched_at = now()",
@@ -44,16 +44,16 @@ func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string
 	return e.briefly(ctx, dataset, &batch)
 }
 
-// Withdraw implements dialect.Board.
+// Withdraw implements dialect.StatusStore.
 func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	var batch pgx.Batch
 	batch.Queue("DELETE FROM "+own(dataset, marksTable)+" WHERE id = $1 AND message = '' AND NOT cancel", id)
 	return e.briefly(ctx, dataset, &batch)
 }
 
-// Report implements dialect.Board. Of two deliveries of one id, the mark goes to the one that has a backend
+// Report implements dialect.StatusStore. Of two deliveries of one id, the mark goes to the one that has a backend
 // at work, and failing that stays with the first while it reports.
-func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Activity) (cancelled []string, err error) {
+func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Heartbeat) (cancelled []string, err error) {
 	var ids, messages, workers, backends, states []string
 	for _, activity := range running {
 		state, err := activity.EncodeState()
@@ -84,9 +84,9 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 	return cancelled, err
 }
 
-func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.Standing, ids []string) {
+func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
 	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, marksTable)+" AS m WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
-		marks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (mark dialect.Mark, err error) {
+		marks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (mark dialect.StatusRow, err error) {
 			var state []byte
 			if err := row.Scan(&mark.State.ID, &mark.Message, &state, &mark.Announced, &mark.Cancel, &mark.Lapsed); err != nil || state == nil {
 				return mark, err
@@ -95,23 +95,23 @@ func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dial
 			return mark, err
 		})
 		for _, mark := range marks {
-			into[mark.State.ID] = dialect.Standing{Entry: into[mark.State.ID].Entry, Mark: &mark}
+			into[mark.State.ID] = dialect.IDState{Entry: into[mark.State.ID].Entry, Row: &mark}
 		}
 		return err
 	})
 }
 
-// Lookup implements dialect.Board.
-func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (dialect.Standing, error) {
-	standings, err := e.standings(ctx, dataset, []string{id})
+// Lookup implements dialect.StatusStore.
+func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (dialect.IDState, error) {
+	states, err := e.states(ctx, dataset, []string{id})
 	if err != nil {
-		return dialect.Standing{}, err
+		return dialect.IDState{}, err
 	}
-	return standings[0], nil
+	return states[0], nil
 }
 
-// Recent implements dialect.Board.
-func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.Standing, error) {
+// Recent implements dialect.StatusStore.
+func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.IDState, error) {
 	var ids []string
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf(`SELECT ARRAY(SELECT id FROM (
@@ -122,11 +122,11 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 	if err := e.briefly(ctx, dataset, &batch); err != nil {
 		return nil, err
 	}
-	return e.standings(ctx, dataset, ids)
+	return e.states(ctx, dataset, ids)
 }
 
-func (e *Engine) standings(ctx context.Context, dataset *catalog.Dataset, ids []string) ([]dialect.Standing, error) {
-	found := map[string]dialect.Standing{}
+func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids []string) ([]dialect.IDState, error) {
+	found := map[string]dialect.IDState{}
 	var batch pgx.Batch
 	// A commit trades the mark for the entry. Read in this order, one of the two is always seen.
 	queueMarks(&batch, dataset, found, ids)
@@ -134,17 +134,17 @@ func (e *Engine) standings(ctx context.Context, dataset *catalog.Dataset, ids []
 	if err := e.briefly(ctx, dataset, &batch); err != nil {
 		return nil, err
 	}
-	standings := make([]dialect.Standing, len(ids))
+	states := make([]dialect.IDState, len(ids))
 	batch = pgx.Batch{}
 	for i, id := range ids {
-		if standings[i] = found[id]; standings[i].Mark != nil && !standings[i].Mark.Lapsed {
-			queueBlockers(&batch, &standings[i].Mark.State.Progress)
+		if states[i] = found[id]; states[i].Row != nil && !states[i].Row.Lapsed {
+			queueBlockers(&batch, &states[i].Row.State.Progress)
 		}
 	}
 	if batch.Len() == 0 {
-		return standings, nil
+		return states, nil
 	}
-	return standings, e.briefly(ctx, dataset, &batch)
+	return states, e.briefly(ctx, dataset, &batch)
 }
 
 // queueBlockers finds the sessions for whose locks a running transaction waits.

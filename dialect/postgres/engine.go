@@ -60,8 +60,8 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 		// pgx's message repeats the DSN, and cannot always find the password in it.
 		return nil, fmt.Errorf("the dsn of executor %s is not a Postgres connection string such as postgres://user:password@host:5432/database", executor.Name)
 	}
-	// A transaction may read from this pool as well as write to it, and the board must never wait behind them.
-	config.MaxConns = int32(2*options.Concurrency + 4)
+	// Each slot may read from this pool as well as write to it, and has two parked transactions. Status reports must never wait behind them.
+	config.MaxConns = int32(4*options.Concurrency + 4)
 	config.PingTimeout = connectTimeout
 	conn := config.ConnConfig
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec // named statements are session state
@@ -97,6 +97,9 @@ func (e *Engine) briefly(ctx context.Context, dataset *catalog.Dataset, batch *p
 	defer cancel()
 	return ownTableError(dataset, e.pool.SendBatch(ctx, batch).Close())
 }
+
+// Capabilities implements dialect.Engine.
+func (e *Engine) Capabilities() dialect.Capabilities { return dialect.Capabilities{GroupCommit: true} }
 
 // Close ends the connections.
 func (e *Engine) Close() { e.pool.Close() }

@@ -13,7 +13,7 @@ import (
 // Explain implements dialect.Engine. It reads only as many rows as decide how they would be staged.
 // Without a database, it takes the tables to be as Depot made them.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
-	t := &turn{Job: job}
+	t := &turn{Job: *job}
 	a := &attempt{turns: []*turn{t}, inlineRows: e.inlineRows}
 	err := e.transact(ctx, func(ctx context.Context, s *session) (err error) {
 		a.infos, err = s.inspect(ctx, job.Plan, false)
@@ -25,7 +25,7 @@ func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) 
 	a.isolation = chooseIsolation(job, a.infos, false)
 	statements := []string{begin + "; -- Depot claims the id in its ledger here."}
 	errMany := errors.New("too many rows to travel with the block")
-	err = a.prepare(0, func(st *staged, rows value.Rows, table string) error {
+	err = a.prepare(ctx, 0, func(st *staged, rows value.Rows, table string) error {
 		err := rows(func(row *value.Row) error {
 			if !st.keep(row) {
 				return errMany

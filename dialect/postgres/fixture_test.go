@@ -16,6 +16,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/enginetest"
 	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -53,7 +54,7 @@ func (d *database) tryDeploy(packages ...string) error {
 	d.must(err)
 	d.runner = runner.New(loaded, runner.Options{Connect: b.Connect, Store: storage.Local(d.folder)})
 	d.Cleanup(d.runner.Close)
-	_, err = d.runner.Deploy(d.Context(), dialect.DeployOptions{})
+	_, err = control.New(d.runner).Deploy(d.Context(), dialect.DeployOptions{})
 	return err
 }
 

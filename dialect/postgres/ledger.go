@@ -27,7 +27,7 @@ func lockKey(parts ...string) int64 {
 
 // claim begins a transaction that has the ids to itself, and during which the package cannot be replaced.
 // It gives what is stored of each id. It does not wait for another holder, since that would tie up a connection.
-func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []string, needsTables bool) (map[string]dialect.Standing, error) {
+func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []string, needsTables bool) (map[string]dialect.IDState, error) {
 	keys := make([]int64, len(ids))
 	for i, id := range ids {
 		keys[i] = lockKey("id", dataset.SQLName, id)
@@ -49,17 +49,17 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 	})
 	// These are statements of their own, so that they see what the locks' last holders committed.
 	queueDeploymentCheck(batch, dataset, needsTables)
-	standings := make(map[string]dialect.Standing, len(ids))
-	queueEntries(batch, dataset, standings, ids)
-	queueMarks(batch, dataset, standings, ids)
-	return standings, ownTableError(dataset, s.send(ctx, batch))
+	states := make(map[string]dialect.IDState, len(ids))
+	queueEntries(batch, dataset, states, ids)
+	queueMarks(batch, dataset, states, ids)
+	return states, ownTableError(dataset, s.send(ctx, batch))
 }
 
-func queueEntries(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.Standing, ids []string) {
+func queueEntries(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
 	batch.Queue("SELECT "+entryColumns+" FROM "+own(dataset, ledgerTable)+" WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
 		entries, err := pgx.CollectRows(rows, scanEntry)
 		for _, entry := range entries {
-			into[entry.Result.ID] = dialect.Standing{Entry: &entry, Mark: into[entry.Result.ID].Mark}
+			into[entry.Result.ID] = dialect.IDState{Entry: &entry, Row: into[entry.Result.ID].Row}
 		}
 		return err
 	})
@@ -67,7 +67,7 @@ func queueEntries(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]di
 
 func scanEntry(row pgx.CollectableRow) (entry dialect.Entry, err error) {
 	var result []byte
-	if err := row.Scan(&entry.Message, &entry.Fingerprint, &result, &entry.Brief, (*[]byte)(&entry.FollowUp), &entry.Revision); err != nil {
+	if err := row.Scan(&entry.Message, &entry.Fingerprint, &result, &entry.Brief, (*[]byte)(&entry.PostCommit), &entry.Revision); err != nil {
 		return entry, err
 	}
 	return entry, dialect.Unreadable(json.Unmarshal(result, &entry.Result))
@@ -85,7 +85,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		}
 		ids, statuses = append(ids, entry.Result.ID), append(statuses, string(entry.Result.Status))
 		messages, fingerprints = append(messages, entry.Message), append(fingerprints, entry.Fingerprint)
-		results, followUps = append(results, s.encoding.json(result)), append(followUps, s.encoding.json(entry.FollowUp))
+		results, followUps = append(results, s.encoding.json(result)), append(followUps, s.encoding.json(entry.PostCommit))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
@@ -124,16 +124,16 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 }
 
 // Record implements dialect.Ledger.
-func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, horizon time.Time) (dialect.Entry, error) {
+func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, cutoff time.Time) (dialect.Entry, error) {
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
-		standings, err := s.claim(ctx, dataset, []string{entry.Result.ID}, false)
+		states, err := s.claim(ctx, dataset, []string{entry.Result.ID}, false)
 		if hasPassingCause(err) {
 			// The id may have succeeded, so no failure may be told until the ledger can be read.
 			return txn.Transient(txn.Busy, errors.New("the ledger cannot be read yet: "+err.Error()))
 		} else if err != nil {
 			return err
 		}
-		if stored := standings[entry.Result.ID].Entry; stored != nil && stored.Settles(entry.Message, horizon) {
+		if stored := states[entry.Result.ID].Entry; stored != nil && stored.IsFinalFor(entry.Message, cutoff) {
 			entry = *stored
 			entry.Result.Replayed = true
 			return nil
@@ -161,11 +161,11 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	}
 	var batch pgx.Batch
 	batch.Queue("UPDATE "+own(dataset, ledgerTable)+` SET result = $1::json, follow_up = NULLIF($2, '')::json, revision = revision + 1
-		WHERE id = $3 AND message = $4 AND revision = $5`, e.encoding.json(result), e.encoding.json(entry.FollowUp), id, entry.Message, entry.Revision)
-	standings := map[string]dialect.Standing{id: {Entry: &entry}}
-	queueEntries(&batch, dataset, standings, []string{id})
+		WHERE id = $3 AND message = $4 AND revision = $5`, e.encoding.json(result), e.encoding.json(entry.PostCommit), id, entry.Message, entry.Revision)
+	states := map[string]dialect.IDState{id: {Entry: &entry}}
+	queueEntries(&batch, dataset, states, []string{id})
 	err = e.briefly(ctx, dataset, &batch)
-	return *standings[id].Entry, err
+	return *states[id].Entry, err
 }
 
 // Cursor implements dialect.Ledger.
@@ -188,16 +188,16 @@ func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move *dialect.C
 	END`, table, quote(move.To), quote(move.Name), quote(move.From), cursorMoved)))
 }
 
-// Forget implements dialect.Ledger. It deletes a part at a time, so that no statement runs long.
-func (e *Engine) Forget(ctx context.Context, dataset *catalog.Dataset, horizon time.Time) error {
+// Prune implements dialect.Ledger. It deletes a part at a time, so that no statement runs long.
+func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
 	const part = 10_000
 	ledger := own(dataset, ledgerTable)
 	for deleted := int64(part); deleted == part; {
 		var batch pgx.Batch
-		batch.Queue("DELETE FROM "+own(dataset, marksTable)+" WHERE touched_at < $1", horizon)
+		batch.Queue("DELETE FROM "+own(dataset, marksTable)+" WHERE touched_at < $1", cutoff)
 		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE id = ANY (ARRAY(
 			SELECT id FROM %s WHERE finished_at < $1 AND follow_up IS NULL LIMIT %d FOR UPDATE SKIP LOCKED)) RETURNING 1)
-			SELECT count(*) FROM gone`, ledger, ledger, part), horizon).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
+			SELECT count(*) FROM gone`, ledger, ledger, part), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
 		if err := e.briefly(ctx, dataset, &batch); err != nil {
 			return err
 		}

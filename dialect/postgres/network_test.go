@@ -20,6 +20,7 @@ import (
 	"github.com/depot/depot/test/enginetest"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/test/pgproxy"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -68,7 +69,7 @@ func logRunner(t *testing.T, dsn string, watchEvery time.Duration) *runner.Runne
 	}
 	r := runner.New(c, runner.Options{Connect: b.Connect, RetryForever: true})
 	t.Cleanup(r.Close)
-	if _, err := r.Deploy(t.Context(), dialect.DeployOptions{}); err != nil {
+	if _, err := control.New(r).Deploy(t.Context(), dialect.DeployOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	return r

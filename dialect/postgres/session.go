@@ -71,6 +71,9 @@ func (e *Engine) transact(ctx context.Context, work func(context.Context, *sessi
 	defer watcher.Wait()
 	defer stop(nil)
 	watcher.Go(func() { e.watch(ctx, s, stop) })
+	if hook := dialect.LockWaitHook(ctx); hook != nil {
+		watcher.Go(func() { e.reportLockWaits(ctx, s, hook) })
+	}
 
 	err = work(ctx, s)
 	switch {

@@ -85,7 +85,7 @@ func (e *Engine) connect(ctx context.Context) (*pgx.Conn, error) {
 // endAbandoned ends each session that keeps an id from a waiting transaction while it waits for its own client,
 // and for which no worker reports. That worker is frozen or cut off, and no time-out of the server's covers a COPY
 // or a FETCH. A mistake here costs work and never data, since the session's transaction is rolled back.
-func (e *Engine) endAbandoned(ctx context.Context, dataset *catalog.Dataset, reported []dialect.Activity) error {
+func (e *Engine) endAbandoned(ctx context.Context, dataset *catalog.Dataset, reported []dialect.Heartbeat) error {
 	var ids []string
 	var keys []int64
 	for _, activity := range reported {

@@ -8,6 +8,7 @@ import (
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/control"
 )
 
 // These tests are of what an application's table can do to a write.
@@ -251,7 +252,7 @@ func TestAFailureIsStoredInAnyEncoding(t *testing.T) {
 	for _, row := range []string{`"n": "犬🐶"`, `"s": "犬"`} {
 		result := <-d.start(`{"operation": "UPSERT", "target": "T", "data": [{"id": "a", ` + row + `}]}`)
 		d.wantError(result, txn.InvalidValue, "")
-		stored, _, err := d.runner.Status(t.Context(), "d", result.ID)
+		stored, _, err := control.New(d.runner).Status(t.Context(), "d", result.ID)
 		if err != nil || stored.Error == nil || stored.Error.Message != result.Error.Message {
 			t.Errorf("the ledger has %v, %v, want %v", stored.Error, err, result.Error)
 		}

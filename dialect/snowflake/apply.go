@@ -33,19 +33,22 @@ func (e *Engine) apply(ctx context.Context, job *dialect.Job) (dialect.Entry, er
 		return dialect.Entry{}, err
 	}
 	defer s.close()
-	job.Progress(txn.PhaseStage, "")
+	job.Progress.Reached(txn.PhaseStage, "")
 	st := &staging{job: job, session: s, room: e.inlineBytes}
 	if b.inputs, err = st.inputs(ctx); st.settled != nil {
 		return *st.settled, nil
 	} else if err != nil {
 		return dialect.Entry{}, err
 	}
-	job.Progress(txn.PhaseExecute, "")
-	return s.run(ctx, b, func(query string) { job.Progress(txn.PhaseExecute, query) })
+	if err := job.Locks.LockTables(ctx); err != nil {
+		return dialect.Entry{}, err
+	}
+	job.Progress.Reached(txn.PhaseExecute, "")
+	return s.run(ctx, b, func(query string) { job.Progress.Reached(txn.PhaseExecute, query) })
 }
 
 func blockFor(job *dialect.Job) block {
-	return block{dataset: job.Plan.Dataset, entry: job.Entry, horizon: job.Horizon, job: job}
+	return block{dataset: job.Plan.Dataset, entry: job.Entry, cutoff: job.Cutoff, job: job}
 }
 
 func (b block) tag() string { return txn.QueryTag(b.entry.Result.ID, b.entry.Result.Tags) }

@@ -46,11 +46,7 @@ func TestCancellingRollsBackAndFreesTheGate(t *testing.T) {
 pet.Slow: {type: procedure, using: {v: pet.Visit}, sql: "INSERT INTO @{v} SELECT SYSDATE(), 'slow'; SELECT SYSTEM$WAIT(600)"}`)
 	ctx, cancel := context.WithCancel(t.Context())
 	job := f.job(`{operation: CALL, target: pet.Slow}`)
-	job.Progress = func(_ txn.Phase, query string) {
-		if query != "" {
-			cancel()
-		}
-	}
+	job.Progress = onQuery(func() { cancel() })
 	if _, err := f.engine.Apply(ctx, job); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
@@ -79,16 +75,14 @@ func TestLargeInputGoesInPartsAndIsNotSentAgainForAReplay(t *testing.T) {
 	f := deployed(t, snowflaketest.Executor(t), "pet.Photo: {type: record, properties: {image: binary}}")
 	job := f.job(`{operation: INSERT_RECORD, target: pet.Photo, data: [{}]}`)
 	var read int
-	job.Rows = func(int) value.Rows {
-		return func(yield func(*value.Row) error) (err error) {
-			noise, image := rand.NewChaCha8([32]byte{}), make([]byte, 1<<20)
-			for read = 0; read < 36 && err == nil; read++ {
-				_, _ = noise.Read(image)
-				err = yield(&value.Row{Values: []value.Value{{State: value.Present, Bytes: image}}})
-			}
-			return err
+	job.Source = fixedRows(func(yield func(*value.Row) error) (err error) {
+		noise, image := rand.NewChaCha8([32]byte{}), make([]byte, 1<<20)
+		for read = 0; read < 36 && err == nil; read++ {
+			_, _ = noise.Read(image)
+			err = yield(&value.Row{Values: []value.Value{{State: value.Present, Bytes: image}}})
 		}
-	}
+		return err
+	})
 	_, err := f.engine.Apply(t.Context(), job)
 	f.must(err)
 	f.wantRows("SELECT COUNT(DISTINCT IMAGE) FROM PET.PHOTO", "36")
@@ -108,7 +102,7 @@ func TestHeldRowsGoWithTheFollowUp(t *testing.T) {
 
 	// A delivery that comes late must not take that for an export of no rows.
 	columns := []value.Column{{Name: "note", Type: value.Of(value.String)}}
-	wantFault(t, f.engine.(dialect.Holder).Held(t.Context(), f.dataset, dialect.Entry{Result: result}, 1, columns)(nil), txn.Overtaken)
+	wantFault(t, f.engine.(dialect.ExportBuffer).BufferedRows(t.Context(), f.dataset, dialect.Entry{Result: result}, 1, columns)(nil), txn.Overtaken)
 }
 
 func TestSnowflakesOwnTypes(t *testing.T) {

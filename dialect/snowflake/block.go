@@ -88,7 +88,7 @@ func (e ending) refusal(dataset *catalog.Dataset) error {
 type block struct {
 	dataset *catalog.Dataset
 	entry   dialect.Entry
-	horizon time.Time
+	cutoff  time.Time
 	// job is nil if the block only records the entry.
 	job *dialect.Job
 	// inputs selects, for each step, the rows of its streamed input.
@@ -129,7 +129,9 @@ func (b block) gate() string {
 	arms := []string{
 		arm("g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "+ledger+")", stale),
 		supersededArm(b.dataset),
-		arm(settles("e", b.entry.Message, b.horizon), settled),
+	}
+	if b.job == nil || !b.job.SkipReplayCheck {
+		arms = append(arms, arm(settles("e", b.entry.Message, b.cutoff), settled))
 	}
 	if b.job != nil {
 		arms = append(arms, notDeployedArm(b.dataset))
@@ -175,7 +177,7 @@ func (b block) record() (string, error) {
 	return sql + insert + "DELETE FROM " + own(b.dataset, marksTable) + " WHERE ID = " + b.id() + ";", err
 }
 
-// hold keeps an export's rows, as they are now, for Held to read after the commit.
+// hold keeps an export's rows, as they are now, for BufferedRows to read after the commit.
 func (b block) hold(step planner.Step) string {
 	input, held := &step.Export.Input, own(b.dataset, heldTable)
 	cells := dialect.Each(input.Fields, func(f planner.Field) string { return "s." + dialect.Name(f.Name) })

@@ -29,14 +29,14 @@ type storedMark struct {
 	Age *int `json:"age"`
 }
 
-// standing has what Report needs beside a dialect.Standing.
-type standing struct {
-	dialect.Standing
+// idState has what Report needs beside a dialect.IDState.
+type idState struct {
+	dialect.IDState
 	stored storedMark
 }
 
-func (s standing) finished() bool {
-	return s.Entry != nil && s.Entry.Result.Status == txn.Succeeded && s.Entry.FollowUp == nil
+func (s idState) finished() bool {
+	return s.Entry != nil && s.Entry.Result.Status == txn.Succeeded && s.Entry.PostCommit == nil
 }
 
 // selectStandings is one statement, so that it sees a commit trade the mark for the entry either whole or not at all.
@@ -48,8 +48,8 @@ SELECT ID, NULL, TO_JSON(OBJECT_CONSTRUCT('message', MESSAGE, 'state', STATE, 'a
 FROM %s WHERE ID IN (%s)`, entryJSON("e"), selectEntries(dataset, quoteAll(ids)), own(dataset, marksTable), quoteAll(ids))
 }
 
-func decodeStandings(rows [][]string) (map[string]standing, error) {
-	found := map[string]standing{}
+func decodeStandings(rows [][]string) (map[string]idState, error) {
+	found := map[string]idState{}
 	for _, row := range rows {
 		id, s := row[0], found[row[0]]
 		if row[1] != "" {
@@ -66,20 +66,20 @@ func decodeStandings(rows [][]string) (map[string]standing, error) {
 	return found, nil
 }
 
-func (s *standing) decodeMark(id, text string) error {
+func (s *idState) decodeMark(id, text string) error {
 	s.stored = storedMark{}
 	if err := json.Unmarshal([]byte(text), &s.stored); err != nil {
 		return err
 	}
 	m := s.stored
-	s.Mark = &dialect.Mark{Announced: m.Announced, Cancel: m.Cancel, Lapsed: m.Age == nil || *m.Age > lapseSeconds}
-	if s.Mark.Message, s.Mark.State.ID = m.Message, id; m.State == "" {
+	s.Row = &dialect.StatusRow{Announced: m.Announced, Cancel: m.Cancel, Lapsed: m.Age == nil || *m.Age > lapseSeconds}
+	if s.Row.Message, s.Row.State.ID = m.Message, id; m.State == "" {
 		return nil
 	}
-	return s.Mark.DecodeState([]byte(m.State))
+	return s.Row.DecodeState([]byte(m.State))
 }
 
-func (e *Engine) standings(ctx context.Context, dataset *catalog.Dataset, ids ...string) (map[string]standing, error) {
+func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids ...string) (map[string]idState, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -90,14 +90,14 @@ func (e *Engine) standings(ctx context.Context, dataset *catalog.Dataset, ids ..
 	return decodeStandings(rows)
 }
 
-// Lookup implements dialect.Board.
-func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (dialect.Standing, error) {
-	found, err := e.standings(ctx, dataset, id)
-	return found[id].Standing, err
+// Lookup implements dialect.StatusStore.
+func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (dialect.IDState, error) {
+	found, err := e.states(ctx, dataset, id)
+	return found[id].IDState, err
 }
 
-// Recent implements dialect.Board.
-func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.Standing, error) {
+// Recent implements dialect.StatusStore.
+func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.IDState, error) {
 	rows, err := e.briefly(ctx, dataset, fmt.Sprintf(`SELECT ID FROM (
   SELECT ID, FINISHED_AT AS TOUCHED_AT FROM %s WHERE ID IS NOT NULL UNION ALL SELECT ID, TOUCHED_AT FROM %s
 ) AS touched GROUP BY ID ORDER BY MAX(TOUCHED_AT) DESC, ID LIMIT %d`, own(dataset, ledgerTable), own(dataset, marksTable), limit))
@@ -105,11 +105,11 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 		return nil, err
 	}
 	ids := dialect.Each(rows, func(row []string) string { return row[0] })
-	found, err := e.standings(ctx, dataset, ids...)
-	return dialect.Each(ids, func(id string) dialect.Standing { return found[id].Standing }), err
+	found, err := e.states(ctx, dataset, ids...)
+	return dialect.Each(ids, func(id string) dialect.IDState { return found[id].IDState }), err
 }
 
-// Announce implements dialect.Board.
+// Announce implements dialect.StatusStore.
 func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
 	state, err := dialect.PendingState(id, fingerprint)
 	if err != nil {
@@ -118,18 +118,18 @@ func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fin
 	return e.raise(ctx, dataset, id, "ANNOUNCED", quote(string(state)))
 }
 
-// Cancel implements dialect.Board.
+// Cancel implements dialect.StatusStore.
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	return e.raise(ctx, dataset, id, "CANCEL", "NULL")
 }
 
 // raise sets a flag. state is a literal for a mark that no worker reports.
 func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, state string) error {
-	found, err := e.standings(ctx, dataset, id)
+	found, err := e.states(ctx, dataset, id)
 	if err != nil || found[id].finished() {
 		return err
 	}
-	if mark := found[id].Mark; mark != nil && !mark.Lapsed {
+	if mark := found[id].Row; mark != nil && !mark.Lapsed {
 		state = "NULL"
 	}
 	_, err = e.briefly(ctx, dataset, fmt.Sprintf(`MERGE INTO %s AS m USING (SELECT %s AS ID) AS a ON m.ID = a.ID
@@ -138,16 +138,16 @@ WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT, STATE) VALUES (a.ID, TRUE, 
 	return err
 }
 
-// Withdraw implements dialect.Board.
+// Withdraw implements dialect.StatusStore.
 func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	_, err := e.briefly(ctx, dataset, "DELETE FROM "+own(dataset, marksTable)+" WHERE ID = "+quote(id)+" AND MESSAGE = '' AND NOT CANCEL")
 	return err
 }
 
-// Report implements dialect.Board. Of two workers that have one id, the first keeps the mark while it reports.
-func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Activity) (cancelled []string, err error) {
-	ids := dialect.Each(running, func(a dialect.Activity) string { return a.State.ID })
-	found, err := e.standings(ctx, dataset, ids...)
+// Report implements dialect.StatusStore. Of two workers that have one id, the first keeps the mark while it reports.
+func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Heartbeat) (cancelled []string, err error) {
+	ids := dialect.Each(running, func(a dialect.Heartbeat) string { return a.State.ID })
+	found, err := e.states(ctx, dataset, ids...)
 	if err != nil {
 		return nil, err
 	}
@@ -163,9 +163,9 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 		if err != nil {
 			return nil, err
 		}
-		live := s.Mark != nil && !s.Mark.Lapsed
-		taken := live && s.Mark.State.Worker != activity.State.Worker
-		known := live && s.Mark.Message == activity.Message && s.stored.State == string(state) && *s.stored.Age < renewSeconds
+		live := s.Row != nil && !s.Row.Lapsed
+		taken := live && s.Row.State.Worker != activity.State.Worker
+		known := live && s.Row.Message == activity.Message && s.stored.State == string(state) && *s.stored.Age < renewSeconds
 		if !s.finished() && !taken && !known {
 			news = append(news, "("+quoteAll([]string{ids[i], activity.Message, string(state)})+")")
 		}

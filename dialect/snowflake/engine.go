@@ -34,8 +34,8 @@ type Engine struct {
 }
 
 var (
-	_ dialect.Engine = (*Engine)(nil)
-	_ dialect.Holder = (*Engine)(nil)
+	_ dialect.Engine       = (*Engine)(nil)
+	_ dialect.ExportBuffer = (*Engine)(nil)
 )
 
 // New makes an engine. It does not connect.
@@ -119,6 +119,9 @@ func (e *Engine) keepIdle(database string, s *session) bool {
 	e.idle[database] = append(e.idle[database], s)
 	return true
 }
+
+// Capabilities implements dialect.Engine.
+func (e *Engine) Capabilities() dialect.Capabilities { return dialect.Capabilities{LocksDataset: true} }
 
 // Close ends the sessions.
 func (e *Engine) Close() {

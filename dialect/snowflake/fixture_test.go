@@ -73,7 +73,7 @@ func (f fixture) with(schemas string) *fixture {
 		Connect: func(executor *catalog.Executor) (dialect.Engine, error) { return snowflake.New(executor) },
 	})
 	f.Cleanup(f.runner.Close)
-	f.engine, err = f.runner.Engine(f.catalog.Executors[0])
+	f.engine, err = f.runner.Engines.Get(f.catalog.Executors[0])
 	f.must(err)
 	return &f
 }
@@ -122,10 +122,25 @@ func (f fixture) job(action string) *dialect.Job {
 	return &dialect.Job{
 		Plan:     plan,
 		Entry:    dialect.Entry{Message: "m1", Fingerprint: "f1", Result: txn.Result{ID: "night's run", Status: txn.Succeeded, ActionResults: plan.Results()}},
-		Progress: func(txn.Phase, string) {},
-		Rows:     func(step int) value.Rows { return rowsOf(&plan.Steps[step].Write.Input) },
+		Progress: onQuery(func() {}), Source: unscheduled{}, Locks: unscheduled{},
 	}
 }
+
+// onQuery is called when a job's query id is known.
+type onQuery func()
+
+func (call onQuery) Reached(_ txn.Phase, query string) {
+	if query != "" {
+		call()
+	}
+}
+
+// unscheduled serves a job that no runner has.
+type unscheduled struct{}
+
+func (unscheduled) LockTables(context.Context) error { return nil }
+
+func (unscheduled) Rows(_ context.Context, step planner.Step) value.Rows { return rowsOf(step.Input()) }
 
 // rowsOf reads an input's data. In place of files it gives more rows than a block takes.
 func rowsOf(input *planner.Input) value.Rows {
@@ -184,3 +199,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
+
+// fixedRows is the input of every step.
+type fixedRows value.Rows
+
+func (rows fixedRows) Rows(context.Context, planner.Step) value.Rows { return value.Rows(rows) }

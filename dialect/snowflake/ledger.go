@@ -16,7 +16,7 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// Blocks only insert into the ledger, which takes no lock, so Amend and Forget never wait for a long one.
+// Blocks only insert into the ledger, which takes no lock, so Amend and Prune never wait for a long one.
 // Of an id's rows, the one with the highest TURN stands. A row with no ID only bears witness to its TURN.
 
 // selectEntries selects the rows that stand for the ids, which are a list of literals.
@@ -24,10 +24,10 @@ func selectEntries(dataset *catalog.Dataset, ids string) string {
 	return "SELECT * FROM " + own(dataset, ledgerTable) + " WHERE ID IN (" + ids + ") QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1"
 }
 
-// settles is Entry.Settles, of the ledger row that has the alias.
-func settles(alias, message string, horizon time.Time) string {
+// settles is Entry.IsFinalFor, of the ledger row that has the alias.
+func settles(alias, message string, cutoff time.Time) string {
 	return fmt.Sprintf("(%[1]s.FINISHED_AT >= %[2]s OR %[1]s.FOLLOW_UP IS NOT NULL) AND (%[1]s.STATUS = '%[3]s' OR %[1]s.MESSAGE = %[4]s)",
-		alias, timeLiteral(horizon), txn.Succeeded, quote(message))
+		alias, timeLiteral(cutoff), txn.Succeeded, quote(message))
 }
 
 func timeLiteral(t time.Time) string {
@@ -41,7 +41,7 @@ type storedEntry struct {
 	Message     string `json:"message"`
 	Fingerprint string `json:"fingerprint"`
 	Result      string `json:"result"`
-	FollowUp    string `json:"followUp"`
+	PostCommit  string `json:"followUp"`
 	Revision    int    `json:"revision"`
 	Brief       bool   `json:"brief"`
 	// Counts is set while Result is still the draft that was sent with the block.
@@ -60,8 +60,8 @@ func decodeEntry(text string) (entry dialect.Entry, err error) {
 		return entry, dialect.Unreadable(err)
 	}
 	entry = dialect.Entry{Message: row.Message, Fingerprint: row.Fingerprint, Revision: row.Revision, Brief: row.Brief}
-	if row.FollowUp != "" {
-		entry.FollowUp = jsontext.Value(row.FollowUp)
+	if row.PostCommit != "" {
+		entry.PostCommit = jsontext.Value(row.PostCommit)
 	}
 	if err := json.Unmarshal([]byte(row.Result), &entry.Result); err != nil || row.Counts == nil {
 		return entry, dialect.Unreadable(err)
@@ -88,8 +88,8 @@ func complete(result *txn.Result, counts string, at time.Time) error {
 func encodeEntry(entry dialect.Entry) (result, followUp string, err error) {
 	entry.Result.Replayed = false
 	encoded, err := json.Marshal(entry.Result, json.Deterministic(true))
-	if followUp = "NULL"; entry.FollowUp != nil {
-		followUp = quote(string(entry.FollowUp))
+	if followUp = "NULL"; entry.PostCommit != nil {
+		followUp = quote(string(entry.PostCommit))
 	}
 	return quote(string(encoded)), followUp, dialect.Unreadable(err)
 }
@@ -107,8 +107,8 @@ func insertEntry(dataset *catalog.Dataset, entry dialect.Entry, isDraft bool) (s
 }
 
 // Record implements dialect.Ledger.
-func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, horizon time.Time) (dialect.Entry, error) {
-	b := block{dataset: dataset, entry: entry, horizon: horizon}
+func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, cutoff time.Time) (dialect.Entry, error) {
+	b := block{dataset: dataset, entry: entry, cutoff: cutoff}
 	s, err := e.connect(ctx, dataset.SQLName, b.tag())
 	if err != nil {
 		return entry, err
@@ -131,7 +131,7 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	ledger, id := own(dataset, ledgerTable), quote(entry.Result.ID)
 	statements := []string{fmt.Sprintf("UPDATE %s SET RESULT = %s, COUNTS = NULL, FOLLOW_UP = %s, REVISION = REVISION + 1\n"+
 		"WHERE ID = %s AND MESSAGE = %s AND REVISION = %d", ledger, result, followUp, id, quote(entry.Message), entry.Revision)}
-	if entry.FollowUp == nil {
+	if entry.PostCommit == nil {
 		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE ID = %s AND FOLLOW_UP IS NULL)",
 			own(dataset, heldTable), ledger, id))
 	}
@@ -172,13 +172,13 @@ WHEN NOT MATCHED THEN INSERT (NAME, PLACE) VALUES (m.NAME, m.PLACE);
 `, own(dataset, cursorsTable), quote(move.Name), quote(move.To))
 }
 
-// Forget implements dialect.Ledger. The gate needs the last TURN, so that row is only made blank.
-func (e *Engine) Forget(ctx context.Context, dataset *catalog.Dataset, horizon time.Time) error {
-	ledger, expired := own(dataset, ledgerTable), "FINISHED_AT < "+timeLiteral(horizon)+" AND FOLLOW_UP IS NULL"
+// Prune implements dialect.Ledger. The gate needs the last TURN, so that row is only made blank.
+func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
+	ledger, expired := own(dataset, ledgerTable), "FINISHED_AT < "+timeLiteral(cutoff)+" AND FOLLOW_UP IS NULL"
 	_, err := e.briefly(ctx, dataset, together(
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
-		"DELETE FROM "+own(dataset, marksTable)+" WHERE TOUCHED_AT < "+timeLiteral(horizon),
+		"DELETE FROM "+own(dataset, marksTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),
 	))
 	return err
 }

@@ -47,8 +47,8 @@ func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 	}
 }
 
-// Held implements dialect.Holder. It starts from the ledger's row, to tell an export of no rows from one that it cannot see.
-func (e *Engine) Held(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
+// BufferedRows implements dialect.ExportBuffer. It starts from the ledger's row, to tell an export of no rows from one that it cannot see.
+func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
 	var cells []string
 	for i, column := range columns {
 		cells = append(cells, forDriver(cast(fmt.Sprintf("STRIP_NULL_VALUE(GET(h.CELLS, %d))", i), columnType(column.Type)), column.Type))

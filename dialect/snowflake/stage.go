@@ -64,7 +64,7 @@ func (st *staging) lookAhead(ctx context.Context) error {
 	}
 	found, err := decodeStandings(rows)
 	switch s := found[id]; {
-	case s.Entry != nil && s.Entry.Settles(st.job.Entry.Message, st.job.Horizon):
+	case st.job.IsReplayOf(s.Entry):
 		st.settled, s.Entry.Result.Replayed = s.Entry, true
 		return errEnough
 	case s.stored.Cancel:
@@ -93,7 +93,7 @@ func (st *staging) stream(ctx context.Context, step int, w *planner.Write) (stri
 	var size int
 	var parts *upload
 	defer func() { _ = parts.wait() }()
-	err := dialect.StagedRows(w, st.job.Rows(step))(func(row *value.Row) (err error) {
+	err := dialect.StagedRows(w, st.job.Source.Rows(ctx, st.job.Plan.Steps[step]))(func(row *value.Row) (err error) {
 		if parts != nil {
 			return parts.write(row)
 		}

@@ -199,11 +199,7 @@ func TestLongQueryIsNamedAndAwaited(t *testing.T) {
 	s.running = func(context.Context, *snowflaketest.Session) { <-isNamed }
 	f := named(t, serve(t, s).Executor(), "PETS", dogs)
 	job := f.job(oneDog)
-	job.Progress = func(_ txn.Phase, query string) {
-		if query != "" {
-			close(isNamed)
-		}
-	}
+	job.Progress = onQuery(func() { close(isNamed) })
 	_, err := f.engine.Apply(t.Context(), job)
 	f.must(err)
 }

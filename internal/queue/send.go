@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -21,6 +22,8 @@ type Outgoing struct {
 	// Group and Deduplication count only on a FIFO queue, which drops a message whose Deduplication
 	// it has seen in the last five minutes. They may be any text.
 	Group, Deduplication string
+	// Delay hides it at first. A FIFO queue takes none.
+	Delay time.Duration
 
 	attributes map[string]types.MessageAttributeValue
 }
@@ -48,7 +51,7 @@ func attributeSize(name string, value types.MessageAttributeValue) int {
 
 // Send puts a message on the queue.
 func (q *Queue) Send(ctx context.Context, message Outgoing) error {
-	entry := types.SendMessageBatchRequestEntry{MessageBody: &message.Body, MessageAttributes: message.attributes}
+	entry := types.SendMessageBatchRequestEntry{MessageBody: &message.Body, MessageAttributes: message.attributes, DelaySeconds: int32(message.Delay.Seconds())}
 	if q.FIFO() {
 		entry.MessageGroupId, entry.MessageDeduplicationId = fifoID(message.Group), fifoID(message.Deduplication)
 	}

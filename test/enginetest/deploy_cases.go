@@ -8,18 +8,19 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 )
 
 func (f *fixture) refusesDeploy(schemas, reason string) {
 	f.Helper()
-	if _, err := f.with(schemas).runner.Deploy(f.Context(), dialect.DeployOptions{}); err == nil || !strings.Contains(err.Error(), reason) {
+	if _, err := control.New(f.with(schemas).runner).Deploy(f.Context(), dialect.DeployOptions{}); err == nil || !strings.Contains(err.Error(), reason) {
 		f.Errorf("deploying %s\ngave the error %v, want one that says %q", schemas, err, reason)
 	}
 }
 
 func (f *fixture) pendingStatements() []string {
 	f.Helper()
-	deployments, err := f.runner.Deploy(f.Context(), dialect.DeployOptions{DryRun: true})
+	deployments, err := control.New(f.runner).Deploy(f.Context(), dialect.DeployOptions{DryRun: true})
 	f.must(err)
 	return deployments[0].Statements
 }
@@ -46,7 +47,7 @@ p.Size: {type: enum, values: [S, M]}`
 	var both sync.WaitGroup
 	for _, deployer := range []*fixture{f, f.with(next)} {
 		both.Go(func() {
-			if _, err := deployer.runner.Deploy(t.Context(), dialect.DeployOptions{}); err != nil {
+			if _, err := control.New(deployer.runner).Deploy(t.Context(), dialect.DeployOptions{}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -102,7 +103,7 @@ func testRollingUpgrade(t *testing.T, backend Backend) {
 		}
 	}
 	equal(old, "the status of what the old worker left", next.status("late"), txn.Result{})
-	if _, err := old.runner.Deploy(t.Context(), dialect.DeployOptions{ForwardOnly: true}); !errors.Is(err, dialect.ErrSuperseded) {
+	if _, err := control.New(old.runner).Deploy(t.Context(), dialect.DeployOptions{ForwardOnly: true}); !errors.Is(err, dialect.ErrSuperseded) {
 		t.Errorf("an old worker's deploy gave %v", err)
 	}
 	old.must(next.engine.Check(t.Context(), next.dataset))

@@ -22,6 +22,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -72,7 +73,7 @@ func (f *fixture) with(schemas string, changes ...func(*catalog.Config)) *fixtur
 	other.dataset = loaded.Datasets[0]
 	other.runner = runner.New(loaded, runner.Options{Store: storage.Local(f.folder), Connect: f.backend.Connect})
 	f.Cleanup(other.runner.Close)
-	other.engine, err = other.runner.Engine(loaded.Executors[0])
+	other.engine, err = other.runner.Engines.Get(loaded.Executors[0])
 	f.must(err)
 	return &other
 }
@@ -86,7 +87,7 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) deploy() {
 	f.Helper()
-	_, err := f.runner.Deploy(f.Context(), dialect.DeployOptions{})
+	_, err := control.New(f.runner).Deploy(f.Context(), dialect.DeployOptions{})
 	f.must(err)
 }
 

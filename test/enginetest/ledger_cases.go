@@ -10,16 +10,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
 func (f *fixture) status(id string) txn.Result {
 	f.Helper()
-	result, known, err := f.runner.Status(f.Context(), f.dataset.Name, id)
+	result, known, err := control.New(f.runner).Status(f.Context(), f.dataset.Name, id)
 	if f.must(err); !known {
 		return txn.Result{}
 	}
@@ -98,11 +101,11 @@ func testRetention(t *testing.T, backend Backend) {
 	forgetful := f.with(petPackage, func(c *catalog.Config) { c.Worker.Retention.Duration = time.Nanosecond })
 	submission := f.submission("x", oneVisit)
 	f.wantStatus(f.deliver(submission), txn.Succeeded, false)
-	f.must(f.runner.Forget(t.Context()))
+	f.must(control.New(f.runner).Prune(t.Context()))
 	f.wantStatus(f.deliver(submission), txn.Succeeded, true)
 
 	f.wantStatus(forgetful.deliver(submission), txn.Succeeded, false)
-	f.must(f.engine.Forget(t.Context(), f.dataset, time.Now().Add(time.Hour)))
+	f.must(f.engine.Prune(t.Context(), f.dataset, time.Now().Add(time.Hour)))
 	equal(f, "the status of a forgotten id", f.status("x"), txn.Result{})
 	f.wantStatus(f.deliver(submission), txn.Succeeded, false)
 	f.wantRows("pet.Visit", "note", "hello", "hello", "hello")
@@ -113,19 +116,19 @@ func testBoard(t *testing.T, backend Backend) {
 	ctx, name := t.Context(), f.dataset.Name
 	request := func(id, action string) txn.Request { return f.submission(id, action).Request }
 	const one, other = "{operation: CALL, target: One}", "{operation: CALL, target: Other}"
-	f.must(f.runner.Announce(ctx, request("unsent", one)))
-	f.must(f.runner.CheckID(ctx, request("unsent", one)))
-	if failure, _ := errors.AsType[*txn.Error](f.runner.CheckID(ctx, request("unsent", other))); failure == nil || failure.Code != txn.IDConflict {
+	f.must(control.New(f.runner).Announce(ctx, request("unsent", one)))
+	f.must(control.New(f.runner).CheckID(ctx, request("unsent", one)))
+	if failure, _ := errors.AsType[*txn.Error](control.New(f.runner).CheckID(ctx, request("unsent", other))); failure == nil || failure.Code != txn.IDConflict {
 		t.Errorf("other actions under a pending id gave %v", failure)
 	}
-	f.must(f.runner.Withdraw(ctx, request("unsent", one)))
+	f.must(control.New(f.runner).Withdraw(ctx, request("unsent", one)))
 	equal(f, "a withdrawn id", f.status("unsent"), txn.Result{})
 
-	f.must(f.runner.Announce(ctx, request("x", one)))
+	f.must(control.New(f.runner).Announce(ctx, request("x", one)))
 	f.wantStatus(f.status("x"), txn.Pending, false)
-	f.must(f.runner.Cancel(ctx, name, "x"))
+	f.must(control.New(f.runner).Cancel(ctx, name, "x"))
 	progress := txn.Progress{Phase: txn.PhaseBackoff, Attempt: 2, Worker: "w", LastError: "down"}
-	cancelled, err := f.engine.Report(ctx, f.dataset, []dialect.Activity{
+	cancelled, err := f.engine.Report(ctx, f.dataset, []dialect.Heartbeat{
 		{Message: "m1", State: txn.Result{ID: "x", Status: txn.Running}},
 		{Message: "m2", State: txn.Result{ID: "y", Status: txn.Running, Progress: progress}},
 	})
@@ -140,14 +143,14 @@ func testBoard(t *testing.T, backend Backend) {
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, false)
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, true)
 	f.wantStatus(f.status("x"), txn.Cancelled, false)
-	f.must(f.runner.Announce(ctx, request("x", one)))
+	f.must(control.New(f.runner).Announce(ctx, request("x", one)))
 	f.wantStatus(f.status("x"), txn.Pending, false)
 	f.wantStatus(f.deliver(f.submission("x", oneVisit)), txn.Succeeded, false)
-	f.must(f.runner.Cancel(ctx, name, "x"))
+	f.must(control.New(f.runner).Cancel(ctx, name, "x"))
 	f.wantStatus(f.status("x"), txn.Succeeded, false)
 	f.wantRows("pet.Visit", "note", "hello")
 
-	recent, err := f.runner.Recent(ctx, name, 10)
+	recent, err := control.New(f.runner).Recent(ctx, name, 10)
 	f.must(err)
 	equal(f, "recent ids", dialect.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
 }
@@ -185,3 +188,6 @@ func testCursor(t *testing.T, backend Backend) {
 	equal(f, "the position", position, "xx")
 	f.wantRows("pet.Visit", "note", "hello", "hello")
 }
+
+// Name differs for each, so that their transactions race as those of several workers would.
+func (countingFeed) Name() string { return uuid.NewString() }

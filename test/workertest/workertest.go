@@ -23,6 +23,7 @@ import (
 	"github.com/depot/depot/test/awsemu"
 	"github.com/depot/depot/test/awstest"
 	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -38,7 +39,9 @@ const patience = 60 * time.Second
 type Rig struct {
 	*awstest.Cloud
 	// Config may be changed before Catalog is called.
-	Config                         catalog.Config
+	Config catalog.Config
+	// Others is more datasets for Deploy.
+	Others                         []catalog.DatasetConfig
 	DSN, Bucket                    string
 	Requests, Results, DeadLetters awsemu.Queue
 
@@ -78,8 +81,8 @@ func (r *Rig) Deploy(schemas string) {
 	r.t.Helper()
 	path := filepath.Join(r.t.TempDir(), "schemas.yaml")
 	r.check(os.WriteFile(path, []byte(schemas), 0o600))
-	r.Config.Datasets = []catalog.DatasetConfig{{Name: "shop", Location: "db", Package: path}}
-	_, err := r.Runner(r.Catalog(), runner.Options{}).Deploy(r.t.Context(), dialect.DeployOptions{})
+	r.Config.Datasets = append([]catalog.DatasetConfig{{Name: "shop", Location: "db", Package: path}}, r.Others...)
+	_, err := control.New(r.Runner(r.Catalog(), runner.Options{})).Deploy(r.t.Context(), dialect.DeployOptions{})
 	r.check(err)
 }
 
@@ -128,13 +131,16 @@ func (r *Rig) Notes() string {
 }
 
 // Block keeps writers of p.Log waiting until the returned function is called.
-func (r *Rig) Block() (release func()) {
+func (r *Rig) Block() (release func()) { return r.Lock("SHARE") }
+
+// Lock locks p.Log in the mode.
+func (r *Rig) Lock(mode string) (release func()) {
 	r.t.Helper()
 	conn, err := pgconn.Connect(r.t.Context(), r.DSN)
 	r.check(err)
 	release = sync.OnceFunc(func() { _ = conn.Close(context.Background()) })
 	r.t.Cleanup(release)
-	_, err = conn.Exec(r.t.Context(), "BEGIN; LOCK shop.p_log IN SHARE MODE").ReadAll()
+	_, err = conn.Exec(r.t.Context(), "BEGIN; LOCK shop.p_log IN "+mode+" MODE").ReadAll()
 	r.check(err)
 	return release
 }

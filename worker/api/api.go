@@ -99,7 +99,7 @@ func (a *API) create(r *http.Request) (any, error) {
 }
 
 func (a *API) get(r *http.Request) (any, error) {
-	result, known, err := a.Runner.Status(r.Context(), r.PathValue("dataset"), r.PathValue("id"))
+	result, known, err := control.New(a.Runner).Status(r.Context(), r.PathValue("dataset"), r.PathValue("id"))
 	if err == nil && !known {
 		err = txn.Errorf(notFound, "The dataset has no transaction %s", txn.Quote(r.PathValue("id")))
 	}
@@ -107,7 +107,7 @@ func (a *API) get(r *http.Request) (any, error) {
 }
 
 func (a *API) cancel(r *http.Request) (any, error) {
-	if err := a.Runner.Cancel(r.Context(), r.PathValue("dataset"), r.PathValue("id")); err != nil {
+	if err := control.New(a.Runner).Cancel(r.Context(), r.PathValue("dataset"), r.PathValue("id")); err != nil {
 		return nil, err
 	}
 	return a.get(r)
@@ -125,6 +125,6 @@ func (a *API) list(r *http.Request) (any, error) {
 			return nil, txn.Errorf(txn.InvalidRequest, "The limit must be a number from 1 to %d", maxLimit)
 		}
 	}
-	results, err := a.Runner.Recent(r.Context(), r.PathValue("dataset"), limit)
+	results, err := control.New(a.Runner).Recent(r.Context(), r.PathValue("dataset"), limit)
 	return transactions{results}, err
 }

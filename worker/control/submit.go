@@ -1,4 +1,3 @@
-// Package control is the sender's side of the queue, for `depot submit` and the HTTP API.
 package control
 
 import (
@@ -17,8 +16,8 @@ import (
 	"github.com/depot/depot/worker/runner"
 )
 
-// markTimeout bounds the wait for a database that may be down.
-const markTimeout = 3 * time.Second
+// statusTimeout bounds the wait for a database that may be down.
+const statusTimeout = 3 * time.Second
 
 // Sender puts requests on the queue.
 type Sender struct {
@@ -48,9 +47,9 @@ func (s *Sender) Prepare(body []byte) (txn.Request, error) {
 // CheckID fails with ID_CONFLICT if other actions have succeeded, or are still to run, under a prepared request's id.
 // If the ledger cannot be read the request passes, and the worker that runs it finds any conflict.
 func (s *Sender) CheckID(ctx context.Context, request txn.Request) error {
-	ctx, cancel := context.WithTimeout(ctx, markTimeout)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	err := s.Runner.CheckID(ctx, request)
+	err := New(s.Runner).CheckID(ctx, request)
 	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.IDConflict {
 		return err
 	}
@@ -60,7 +59,7 @@ func (s *Sender) CheckID(ctx context.Context, request txn.Request) error {
 	return nil
 }
 
-// Send marks a prepared request as PENDING and queues it. On a FIFO queue its group defaults to its dataset's id.
+// Send shows a prepared request as PENDING and queues it. On a FIFO queue its group defaults to its dataset's id.
 func (s *Sender) Send(ctx context.Context, request txn.Request, group string) (Receipt, error) {
 	dataset, err := s.Catalog.Dataset(request.Dataset.ID)
 	if err != nil {
@@ -73,22 +72,22 @@ func (s *Sender) Send(ctx context.Context, request txn.Request, group string) (R
 	if len(body) > queue.MaxBytes {
 		return Receipt{}, tooLarge(len(body))
 	}
-	s.mark(ctx, s.Runner.Announce, request)
+	s.setStatus(ctx, New(s.Runner).Announce, request)
 	// SQS must not drop a second sending of an id: after a failure, that is how it is tried again.
 	err = s.Queue.Send(ctx, queue.Outgoing{Body: body, Group: cmp.Or(group, dataset.ID), Deduplication: uuid.NewString()})
 	if err == nil {
 		return Receipt{request.ID, txn.Pending}, nil
 	}
-	s.mark(context.WithoutCancel(ctx), s.Runner.Withdraw, request)
+	s.setStatus(context.WithoutCancel(ctx), New(s.Runner).Withdraw, request)
 	if errors.Is(err, queue.ErrUnfit) {
 		err = tooLarge(len(body))
 	}
 	return Receipt{}, err
 }
 
-// mark never fails a sending, since the queue is there to take requests while a database is down.
-func (s *Sender) mark(ctx context.Context, change func(context.Context, txn.Request) error, request txn.Request) {
-	ctx, cancel := context.WithTimeout(ctx, markTimeout)
+// setStatus never fails a sending, since the queue is there to take requests while a database is down.
+func (s *Sender) setStatus(ctx context.Context, change func(context.Context, txn.Request) error, request txn.Request) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	if err := change(ctx, request); err != nil {
 		s.Log.Warn("polls will not show the transaction's state until a worker has it", "transaction", request.ID, "error", err)

@@ -1,4 +1,4 @@
-package control
+package control_test
 
 import (
 	"errors"
@@ -11,6 +11,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/test/workertest"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func sendAndWait(t *testing.T, rig *workertest.Rig, body string) (txn.Result, error) {
 	c := rig.Catalog()
-	s := Sender{c, rig.Runner(c, runner.Options{}), queue.New(rig.Through(nil), rig.Requests.URL), slog.New(slog.DiscardHandler)}
+	s := control.Sender{Catalog: c, Runner: rig.Runner(c, runner.Options{}), Queue: queue.New(rig.Through(nil), rig.Requests.URL), Log: slog.New(slog.DiscardHandler)}
 	request, err := s.Prepare([]byte(body))
 	if err != nil {
 		t.Fatal(err)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/runner"
 )
 
 const (
@@ -29,8 +31,8 @@ func (s *Sender) SendAndWait(ctx context.Context, request txn.Request, group str
 	if _, err := s.Send(ctx, request, group); err != nil {
 		return txn.Result{}, err
 	}
-	replays := before.Entry != nil && before.Entry.Settles("", time.Now().Add(-s.Catalog.Worker.Retention.Duration))
-	for wait := firstPoll; ; wait = min(wait*3/2, longestPoll) {
+	replays := before.Entry != nil && before.Entry.IsFinalFor("", s.Runner.RetentionCutoff())
+	for backoff := retry.NewBackoff(firstPoll, longestPoll); ; {
 		now, err := engine.Lookup(ctx, dataset, request.ID)
 		if _, permanent := errors.AsType[*txn.Error](err); permanent {
 			return txn.Result{}, err
@@ -44,9 +46,7 @@ func (s *Sender) SendAndWait(ctx context.Context, request txn.Request, group str
 			result.Dataset, result.Replayed = dataset.Names(), replays
 			return asPublished(request, result, now.Entry.Fingerprint)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !backoff.Wait(ctx) {
 			return txn.Result{}, ctx.Err()
 		}
 	}
@@ -54,15 +54,7 @@ func (s *Sender) SendAndWait(ctx context.Context, request txn.Request, group str
 
 // ledger refuses a dataset that is not deployed. A worker could not store that failure, so the wait would never end.
 func (s *Sender) ledger(ctx context.Context, request txn.Request) (*catalog.Dataset, dialect.Engine, error) {
-	dataset, err := s.Catalog.Dataset(request.Dataset.ID)
-	if err != nil {
-		return nil, nil, err
-	}
-	executor, err := dataset.AnyExecutor()
-	if err != nil {
-		return nil, nil, err
-	}
-	engine, err := s.Runner.Engine(executor)
+	dataset, engine, err := New(s.Runner).open(request.Dataset.ID)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -78,7 +70,7 @@ func asPublished(request txn.Request, stored txn.Result, storedFingerprint strin
 	stored.Context = request.Context
 	if stored.Status == txn.Succeeded && fingerprint != storedFingerprint {
 		stored.Status, stored.Replayed = txn.Failed, false
-		stored.Error = txn.Errorf(txn.IDConflict, "Other actions have already succeeded under this id: give this request a new one")
+		stored.Error = runner.IDConflict()
 	}
 	if !request.IncludeActionResults || stored.Status != txn.Succeeded {
 		stored.ActionResults = nil

@@ -19,9 +19,9 @@ import (
 	"github.com/depot/depot/worker/runner"
 )
 
-// Held lets an intercepted Snowflake export. Postgres has staged its files by then, and is not asked.
-func (e intercepted) Held(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
-	return e.Engine.(dialect.Holder).Held(ctx, dataset, entry, action, columns)
+// BufferedRows lets an intercepted Snowflake export. Postgres has staged its files by then, and is not asked.
+func (e intercepted) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
+	return e.Engine.(dialect.ExportBuffer).BufferedRows(ctx, dataset, entry, action, columns)
 }
 
 // exporters is a world whose workers export to one folder, from a dataset on each location.
@@ -96,7 +96,9 @@ func (e exporters) crash(at moment, overwrite bool) (submission runner.Submissio
 			return apply()
 		}
 		if e.near.Type == catalog.Postgres {
-			must(e.T, job.Export(0, func(func(*value.Row) error) error { return nil }))
+			var err error
+			job.Entry, err = job.Exports.Write(ctx, job.Entry, job.Plan.Steps[0], func(func(*value.Row) error) error { return nil })
+			must(e.T, err)
 		}
 		return nil, context.Canceled
 	})
@@ -231,13 +233,13 @@ func TestFolderOfAnInterruptedExportIsTakenOver(t *testing.T) {
 	onEachEngine(t, func(e exporters) {
 		p := e.worker(nil)
 		interrupted, job := e.crash(beforeCommit, false)
-		engine, err := p.Engine(job.Plan.Dataset.Location.Executor)
+		engine, err := p.Engines.Get(job.Plan.Dataset.Location.Executor)
 		must(e.T, err)
 		if e.near.Type == catalog.Snowflake {
 			// Its marks take a minute to lapse. A report from a later delivery also shows that the claim's has ended.
 			state := p.await(interrupted, func(state txn.Result) bool { return state.Status == txn.Running })
 			state.StartedAt, state.Attempt = txn.Now(), state.Attempt+1
-			_, err = engine.Report(e.Context(), job.Plan.Dataset, []dialect.Activity{{Message: interrupted.Message, State: state}})
+			_, err = engine.Report(e.Context(), job.Plan.Dataset, []dialect.Heartbeat{{Message: interrupted.Message, State: state}})
 			must(e.T, err)
 		}
 		taker := p.succeed(e.export(p, e.farSet, false))
@@ -291,7 +293,7 @@ func TestClaimFromAnotherDatabaseIsNotTakenOver(t *testing.T) {
 func TestExportBeforeDeployLeavesNoClaim(t *testing.T) {
 	e := exportersIn(newWorld(t, postgres, postgres))
 	p := e.worker(nil)
-	engine, err := p.Engine(e.near)
+	engine, err := p.Engines.Get(e.near)
 	must(t, err)
 	dataset, err := p.catalog.Dataset(e.nearSet)
 	must(t, err)
@@ -305,18 +307,18 @@ func TestFollowUpWithoutAClaimIsFinished(t *testing.T) {
 	onEachEngine(t, func(e exporters) {
 		committed, job := e.crash(afterCommit, false)
 		p := e.worker(nil)
-		engine, err := p.Engine(job.Plan.Dataset.Location.Executor)
+		engine, err := p.Engines.Get(job.Plan.Dataset.Location.Executor)
 		must(e.T, err)
-		standing, err := engine.Lookup(e.Context(), job.Plan.Dataset, committed.Request.ID)
+		idState, err := engine.Lookup(e.Context(), job.Plan.Dataset, committed.Request.ID)
 		must(e.T, err)
 
 		// Leave the note and the folder as a release without claims does.
 		var note map[string][]map[string]any
-		must(e.T, json.Unmarshal(standing.Entry.FollowUp, &note))
+		must(e.T, json.Unmarshal(idState.Entry.PostCommit, &note))
 		delete(note["exports"][0], "claim")
-		standing.Entry.FollowUp, err = json.Marshal(note)
+		idState.Entry.PostCommit, err = json.Marshal(note)
 		must(e.T, err)
-		_, err = engine.Amend(e.Context(), job.Plan.Dataset, *standing.Entry)
+		_, err = engine.Amend(e.Context(), job.Plan.Dataset, *idState.Entry)
 		must(e.T, err)
 		claims := slices.DeleteFunc(e.files(), func(uri string) bool { return !strings.HasSuffix(uri, "/claim.tmp") })
 		must(e.T, storage.New(nil).Remove(e.Context(), claims))

@@ -19,6 +19,7 @@ import (
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -49,6 +50,7 @@ func newWorld(t *testing.T, near, far func(*testing.T) *catalog.Executor) world 
 type process struct {
 	*testing.T
 	*runner.Runner
+	control.Control
 	catalog *catalog.Catalog
 }
 
@@ -86,24 +88,25 @@ func (w world) start(around intercept, datasets ...catalog.DatasetConfig) proces
 	must(w.T, err)
 	connect := engines.Connector(2, nil)
 	deployer := runner.New(loaded, runner.Options{Connect: connect})
-	_, err = deployer.Deploy(w.Context(), dialect.DeployOptions{})
+	_, err = control.New(deployer).Deploy(w.Context(), dialect.DeployOptions{})
 	must(w.T, err)
 	w.Cleanup(func() {
 		defer deployer.Close()
 		for _, dataset := range loaded.Datasets {
 			for _, tier := range dataset.Tiers() {
-				engine, _ := deployer.Engine(tier.Location.Executor)
+				engine, _ := deployer.Engines.Get(tier.Location.Executor)
 				must(w.T, engine.Drop(context.WithoutCancel(w.Context()), tier))
 			}
 		}
 	})
-	p := process{w.T, runner.New(loaded, runner.Options{Store: storage.Local(folder), RetryForever: true, Connect: func(e *catalog.Executor) (dialect.Engine, error) {
+	r := runner.New(loaded, runner.Options{Store: storage.Local(folder), RetryForever: true, Connect: func(e *catalog.Executor) (dialect.Engine, error) {
 		engine, err := connect(e)
 		if around != nil {
 			engine = intercepted{engine, e.Name, around}
 		}
 		return engine, err
-	}}), loaded}
+	}})
+	p := process{w.T, r, control.New(r), loaded}
 	w.Cleanup(p.Close)
 	return p
 }
@@ -162,7 +165,7 @@ func (p process) dogs(dataset *catalog.Dataset) map[string]string {
 	p.Helper()
 	schema, err := dataset.Schema("pet.Dog")
 	must(p.T, err)
-	engine, err := p.Engine(dataset.Location.Executor)
+	engine, err := p.Engines.Get(dataset.Location.Executor)
 	must(p.T, err)
 	input := &planner.Input{Relation: &planner.Relation{RelationID: planner.RelationID{Schema: schema, Table: schema.Table}}}
 	for _, c := range append(schema.System[:2:2], schema.Properties...) {

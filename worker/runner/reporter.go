@@ -9,52 +9,50 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/internal/txn"
 )
 
 const (
 	// Most transactions end before their first report, and so cost none.
 	reportTick = 400 * time.Millisecond
-	// There can be thousands that only wait. Their cancel marks are found when they start, if not before.
+	// There can be thousands that only wait. A request to cancel one is found when it starts, if not before.
 	reportWaitingEvery = 2 * time.Second
 )
 
-// reporter keeps the boards up to date with the transactions under way, and cancels those that are marked.
+// reporter keeps the status stores up to date with the transactions under way, and cancels those that they say to.
 type reporter struct {
+	log     *slog.Logger
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
 	mutex   sync.Mutex
-	watched map[*transaction]*watch
-	// busy holds the boards whose last report has not come back. A dead executor must not delay the others'.
-	busy map[board]bool
+	watches map[*watch]bool
+	// busy holds the stores whose last report has not come back. A dead executor must not delay the others'.
+	busy map[statusStore]bool
 }
 
-type board struct {
+type statusStore struct {
 	executor *catalog.Executor
 	dataset  *catalog.Dataset
 }
 
 type watch struct {
-	cancel   func()
+	store    statusStore
+	engine   dialect.StatusStore
+	progress *progress
+	cancel   context.CancelCauseFunc
 	reported time.Time // or begun
 	seen     bool
 }
 
-func startReporter() *reporter {
+func startReporter(log *slog.Logger) *reporter {
 	ctx, stop := context.WithCancel(context.Background())
-	r := &reporter{stop: stop, watched: map[*transaction]*watch{}, busy: map[board]bool{}}
+	r := &reporter{log: log, stop: stop, watches: map[*watch]bool{}, busy: map[statusStore]bool{}}
 	r.running.Go(func() {
-		ticker := time.NewTicker(reportTick)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				for to, due := range r.due() {
-					r.running.Go(func() { r.report(ctx, to, due) })
-				}
-			case <-ctx.Done():
-				return
+		for retry.Sleep(ctx, reportTick) {
+			for store, due := range r.due() {
+				r.running.Go(func() { r.report(ctx, store, due) })
 			}
 		}
 	})
@@ -66,63 +64,66 @@ func (r *reporter) close() {
 	r.running.Wait()
 }
 
-func (r *reporter) watch(t *transaction, cancel func()) (forget func()) {
+// watch reports on a transaction until stop is called. The context ends with dialect.ErrCancelled if a user cancels it.
+func (r *reporter) watch(ctx context.Context, t *transaction) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	w := &watch{store: statusStore{t.executor, t.dataset}, engine: t.engine, progress: t.progress, cancel: cancel, reported: time.Now()}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.watched[t] = &watch{cancel: cancel, reported: time.Now()}
-	return func() {
+	r.watches[w] = true
+	return ctx, func() {
+		cancel(nil)
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
-		delete(r.watched, t)
+		delete(r.watches, w)
 	}
 }
 
 // report is one transaction's part of a report.
 type report struct {
-	dialect.Activity
-	transaction *transaction
-	cancel      func()
+	dialect.Heartbeat
+	*watch
 }
 
-func (r *reporter) due() map[board][]report {
+func (r *reporter) due() map[statusStore][]report {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	due, now := map[board][]report{}, time.Now()
-	for t, w := range r.watched {
-		to, age := board{t.executor, t.dataset}, now.Sub(w.reported)
-		if r.busy[to] || age < reportTick/2 {
+	due, now := map[statusStore][]report{}, time.Now()
+	for w := range r.watches {
+		age := now.Sub(w.reported)
+		if r.busy[w.store] || age < reportTick/2 {
 			continue
 		}
-		activity := t.snapshot()
-		if w.seen && activity.State.Phase == txn.PhaseWait && age < reportWaitingEvery {
+		heartbeat := w.progress.heartbeat()
+		if w.seen && heartbeat.State.Phase == txn.PhaseWait && age < reportWaitingEvery {
 			continue
 		}
 		w.reported, w.seen = now, true
-		due[to] = append(due[to], report{activity, t, w.cancel})
+		due[w.store] = append(due[w.store], report{heartbeat, w})
 	}
-	for to := range due {
-		r.busy[to] = true
+	for store := range due {
+		r.busy[store] = true
 	}
 	return due
 }
 
-func (r *reporter) report(ctx context.Context, to board, due []report) {
-	// Of two deliveries of one id, the board shows the first in the list. The earlier is the one that runs.
+func (r *reporter) report(ctx context.Context, store statusStore, due []report) {
+	// Of two deliveries of one id, the store shows the first in the list. The earlier is the one that runs.
 	slices.SortFunc(due, func(a, b report) int { return a.State.StartedAt.Compare(b.State.StartedAt) })
-	activities := make([]dialect.Activity, len(due))
+	heartbeats := make([]dialect.Heartbeat, len(due))
 	for i, one := range due {
-		activities[i] = one.Activity
+		heartbeats[i] = one.Heartbeat
 	}
-	cancelled, err := due[0].transaction.engine.Report(ctx, to.dataset, activities)
+	cancelled, err := due[0].engine.Report(ctx, store.dataset, heartbeats)
 	if err != nil {
-		due[0].transaction.log(slog.LevelDebug, "progress was not reported", "reason", txn.ReasonOf(err))
+		r.log.Debug("progress was not reported", "dataset", store.dataset.Name, "reason", txn.ReasonOf(err))
 	}
 	for _, one := range due {
 		if slices.Contains(cancelled, one.State.ID) {
-			one.cancel()
+			one.cancel(dialect.ErrCancelled)
 		}
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	delete(r.busy, to)
+	delete(r.busy, store)
 }

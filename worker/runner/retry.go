@@ -6,95 +6,84 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/scheduler"
 )
 
-// persistence is how hard work is tried.
-type persistence uint8
-
-const (
-	// tenAttempts gives up on a failure at once, and on a passing fault that is not an outage the tenth time.
-	tenAttempts persistence = iota
-	// untilDone is for work after the commit, when it is too late to fail.
-	untilDone
-)
-
-const (
-	mostAttempts = 10
-	// impatientAttempts is how often a command tries before it tells its user of an outage.
-	impatientAttempts = 5
-)
-
-func newBackOff(longest time.Duration) *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: longest}
+// attemptLog is what a transaction's attempts so far have shown.
+type attemptLog struct {
+	number int
+	// conflicts counts those that lost to another writer.
+	conflicts int
+	// inDoubt is true once one has ended without word of whether it committed.
+	inDoubt bool
 }
 
-// retry runs work until it succeeds, or ends in an error that another attempt would not mend.
-func (t *transaction) retry(ctx context.Context, how persistence, work func(context.Context) error) error {
-	pause, outagePause := newBackOff(2*time.Second), newBackOff(10*time.Second)
-	for faults, outages := 0, 0; ; {
-		t.nextAttempt()
-		err := t.recovering(ctx, work)
-		if err == nil {
-			return nil
-		}
-		reason := txn.ReasonOf(err)
-		t.unsure = t.unsure || reason != txn.Busy
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, ErrDraining), errors.Is(err, dialect.ErrSuperseded), how == tenAttempts && isOutcome(err):
-			return err
-		}
-		wait := pause
-		if reason.Outage() || how == untilDone && reason.Limited() {
-			if outages++; outages == impatientAttempts && !t.runner.options.RetryForever {
-				return errors.New(err.Error()) // not wrapped: whatever it was, it is not this transaction's outcome
+// RetryPolicy retries transient errors, and logs each. It gives up at once on a failure.
+func (r *Runner) RetryPolicy(log *slog.Logger) retry.Policy {
+	return retry.Policy{
+		IsFinal: func(err error) bool { return endsDelivery(err) || isOutcome(err) },
+		Forever: r.RetryForever,
+		Stop:    r.scheduler.Draining(),
+		OnRetry: func(cause error) {
+			reason, level, text := txn.ReasonOf(cause), slog.LevelWarn, cause.Error()
+			if failure, ok := errors.AsType[*txn.Error](cause); ok {
+				text = string(failure.Code) // Its message may quote a row.
+			} else if reason == txn.Busy || reason == txn.Overtaken {
+				level = slog.LevelDebug
 			}
-			wait = outagePause
-		} else if reason.Limited() {
-			if faults++; faults == mostAttempts {
-				return txn.Errorf(txn.RetriesExhausted, "Gave up after %d attempts. The last ended with: %v", mostAttempts, err)
-			}
-		}
-		t.runner.options.Observer.Retry(reason)
-		if err := t.backOff(ctx, wait.NextBackOff(), reason, err); err != nil {
-			return err
-		}
+			r.Observer.Retry(reason)
+			log.Log(context.Background(), level, "will try again", "reason", reason, "error", text)
+		},
 	}
 }
 
-func (t *transaction) backOff(ctx context.Context, wait time.Duration, reason txn.Reason, cause error) error {
-	level, text := slog.LevelWarn, cause.Error()
-	if failure, ok := errors.AsType[*txn.Error](cause); ok {
-		text = string(failure.Code) // Its message may quote a row.
-	} else if reason == txn.Busy || reason == txn.Overtaken {
-		level = slog.LevelDebug
+// endsDelivery reports whether the transaction has to be left to another worker.
+func endsDelivery(err error) bool {
+	return errors.Is(err, scheduler.ErrDraining) || errors.Is(err, dialect.ErrSuperseded)
+}
+
+func (t *transaction) retry(ctx context.Context, work func(context.Context) error) error {
+	return t.retryWith(ctx, t.runner.RetryPolicy(t.log), work)
+}
+
+// retryUntilDone is for work after the commit, when it is too late to fail.
+func (t *transaction) retryUntilDone(ctx context.Context, work func(context.Context) error) error {
+	policy := t.runner.RetryPolicy(t.log)
+	policy.IsFinal, policy.NeverExhaust = endsDelivery, true
+	return t.retryWith(ctx, policy, work)
+}
+
+func (t *transaction) retryWith(ctx context.Context, policy retry.Policy, work func(context.Context) error) error {
+	logRetry := policy.OnRetry
+	policy.OnRetry = func(cause error) {
+		logRetry(cause)
+		t.progress.backOff(cause)
 	}
-	t.log(level, "will try again", "reason", reason, "error", text)
-	t.faulted(cause)
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-t.runner.turns.drained:
-		return ErrDraining
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return policy.Do(ctx, func(ctx context.Context) error {
+		t.attempts.number++
+		t.progress.startAttempt(t.attempts.number)
+		err := recovering(t.log, func() error { return work(ctx) })
+		if err != nil && txn.ReasonOf(err) != txn.Busy {
+			t.attempts.inDoubt = true
+		}
+		if txn.ReasonOf(err) == txn.Conflict {
+			t.attempts.conflicts++
+		}
+		return err
+	})
 }
 
 // recovering makes a panic the failure of one transaction, and not the end of all the others.
-func (t *transaction) recovering(ctx context.Context, work func(context.Context) error) (err error) {
+func recovering(log *slog.Logger, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			t.log(slog.LevelError, "panic", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			log.Error("panic", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			err = txn.Errorf(txn.Internal, "Depot has a bug, and the worker's log has the stack; please report it: %v", cause)
 		}
 	}()
-	return work(ctx)
+	return work()
 }

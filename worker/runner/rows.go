@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
@@ -10,24 +11,48 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// rows streams an input that passes through the worker: from another location, from the message, or from objects.
-func (t *transaction) rows(ctx context.Context, input *planner.Input, objects []storage.Object) value.Rows {
+// rowSource reads one attempt's inputs: from another location, from the message, or from files.
+type rowSource struct {
+	runner  *Runner
+	dataset *catalog.Dataset
+	files   listing
+	// meter may be nil.
+	meter     func(read, total int64)
+	snapshots map[remoteReader]dialect.Snapshot
+}
+
+// Rows implements dialect.RowSource.
+func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
+	input := step.Input()
 	return func(yield func(*value.Row) error) error {
 		switch {
 		case input.Remote != nil:
-			if snapshot, ok := t.snapshots[remoteReadsOf(input)]; ok {
-				return snapshot.Read(input)(yield)
-			}
-			engine, err := t.runner.Engine(input.Remote)
-			if err != nil {
-				return err
-			}
-			return engine.Read(ctx, input)(yield)
+			return s.readRemote(ctx, input, yield)
 		case input.Data != nil:
 			return format.ReadInline(specOf(input), input.Data, yield)
 		}
-		return t.readFiles(ctx, specOf(input), objects, yield)
+		return s.readFiles(ctx, specOf(input), s.objectsOf(step), yield)
 	}
+}
+
+func (s *rowSource) readRemote(ctx context.Context, input *planner.Input, yield func(*value.Row) error) error {
+	if snapshot, ok := s.snapshots[readerOf(input)]; ok {
+		return snapshot.Read(input)(yield)
+	}
+	engine, err := s.runner.Engines.Get(input.Remote)
+	if err != nil {
+		return err
+	}
+	return engine.Read(ctx, input)(yield)
+}
+
+func (s *rowSource) objectsOf(step planner.Step) []storage.Object {
+	for _, set := range s.files.byAction[step.Action] {
+		if set.Schema == step.Subject().Name {
+			return set.Objects
+		}
+	}
+	return nil
 }
 
 func specOf(input *planner.Input) format.Spec {
@@ -44,7 +69,7 @@ func specOf(input *planner.Input) format.Spec {
 	return spec
 }
 
-func (t *transaction) readFiles(ctx context.Context, spec format.Spec, objects []storage.Object, yield func(*value.Row) error) error {
+func (s *rowSource) readFiles(ctx context.Context, spec format.Spec, objects []storage.Object, yield func(*value.Row) error) error {
 	const rowsPerReport = 8192
 	reader, err := format.NewReader(spec)
 	if err != nil {
@@ -54,17 +79,19 @@ func (t *transaction) readFiles(ctx context.Context, spec format.Spec, objects [
 	for _, object := range objects {
 		total += object.Size
 	}
-	return t.runner.options.Store.Each(ctx, objects, func(index int, file *storage.File) error {
+	return s.runner.Store.Each(ctx, objects, func(index int, file *storage.File) error {
 		var rows, reported int64
 		report := func() {
 			read := file.BytesRead()
-			t.runner.options.Observer.SourceBytes(t.dataset.Name, read-reported)
-			if reported = read; t.Meter != nil {
-				t.Meter(finished+min(read, file.Size()), total)
+			s.runner.Observer.SourceBytes(s.dataset.Name, read-reported)
+			reported = read
+			if s.meter != nil {
+				s.meter(finished+min(read, file.Size()), total)
 			}
 		}
 		err := reader.Read(file, index, func(row *value.Row) error {
-			if rows++; rows%rowsPerReport == 0 {
+			rows++
+			if rows%rowsPerReport == 0 {
 				report()
 			}
 			return yield(row)

@@ -10,31 +10,31 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// remoteReads is the inputs that one executor reads on another location.
-type remoteReads struct {
+// remoteReader is an executor that reads another location.
+type remoteReader struct {
 	location *catalog.Location
 	executor *catalog.Executor
 }
 
 // withSnapshots runs work while each other location that the plan reads more than once is held at one moment.
-func (t *transaction) withSnapshots(ctx context.Context, plan *planner.Plan, work func() error) error {
-	inputs, reads := map[remoteReads][]*planner.Input{}, map[*catalog.Location]int{}
+func (s *rowSource) withSnapshots(ctx context.Context, plan *planner.Plan, work func() error) error {
+	inputs, reads := map[remoteReader][]*planner.Input{}, map[*catalog.Location]int{}
 	for _, step := range slices.Concat(plan.Steps, plan.RemoteExports) {
 		if input := step.Input(); input != nil && input.Remote != nil {
-			key := remoteReadsOf(input)
+			key := readerOf(input)
 			inputs[key] = append(inputs[key], input)
 			reads[key.location]++
 		}
 	}
-	maps.DeleteFunc(inputs, func(key remoteReads, _ []*planner.Input) bool { return reads[key.location] == 1 })
+	maps.DeleteFunc(inputs, func(key remoteReader, _ []*planner.Input) bool { return reads[key.location] == 1 })
 	if len(inputs) == 0 {
 		return work()
 	}
-	t.snapshots = map[remoteReads]dialect.Snapshot{}
-	defer func() { t.snapshots = nil }()
+	s.snapshots = map[remoteReader]dialect.Snapshot{}
+	defer func() { s.snapshots = nil }()
 	shared := map[*catalog.Location]string{}
 	for key, some := range inputs {
-		engine, err := t.runner.Engine(key.executor)
+		engine, err := s.runner.Engines.Get(key.executor)
 		if err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func (t *transaction) withSnapshots(ctx context.Context, plan *planner.Plan, wor
 		inner := work
 		work = func() error {
 			return snapshotter.Snapshot(ctx, some, shared[key.location], func(snapshot dialect.Snapshot) error {
-				t.snapshots[key], shared[key.location] = snapshot, snapshot.ID
+				s.snapshots[key], shared[key.location] = snapshot, snapshot.ID
 				return inner()
 			})
 		}
@@ -53,6 +53,6 @@ func (t *transaction) withSnapshots(ctx context.Context, plan *planner.Plan, wor
 	return work()
 }
 
-func remoteReadsOf(input *planner.Input) remoteReads {
-	return remoteReads{input.Relation.Schema.Dataset.Location, input.Remote}
+func readerOf(input *planner.Input) remoteReader {
+	return remoteReader{input.Relation.Schema.Dataset.Location, input.Remote}
 }

@@ -48,6 +48,8 @@ type dmsFile struct {
 	Content string `json:"content"`
 }
 
+func (f *dmsFeed) Name() string { return f.trigger.Name }
+
 func (f *dmsFeed) URI() string { return "s3://" + f.trigger.Bucket + "/" + f.trigger.prefix() }
 
 func (f *dmsFeed) Cursor() string { return "dms/" + f.trigger.Name + "/" + digest(8, f.URI()) }

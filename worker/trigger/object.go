@@ -22,6 +22,8 @@ type objectFeed struct {
 	event   Event
 }
 
+func (f *objectFeed) Name() string { return f.trigger.Name }
+
 func (f *objectFeed) URI() string { return f.event.URI() }
 
 // Cursor is set for a trigger that loads snapshots, and holds the latest one applied.

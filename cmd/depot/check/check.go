@@ -99,7 +99,7 @@ func (c *Checker) Online(ctx context.Context) []Finding {
 }
 
 func (c *Checker) reach(ctx context.Context, executor *catalog.Executor, dataset *catalog.Dataset) error {
-	engine, err := c.Runner.Engine(executor)
+	engine, err := c.Runner.Engines.Get(executor)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/yamldoc"
+	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
 )
 
@@ -83,7 +84,7 @@ func (s *sandbox) open(ctx context.Context, target Target) (err error) {
 	}
 	s.store = storage.Local(s.s3Root)
 	s.runner = runner.New(s.catalog, runner.Options{Store: s.store, Connect: target.Connect})
-	engine, err := s.runner.Engine(s.catalog.Executors[0])
+	engine, err := s.runner.Engines.Get(s.catalog.Executors[0])
 	if err == nil {
 		err = engine.Check(ctx, nil)
 	}
@@ -98,7 +99,7 @@ func (s *sandbox) open(ctx context.Context, target Target) (err error) {
 	for i, schema := range bound {
 		schema.Kind, schema.Bound, schema.Table = catalog.Record, false, standInTable(schema.Dataset, i+1)
 	}
-	_, err = s.runner.Deploy(ctx, dialect.DeployOptions{})
+	_, err = control.New(s.runner).Deploy(ctx, dialect.DeployOptions{})
 	for _, schema := range bound {
 		schema.Kind, schema.Bound = catalog.Object, true
 	}

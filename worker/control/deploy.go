@@ -1,4 +1,4 @@
-package runner
+package control
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/txn"
 )
 
 // Deployment is what Deploy did to one dataset on one location.
@@ -19,12 +18,12 @@ type Deployment struct {
 }
 
 // Deploy creates or migrates every dataset, each after those that it uses. It stops at the first that fails,
-// and gives what it had done by then. With ForwardOnly, it passes over superseded packages and then says so.
-func (r *Runner) Deploy(ctx context.Context, options dialect.DeployOptions) ([]Deployment, error) {
+// and gives what it had done by then. With ForwardOnly, it skips superseded packages and then says so.
+func (c Control) Deploy(ctx context.Context, options dialect.DeployOptions) ([]Deployment, error) {
 	var done []Deployment
 	var superseded error
-	for _, dataset := range r.catalog.Datasets {
-		deployments, err := r.deploy(ctx, dataset, options)
+	for _, dataset := range c.runner.Catalog.Datasets {
+		deployments, err := c.deploy(ctx, dataset, options)
 		done = append(done, deployments...)
 		if errors.Is(err, dialect.ErrSuperseded) {
 			superseded = fmt.Errorf("dataset %s: %w", dataset.Name, err)
@@ -35,31 +34,30 @@ func (r *Runner) Deploy(ctx context.Context, options dialect.DeployOptions) ([]D
 	return done, superseded
 }
 
-// deploy does the primary first. Were it refused after the secondary, running workers could carry nothing over.
-func (r *Runner) deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (done []Deployment, err error) {
-	// It is retried, and logged, as a transaction is.
-	t := &transaction{runner: r, dataset: dataset, Submission: Submission{Request: txn.Request{ID: "deploy"}}}
-	t.draft.Result.Dataset = dataset.Names()
+// deploy does the primary first. Were it refused after the secondary, running workers could replicate nothing.
+func (c Control) deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (done []Deployment, err error) {
+	policy := c.runner.RetryPolicy(c.runner.Log.With("transaction", "deploy", "dataset", dataset.Name))
 	var number int64
 	for _, tier := range dataset.Tiers() {
-		executor, engine, err := r.engineFor(tier, catalog.ForDeployment)
+		_, engine, err := c.runner.Engines.For(tier, catalog.ForDeployment)
 		if err != nil {
 			return done, err
 		}
 		var deployment dialect.Deployment
-		if err := t.retry(ctx, tenAttempts, func(ctx context.Context) (err error) {
+		err = policy.Do(ctx, func(ctx context.Context) (err error) {
 			deployment, err = engine.Deploy(ctx, tier, options)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return done, err
 		}
 		done = append(done, Deployment{dataset.Name, tier.Location.Name, deployment.Statements})
 		if tier == dataset {
-			t.executor, number = executor, deployment.Number
+			number = deployment.Number
 		}
 	}
 	if dataset.Secondary == nil || options.DryRun {
 		return done, nil
 	}
-	return done, t.retry(ctx, tenAttempts, func(ctx context.Context) error { return t.fill(ctx, number) })
+	return done, policy.Do(ctx, func(ctx context.Context) error { return c.runner.FillSecondary(ctx, dataset, number) })
 }

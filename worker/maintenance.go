@@ -5,14 +5,16 @@ import (
 	"time"
 
 	"github.com/depot/depot/internal/queue"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/worker/control"
 )
 
 const measureEvery = 10 * time.Second
 
 func (w *Worker) measureQueues(ctx context.Context) {
 	named := map[string]*queue.Described{"requests": w.queues.Requests, "results": w.queues.Results, "dead_letters": w.queues.DeadLetters}
-	for again := true; again; again = sleep(ctx, measureEvery) {
+	for again := true; again; again = retry.Sleep(ctx, measureEvery) {
 		for name, q := range named {
 			if q == nil {
 				continue
@@ -26,11 +28,11 @@ func (w *Worker) measureQueues(ctx context.Context) {
 	}
 }
 
-// forgetOldIDs only frees space: the ledger ignores an entry that is past its retention.
-func (w *Worker) forgetOldIDs(ctx context.Context) {
+// pruneLedgers only frees space: the ledger ignores an entry that is past its retention.
+func (w *Worker) pruneLedgers(ctx context.Context) {
 	every := min(w.Catalog.Worker.Retention.Duration, time.Hour)
-	for wait := min(every, time.Minute); sleep(ctx, wait); wait = every {
-		if err := w.Runner.Forget(ctx); err != nil && ctx.Err() == nil {
+	for wait := min(every, time.Minute); retry.Sleep(ctx, wait); wait = every {
+		if err := control.New(w.Runner).Prune(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Warn("old transaction ids were not removed", "error", err)
 		}
 	}

@@ -11,15 +11,15 @@ import (
 
 const (
 	// A worker receives no more once it holds this much.
-	maxHeld      = 5000
-	maxHeldBytes = 32 << 20
+	maxInFlight      = 5000
+	maxInFlightBytes = 32 << 20
 	// aheadPerSecond bounds the waiting messages by the length of their lease, and so the rate of renewals.
 	aheadPerSecond = 40
 	// paceSpan is how much work, at the worker's recent pace, it takes on beyond its concurrency.
 	paceSpan = 250 * time.Millisecond
 )
 
-// delivery is a message in this worker's hands.
+// delivery is a message that this worker has received.
 type delivery struct {
 	queue.Message
 	// after is the message before it in its FIFO group, while that is held.
@@ -28,7 +28,7 @@ type delivery struct {
 	done  chan struct{}
 	ended bool
 
-	// These change under the holdings' lock.
+	// These change under the set's lock.
 	receipt            string
 	received, renewAt  time.Time
 	renewing, deleting bool
@@ -36,12 +36,12 @@ type delivery struct {
 	lost bool
 }
 
-// holdings are the messages that a worker holds, and its judgement of how many more to take.
+// inFlightSet is the messages that a worker has received and not yet deleted or released. It decides how many more to take.
 //
 // Its window is the concurrency plus what it has lately finished in paceSpan. So a worker with long transactions
 // leaves the rest to others, and one with short ones has enough in hand to fill batches. When the window is full of
 // messages that only wait, for a table or a dead executor, it looks further at a slow pace for ones that can run.
-type holdings struct {
+type inFlightSet struct {
 	concurrency int
 	lease       time.Duration
 	freed       chan struct{}
@@ -58,108 +58,108 @@ type holdings struct {
 	slackAt time.Time
 }
 
-func newHoldings() holdings {
-	return holdings{freed: make(chan struct{}, 1), byID: map[string]*delivery{}, tails: map[string]*delivery{}}
+func newInFlightSet() inFlightSet {
+	return inFlightSet{freed: make(chan struct{}, 1), byID: map[string]*delivery{}, tails: map[string]*delivery{}}
 }
 
-func (h *holdings) sizeFor(concurrency int, lease time.Duration) {
-	h.concurrency, h.lease = concurrency, lease
+func (s *inFlightSet) sizeFor(concurrency int, lease time.Duration) {
+	s.concurrency, s.lease = concurrency, lease
 }
 
 // admit returns nil for a message that is held already, whose lease ran out. It keeps the new receipt.
 // The lease is counted from when it was asked for, since the reply may have been slow.
-func (h *holdings) admit(message queue.Message, asked time.Time, fifo bool) *delivery {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	d, again := h.byID[message.ID]
+func (s *inFlightSet) admit(message queue.Message, asked time.Time, fifo bool) *delivery {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d, again := s.byID[message.ID]
 	if !again {
 		d = &delivery{Message: message, done: make(chan struct{})}
 	}
-	d.receipt, d.received, d.renewAt, d.lost = message.Receipt, asked, asked.Add(h.lease/3), false
+	d.receipt, d.received, d.renewAt, d.lost = message.Receipt, asked, asked.Add(s.lease/3), false
 	if again {
 		return nil
 	}
-	h.byID[d.ID], h.bytes = d, h.bytes+len(d.Body)
+	s.byID[d.ID], s.bytes = d, s.bytes+len(d.Body)
 	if fifo {
-		d.after, h.tails[d.Group] = h.tails[d.Group], d
+		d.after, s.tails[d.Group] = s.tails[d.Group], d
 	}
 	return d
 }
 
 // drop ends the keeping of a message's lease, and gives its latest receipt. From then on it is admitted as new.
-func (h *holdings) drop(d *delivery) (receipt string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.byID[d.ID] == d {
-		delete(h.byID, d.ID)
-		h.bytes -= len(d.Body)
+func (s *inFlightSet) drop(d *delivery) (receipt string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byID[d.ID] == d {
+		delete(s.byID, d.ID)
+		s.bytes -= len(d.Body)
 	}
 	return d.receipt
 }
 
 // finish lets the next of the message's group go on.
-func (h *holdings) finish(d *delivery) {
-	h.drop(d)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.tails[d.Group] == d {
-		delete(h.tails, d.Group)
+func (s *inFlightSet) finish(d *delivery) {
+	s.drop(d)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tails[d.Group] == d {
+		delete(s.tails, d.Group)
 	}
-	h.pace, h.paceAt = h.recent()+1, time.Now()
+	s.pace, s.paceAt = s.recent()+1, time.Now()
 	close(d.done)
 	select {
-	case h.freed <- struct{}{}:
+	case s.freed <- struct{}{}:
 	default:
 	}
 }
 
 // receiptToDelete gives the latest receipt. The lease is still kept, but its loss is no longer news.
-func (h *holdings) receiptToDelete(d *delivery) string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (s *inFlightSet) receiptToDelete(d *delivery) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	d.deleting = true
 	return d.receipt
 }
 
-func (h *holdings) recent() float64 {
-	return h.pace * math.Exp(-time.Since(h.paceAt).Seconds()/paceSpan.Seconds())
+func (s *inFlightSet) recent() float64 {
+	return s.pace * math.Exp(-time.Since(s.paceAt).Seconds()/paceSpan.Seconds())
 }
 
 // spare is the room in the window. It is below zero when the worker has looked further.
-func (h *holdings) spare() int {
-	spare, _, _ := h.measure()
+func (s *inFlightSet) spare() int {
+	spare, _, _ := s.measure()
 	return spare
 }
 
-func (h *holdings) measure() (spare, recent int, full bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.byID) >= max(maxHeld, h.concurrency) || h.bytes >= maxHeldBytes {
+func (s *inFlightSet) measure() (spare, recent int, full bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.byID) >= max(maxInFlight, s.concurrency) || s.bytes >= maxInFlightBytes {
 		return 0, 0, true
 	}
-	recent = int(h.recent())
-	spare = h.concurrency + recent - len(h.byID)
-	return spare, recent, -spare >= aheadPerSecond*int(h.lease.Seconds())
+	recent = int(s.recent())
+	spare = s.concurrency + recent - len(s.byID)
+	return spare, recent, -spare >= aheadPerSecond*int(s.lease.Seconds())
 }
 
-// await gives the number of messages to ask for, once the window has room or patience has passed.
-func (h *holdings) await(ctx context.Context, patience time.Duration) int {
+// await gives the number of messages to ask for, once the window has room or maxWait has passed.
+func (s *inFlightSet) await(ctx context.Context, maxWait time.Duration) int {
 	var timeout <-chan time.Time
-	for patient := true; ; {
-		switch spare, recent, full := h.measure(); {
+	for waited := false; ; {
+		switch spare, recent, full := s.measure(); {
 		case spare > 0:
 			return spare + recent
-		case !patient && full:
+		case waited && full:
 			return 0
-		case !patient:
+		case waited:
 			return 1 - spare // which doubles each time, while nothing finishes
 		case timeout == nil:
-			timeout = time.After(patience)
+			timeout = time.After(maxWait)
 		}
 		select {
-		case <-h.freed:
+		case <-s.freed:
 		case <-timeout:
-			patient = false
+			waited = true
 		case <-ctx.Done():
 			return 0
 		}

@@ -12,7 +12,7 @@ import (
 func TestLeaseIsNeverAskedPastTwelveHours(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const lease = 5 * time.Hour
-		h, start := newHoldings(), time.Now()
+		h, start := newInFlightSet(), time.Now()
 		h.sizeFor(1, lease)
 		h.admit(queue.Message{ID: "a"}, time.Now(), false)
 		var end time.Duration
@@ -39,7 +39,7 @@ func TestLeaseIsNeverAskedPastTwelveHours(t *testing.T) {
 
 func TestLeasesAreLongerWhileSQSIsSlow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHoldings()
+		h := newInFlightSet()
 		h.sizeFor(1, 3*time.Second)
 		h.admit(queue.Message{ID: "a"}, time.Now(), false)
 		for _, step := range []struct{ after, want, takes time.Duration }{
@@ -60,7 +60,7 @@ func TestLeasesAreLongerWhileSQSIsSlow(t *testing.T) {
 }
 
 func TestOnlyAFIFOGroupWaitsForItself(t *testing.T) {
-	h := newHoldings()
+	h := newInFlightSet()
 	a1, b1 := h.admit(queue.Message{ID: "a1", Group: "a"}, time.Now(), true), h.admit(queue.Message{ID: "b1", Group: "b"}, time.Now(), true)
 	a2, fair := h.admit(queue.Message{ID: "a2", Group: "a"}, time.Now(), true), h.admit(queue.Message{ID: "fair", Group: "a"}, time.Now(), false)
 	if a1.after != nil || b1.after != nil || a2.after != a1 || fair.after != nil {
@@ -78,8 +78,8 @@ func TestWaitingMessagesAreBounded(t *testing.T) {
 	for _, c := range []struct {
 		lease      time.Duration
 		size, most int
-	}{{2 * time.Second, 1, 2 * aheadPerSecond}, {time.Hour, 1, maxHeld}, {time.Hour, queue.MaxBytes, maxHeldBytes / queue.MaxBytes}} {
-		h, body := newHoldings(), string(make([]byte, c.size))
+	}{{2 * time.Second, 1, 2 * aheadPerSecond}, {time.Hour, 1, maxInFlight}, {time.Hour, queue.MaxBytes, maxInFlightBytes / queue.MaxBytes}} {
+		h, body := newInFlightSet(), string(make([]byte, c.size))
 		h.sizeFor(1, c.lease)
 		for want := 1; want > 0; want = min(h.await(t.Context(), 0), queue.MaxBatch) {
 			for range want {

@@ -1,0 +1,115 @@
+package dialect
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
+)
+
+// StatusStore shows the transactions that have not ended, and carries requests to cancel them.
+// It is written outside of their own database transactions, which no one else can see into.
+type StatusStore interface {
+	// Announce shows an id as PENDING, with its request's fingerprint, unless it is running or has succeeded.
+	Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error
+	// Withdraw removes a PENDING row whose request could not be sent.
+	Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error
+	// Report shows the transactions as RUNNING, and says which of their ids are to be cancelled.
+	Report(ctx context.Context, dataset *catalog.Dataset, running []Heartbeat) (cancelled []string, err error)
+	// Cancel flags an id that has not succeeded, so that its current or next attempt stops.
+	Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error
+
+	// Lookup is what the ledger and the status store hold of an id.
+	Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (IDState, error)
+	// Recent is the same for the ids that were last touched, the latest first.
+	Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]IDState, error)
+}
+
+// Heartbeat is a worker's report of one transaction.
+type Heartbeat struct {
+	Message string
+	// State has the status RUNNING, and the progress.
+	State txn.Result
+	// Fingerprint is empty if an older release wrote the row.
+	Fingerprint string
+}
+
+// storedState is how a status row keeps a Heartbeat's State and Fingerprint. Its JSON is a stored format.
+type storedState struct {
+	txn.Result
+	Fingerprint string `json:"fingerprint,omitzero"`
+}
+
+// EncodeState is the same for equal heartbeats.
+func (a Heartbeat) EncodeState() ([]byte, error) {
+	text, err := json.Marshal(storedState{a.State, a.Fingerprint}, json.Deterministic(true))
+	return text, Unreadable(err)
+}
+
+// DecodeState reads what EncodeState wrote.
+func (a *Heartbeat) DecodeState(text []byte) error {
+	var stored storedState
+	err := json.Unmarshal(text, &stored)
+	a.State, a.Fingerprint = stored.Result, stored.Fingerprint
+	return Unreadable(err)
+}
+
+// PendingState is the state of an id that has only been announced.
+func PendingState(id, fingerprint string) ([]byte, error) {
+	return Heartbeat{State: txn.Result{ID: id, Status: txn.Pending}, Fingerprint: fingerprint}.EncodeState()
+}
+
+// StatusRow is a row of the status store.
+type StatusRow struct {
+	// Heartbeat has only an id until a worker reports.
+	Heartbeat
+	// Announced is true if a request was sent since the id's last outcome.
+	Announced bool
+	// Lapsed is true if the worker has stopped reporting.
+	Lapsed bool
+	Cancel bool
+}
+
+// IDState is an id's entry and its status row. Either may be nil.
+type IDState struct {
+	Entry *Entry
+	Row   *StatusRow
+}
+
+// Result is what a poll shows. It is false for an id that is not known.
+func (s IDState) Result() (txn.Result, bool) {
+	entry, row := s.Entry, s.Row
+	switch {
+	case entry != nil && entry.PostCommit != nil:
+		// Committed, but its files or its secondary are not there yet.
+		state := entry.Result
+		state.Status, state.FinishedAt, state.ActionResults = txn.Running, time.Time{}, nil
+		if row != nil && !row.Lapsed {
+			state.Progress = row.State.Progress
+		}
+		state.Phase = txn.PhasePostCommit
+		return state, true
+	case entry != nil && (entry.Result.Status == txn.Succeeded || row == nil || !row.isNewerThan(entry)):
+		result := entry.Result
+		if entry.Brief {
+			result.ActionResults = nil
+		}
+		return result, true
+	case row == nil:
+		return txn.Result{}, false
+	}
+	state := row.State
+	if row.Message == "" || row.Lapsed {
+		state = txn.Result{ID: state.ID, Status: txn.Pending, Progress: txn.Progress{LastError: state.LastError}}
+	}
+	state.CancelRequested = row.Cancel
+	return state, true
+}
+
+// isNewerThan tells a new try of the id from a late report of the one that ended.
+func (m *StatusRow) isNewerThan(entry *Entry) bool {
+	return m.Announced || m.Message != "" && m.Message != entry.Message
+}

@@ -1,0 +1,40 @@
+// Package control is what an operator does around transactions: deploy, submit, look up, cancel and prune.
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/worker/runner"
+)
+
+// Control acts on the datasets of a runner's config. Its methods take a dataset's id or its name.
+type Control struct{ runner *runner.Runner }
+
+// New shares the runner's connections.
+func New(r *runner.Runner) Control { return Control{r} }
+
+// open finds a dataset, and an engine that reaches its ledger.
+func (c Control) open(ref string) (*catalog.Dataset, dialect.Engine, error) {
+	dataset, err := c.runner.Catalog.Dataset(ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	engine, err := c.runner.Engines.Any(dataset)
+	return dataset, engine, err
+}
+
+// Prune removes from every ledger what is older than the retention.
+func (c Control) Prune(ctx context.Context) error {
+	var errs []error
+	for _, dataset := range c.runner.Catalog.Datasets {
+		for _, tier := range dataset.Tiers() {
+			if engine, err := c.runner.Engines.Any(tier); err == nil {
+				errs = append(errs, engine.Prune(ctx, tier, c.runner.RetentionCutoff()))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

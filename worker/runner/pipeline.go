@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/scheduler"
+)
+
+// Run takes a submission to its result. A transaction that fails is a result, not an error.
+//
+// An error means that there is no result yet, and that the submission should be made again: ctx ended, the runner is
+// draining, the package is superseded (dialect.ErrSuperseded), or an outage outlasted a runner that does not retry for ever.
+func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, error) {
+	t := r.resolve(submission)
+	defer t.progress.enter("")
+	if !t.hasLedger() {
+		return t.report(t.entryFor(t.refusal).Result), nil
+	}
+	cancellable, stopReporting := r.reporter.watch(ctx, t)
+	defer stopReporting()
+
+	var entry dialect.Entry
+	unlock, err := t.lockFoldersAndFeed(cancellable)
+	defer unlock()
+	if err == nil {
+		err = t.retry(cancellable, func(ctx context.Context) (err error) {
+			entry, err = t.attempt(ctx)
+			return err
+		})
+	}
+	if isOutcome(err) && ctx.Err() == nil {
+		entry, err = t.recordFailure(ctx, err)
+	}
+	if err != nil {
+		return txn.Result{}, err
+	}
+
+	result, err := t.postCommit(ctx, entry)
+	if err != nil {
+		return txn.Result{}, err
+	}
+	return t.report(result), nil
+}
+
+// attempt is one try at the transaction. It gives the ledger's entry for the id.
+func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
+	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
+	defer limit.stop()
+
+	var replay *dialect.Entry
+	var job *dialect.Job
+	err := t.withPlanningSlot(ctx, limit, func(ctx context.Context) (err error) {
+		replay, err = t.findReplay(ctx)
+		if replay != nil || err != nil {
+			return err
+		}
+		files, err := t.listFiles(ctx)
+		if err != nil {
+			return err
+		}
+		job, err = t.plan(ctx, files)
+		return err
+	})
+	switch {
+	case err != nil:
+		return dialect.Entry{}, limit.explain(err)
+	case replay != nil:
+		return *replay, nil
+	}
+
+	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())
+	if errors.Is(err, scheduler.ErrBatchFailed) {
+		t.attempts.inDoubt = true
+		entry, err = t.acquireAndApply(ctx, limit, job, false)
+	}
+	return entry, limit.explain(err)
+}
+
+// Explain is the SQL that Run would execute. It changes nothing.
+func (r *Runner) Explain(ctx context.Context, submission Submission) (string, error) {
+	t := r.resolve(submission)
+	if t.refusal != nil {
+		return "", t.refusal
+	}
+	files, err := t.listFiles(ctx)
+	if err != nil {
+		return "", err
+	}
+	job, err := t.plan(ctx, files)
+	if err != nil {
+		return "", err
+	}
+	return t.engine.Explain(ctx, job)
+}

@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
+)
+
+// plan gathers the facts that the planner needs, and makes its plan a job.
+func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, error) {
+	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
+	for action, sets := range files.byAction {
+		for _, set := range sets {
+			found := planner.FileSet{Schema: set.Schema}
+			for _, object := range set.Objects {
+				found.URIs = append(found.URIs, object.URI)
+			}
+			facts.Files[action] = append(facts.Files[action], found)
+		}
+	}
+	for _, unknown := range t.intent.Unknown(facts.Files) {
+		engine, err := t.runner.Engines.Get(unknown.Executor)
+		if err == nil {
+			facts.Columns[unknown.Relation], err = t.runner.describer.describe(ctx, engine, unknown)
+		}
+		if err != nil {
+			return nil, txn.InAction(unknown.Action, err)
+		}
+	}
+	plan, err := t.intent.Plan(facts)
+	if err != nil {
+		return nil, err
+	}
+	job := &dialect.Job{
+		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Cursor: files.cursor, Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
+		Source: &rowSource{runner: t.runner, dataset: t.dataset, files: files, meter: t.Meter}, Exports: t.exporter,
+	}
+	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
+	return job, t.planPostCommit(ctx, job)
+}
+
+// describer lets the transactions that ask about a table at the same moment share one answer.
+type describer struct{ calls singleflight.Group }
+
+func (d *describer) describe(ctx context.Context, engine dialect.Inspector, unknown planner.Question) ([]planner.Column, error) {
+	if unknown.Relation.IsQuery() {
+		return engine.Describe(ctx, unknown.Relation) // It may wait for locks, and so must stay its caller's to cancel.
+	}
+	key := fmt.Sprintf("%p %p %s", unknown.Executor, unknown.Relation.Schema, unknown.Relation.Table)
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case answer := <-d.calls.DoChan(key, func() (any, error) { return engine.Describe(context.WithoutCancel(ctx), unknown.Relation) }):
+		if failure, ok := answer.Err.(*txn.Error); ok { //nolint:errorlint // Each caller adds its own place to a copy.
+			return nil, new(*failure)
+		}
+		return answer.Val.([]planner.Column), answer.Err
+	}
+}

@@ -1,0 +1,91 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/depot/depot/dialect"
+)
+
+const maxBatch = 128
+
+// ErrBatchFailed means that a shared commit failed. Each of its transactions is to be retried alone, where the error can be placed.
+var ErrBatchFailed = errors.New("a batch of transactions failed")
+
+// Member is a job that may be applied in another's commit.
+type Member struct {
+	ctx context.Context
+	job *dialect.Job
+	// done gets its entry, or nil if the batch failed.
+	done chan *dialect.Entry
+}
+
+// NewMember offers a job for group commit. If ctx ends, so does the batch that has the job.
+func NewMember(ctx context.Context, job *dialect.Job) *Member {
+	return &Member{ctx: ctx, job: job, done: make(chan *dialect.Entry, 1)}
+}
+
+// addToBatch makes other a member of the batch that g leads, if it can be one.
+func (g *Grant) addToBatch(other *Grant) bool {
+	if g.Member == nil || other.Member == nil || g.probe != nil || 1+len(g.members) == maxBatch ||
+		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !g.Member.job.SharesCommitWith(other.Member.job) {
+		return false
+	}
+	sameID := func(m *Member) bool { return m.job.Entry.Result.ID == other.Member.job.Entry.Result.ID }
+	if sameID(g.Member) || slices.ContainsFunc(g.members, sameID) {
+		return false
+	}
+	g.members, other.isMember = append(g.members, other.Member), true
+	close(other.ready)
+	return true
+}
+
+// Apply applies the job: alone, as the leader of a batch, or by waiting for its leader.
+// It must be called for a grant whose request has a Member.
+func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.Job) (dialect.Entry, error) {
+	var entry *dialect.Entry
+	switch {
+	case g.isMember:
+		entry = <-g.Member.done
+	case len(g.members) > 0:
+		entry = g.lead(ctx, engine, job)
+	default:
+		entries, err := engine.Apply(ctx, job)
+		if err != nil {
+			return dialect.Entry{}, err
+		}
+		entry = &entries[0]
+	}
+	if entry == nil {
+		return dialect.Entry{}, ErrBatchFailed
+	}
+	return *entry, nil
+}
+
+// lead gives nil if the batch failed.
+func (g *Grant) lead(ctx context.Context, engine dialect.Applier, job *dialect.Job) (own *dialect.Entry) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	jobs := []*dialect.Job{job}
+	for _, member := range g.members {
+		defer context.AfterFunc(member.ctx, cancel)()
+		jobs = append(jobs, member.job)
+	}
+	var entries []dialect.Entry
+	defer func() {
+		_ = recover() // The transaction that caused a panic has it again alone.
+		for i, member := range g.members {
+			if own == nil {
+				member.done <- nil
+			} else {
+				member.done <- &entries[i+1]
+			}
+		}
+	}()
+	entries, err := engine.Apply(ctx, jobs...)
+	if err != nil {
+		return nil
+	}
+	return &entries[0]
+}

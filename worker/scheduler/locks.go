@@ -1,0 +1,69 @@
+package scheduler
+
+import "slices"
+
+// maxDownloads is how many grants may fetch rows for one table at once. They can only write it one at a time.
+const maxDownloads = 2
+
+// lockTable has the holder of each lock, and counts the grants that will ask for it once they have their rows.
+type lockTable struct {
+	holders   map[string]*Grant
+	downloads map[string]int
+}
+
+func newLockTable() lockTable {
+	return lockTable{holders: map[string]*Grant{}, downloads: map[string]int{}}
+}
+
+func (t lockTable) areFree(g *Grant) bool {
+	return !slices.ContainsFunc(g.Locks, func(name string) bool { return t.holders[name] != nil })
+}
+
+// overtaken reports whether the grant waits only for requests that came after it.
+func (t lockTable) overtaken(g *Grant) bool {
+	return !t.areFree(g) && !slices.ContainsFunc(g.Locks, func(name string) bool {
+		return t.holders[name] != nil && !t.holders[name].Since.After(g.Since)
+	})
+}
+
+func (t lockTable) mayDownload(g *Grant) bool {
+	return !slices.ContainsFunc(g.Locks, func(name string) bool { return t.downloads[name] >= maxDownloads })
+}
+
+func (t lockTable) startDownload(g *Grant) {
+	g.downloading = true
+	for _, name := range g.Locks {
+		t.downloads[name]++
+	}
+}
+
+func (t lockTable) endDownload(g *Grant) {
+	if !g.downloading {
+		return
+	}
+	g.downloading = false
+	for _, name := range g.Locks {
+		t.downloads[name]--
+		if t.downloads[name] == 0 {
+			delete(t.downloads, name)
+		}
+	}
+}
+
+func (t lockTable) lock(g *Grant) {
+	t.endDownload(g)
+	g.locked = true
+	for _, name := range g.Locks {
+		t.holders[name] = g
+	}
+}
+
+func (t lockTable) unlock(g *Grant) {
+	t.endDownload(g)
+	if !g.locked {
+		return
+	}
+	for _, name := range g.Locks {
+		delete(t.holders, name)
+	}
+}
