@@ -1,12 +1,23 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
+
+// BindingFields is what decides which column fills each field.
+func (in *Input) BindingFields() binding.Fields {
+	fields := make(binding.Fields, len(in.Fields))
+	for i, f := range in.Fields {
+		fields[i] = binding.Field{Name: f.Name, Source: f.Source, Mapped: f.Mapped, Optional: f.Optional, MakesID: f.MakesID, Property: f.Property}
+	}
+	return fields
+}
 
 // read points the input at the action's relation, and finds each field's column in it.
 func (in *Input) read(a Action, dataset *catalog.Dataset, facts Facts) error {
@@ -23,20 +34,19 @@ func (in *Input) read(a Action, dataset *catalog.Dataset, facts Facts) error {
 			columns = append(columns, Column{Name: p.Name})
 		}
 	}
-	var foundAny, foundProperty bool
+	fields, found := in.BindingFields(), make([]bool, len(in.Fields))
 	for i := range in.Fields {
-		field := &in.Fields[i]
-		if field.From = find(*field); field.From != nil {
-			foundAny, foundProperty = true, foundProperty || field.Property
-		} else if !field.Optional || field.MakesID && in.Fields[0].From == nil { // the id is the first field
-			wanted := field.Source
-			if relation.Schema == nil && !field.Mapped {
-				wanted = dataset.Naming.Spell(wanted)
-			}
-			return columnNotFound(relation, "has no column "+txn.Quote(wanted), columns).InColumn(field.Name)
-		}
+		in.Fields[i].From = find(in.Fields[i])
+		found[i] = in.Fields[i].From != nil
 	}
-	if !foundAny || in.NeedsProperty && !foundProperty {
+	if i := fields.FirstMissing(found); i >= 0 {
+		wanted := fields[i].Source
+		if relation.Schema == nil && !fields[i].Mapped {
+			wanted = dataset.Naming.Spell(wanted)
+		}
+		return columnNotFound(relation, "has no column "+txn.Quote(wanted), columns).InColumn(fields[i].Name)
+	}
+	if !slices.Contains(found, true) || in.NeedsProperty && !fields.FoundProperty(found) {
 		return columnNotFound(relation, "has none of the target's properties", columns)
 	}
 	return nil
@@ -49,28 +59,28 @@ func columnNotFound(source Relation, lack string, has []Column) *txn.Error {
 
 // tableColumn expects the dataset's naming strategy, and takes a mapped name as written or as the engine folds it.
 func tableColumn(columns []Column, dataset *catalog.Dataset, f Field) *Column {
-	spellings := []string{dataset.Naming.Spell(f.Source)}
+	names, wanted := namesOf(columns), []string{dataset.Naming.Spell(f.Source)}
 	if f.Mapped {
-		spellings = []string{strings.Trim(f.Source, `"`), dataset.Location.Engine.Fold(f.Source), spellings[0]}
+		wanted = []string{strings.Trim(f.Source, `"`), dataset.Location.Engine.Fold(f.Source), wanted[0]}
 	}
-	for _, name := range spellings {
-		i := slices.IndexFunc(columns, func(c Column) bool {
-			return c.Name == name || f.Source == catalog.Deleted && strings.EqualFold(c.Name, name)
-		})
-		if i >= 0 {
-			return &columns[i]
-		}
+	i := binding.IndexExact(names, wanted...)
+	if f.Source == catalog.Deleted {
+		i = binding.IndexFolded(names, f.Source) // in any case, whatever the naming strategy
 	}
-	return nil
+	if i < 0 {
+		return nil
+	}
+	return &columns[i]
 }
 
 func (r *Relation) schemaColumn(f Field) *Column {
-	for name, column := range r.Columns {
-		if catalog.SameName(name, f.Source) {
-			return &column
-		}
+	names := slices.Sorted(maps.Keys(r.Columns))
+	i := binding.Index(names, f.Source)
+	if i < 0 {
+		return nil
 	}
-	return nil
+	column := r.Columns[names[i]]
+	return &column
 }
 
 // findColumns fills in the real column of each of the schema's properties.
@@ -81,11 +91,12 @@ func (r *Relation) findColumns(facts Facts) error {
 		properties = r.Schema.HistoryColumns()
 	}
 	r.Columns = make(map[string]Column, len(properties))
+	names := namesOf(real)
 	for _, p := range properties {
-		i := slices.IndexFunc(real, func(c Column) bool { return c.Name == p.Column })
+		i := binding.IndexExact(names, p.Column)
 		if i < 0 && !r.Schema.Bound {
 			// Users' SQL seldom quotes the names that it gives its columns.
-			i = slices.IndexFunc(real, func(c Column) bool { return catalog.SameName(c.Name, p.Name) })
+			i = binding.IndexFolded(names, p.Name)
 		}
 		switch {
 		case described && i < 0:
@@ -117,12 +128,17 @@ func CheckColumns(id RelationID, real []Column) error {
 	return relation.findColumns(Facts{Columns: map[RelationID][]Column{id: real}})
 }
 
+func namesOf(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
 func columnNames(columns []Column) string {
 	const most = 50
-	var names []string
-	for _, column := range columns[:min(len(columns), most)] {
-		names = append(names, column.Name)
-	}
+	names := namesOf(columns[:min(len(columns), most)])
 	if len(columns) > most {
 		names = append(names, "...")
 	}

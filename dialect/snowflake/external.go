@@ -12,6 +12,7 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -204,7 +205,7 @@ func (x externalSource) failure(row []string, keys [][]string) (failure *txn.Err
 	default:
 		fault -= len(fields)
 		failure = txn.Errorf(txn.InvalidFile, "Two columns, of %s, match %s; remove one, or choose one with columnMapping",
-			listKeys(keys[fault]), fields[fault].Name).InColumn(fields[fault].Name)
+			binding.List(keys[fault]), fields[fault].Name).InColumn(fields[fault].Name)
 	}
 	failure.File = x.Input.Files[file]
 	failure.Line, _ = strconv.ParseInt(row[2], 10, 64)

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -47,49 +46,26 @@ func (x externalSource) bind(file int, names []string, keys [][]string) error {
 	}
 	lacks := func(what string) *txn.Error {
 		failure := txn.Errorf(txn.ColumnNotFound, "Column not found in source: %s. It has %s. Check that it is the right source, or set columnMapping",
-			what, listKeys(names))
+			what, binding.List(names))
 		failure.File = x.Input.Files[file]
 		return failure
 	}
-	isJSON := x.Input.Format == txn.JSON
-	known := []string{catalog.ID, catalog.Version, catalog.Created, catalog.Updated, catalog.Deleted}
-	hasID := len(x.matching(x.Input.Fields[0], names)) > 0
-	var wantsProperty, hasProperty bool
-	for i, field := range x.Input.Fields {
-		matching := x.matching(field, names)
-		if len(matching) == 0 && !isJSON && (!field.Optional || field.MakesID && !hasID) {
-			return lacks(txn.Quote(field.Source)).InColumn(field.Name)
-		}
-		wantsProperty, hasProperty = wantsProperty || field.Property, hasProperty || field.Property && len(matching) > 0
-		known, keys[i] = append(known, matching...), slices.Compact(slices.Sorted(slices.Values(append(keys[i], matching...))))
+	fields := x.Input.BindingFields()
+	matcher := binding.NewMatcher(fields)
+	found := make([]bool, len(fields))
+	for i, candidates := range matcher.Candidates(names) {
+		found[i] = len(candidates) > 0
+		keys[i] = slices.Compact(slices.Sorted(slices.Values(append(keys[i], candidates...))))
 	}
-	// In JSON an absent key is null, so only keys that mean nothing here show that the file is the wrong one.
-	hasUnknown := slices.ContainsFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(known, func(k string) bool { return catalog.SameName(k, name) })
-	})
-	if wantsProperty && !hasProperty && (isJSON && hasUnknown || !isJSON && x.Input.NeedsProperty) {
+	needsProperty := x.Input.NeedsProperty
+	if x.Input.Format == txn.JSON {
+		// An absent key is null, so only keys that mean nothing here show that the file is the wrong one.
+		needsProperty = slices.ContainsFunc(names, func(name string) bool { return matcher.Unknown([]byte(name)) })
+	} else if i := fields.FirstMissing(found); i >= 0 {
+		return lacks(txn.Quote(fields[i].Source)).InColumn(fields[i].Name)
+	}
+	if needsProperty && fields.WantsProperty() && !fields.FoundProperty(found) {
 		return lacks("none of the target's properties")
 	}
 	return nil
-}
-
-// matching ignores case, spaces, _ and -, unless columnMapping spells one of the names exactly.
-// Where two fields differ only in those, a name that is spelled as one of them does not fill the other.
-func (x externalSource) matching(field planner.Field, names []string) []string {
-	if field.Mapped && slices.Contains(names, field.Source) {
-		return []string{field.Source}
-	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		claimed := !field.Mapped && name != field.Name && slices.ContainsFunc(x.Input.Fields, func(f planner.Field) bool { return f.Name == name && !f.Mapped })
-		return claimed || !catalog.SameName(name, field.Source)
-	})
-}
-
-func listKeys(names []string) string {
-	const shown = 20
-	list := strings.Join(dialect.Each(names[:min(len(names), shown)], txn.Quote), ", ")
-	if len(names) > shown {
-		list += ", ..."
-	}
-	return list
 }
