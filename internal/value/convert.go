@@ -2,11 +2,8 @@ package value
 
 import (
 	"bytes"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +12,7 @@ import (
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
-// Locale settles how text spells dates and numbers. With the zero Locale, a value that has two
+// Locale says how text writes dates and numbers. With the zero Locale, a value that has two
 // readings is refused.
 type Locale struct {
 	DateOrder txn.DateOrder
@@ -38,7 +35,7 @@ type Converter struct {
 	dateOrder txn.DateOrder
 	currency  rune
 
-	// One buffer for each stage that a value can pass through.
+	// One buffer for each step that a value can pass through.
 	unquoted, plain, scalar, json []byte
 
 	members map[*Field]map[string]int // by a struct's first field: its members' positions by folded name
@@ -82,7 +79,8 @@ func (c *Converter) Text(out *Value, text []byte) error {
 	if t.Kind == String || t.Kind == Enum && t.allows(text) {
 		return textValue(out, text)
 	}
-	switch text = trim(text); {
+	text = trim(text)
+	switch {
 	case len(text) == 0:
 		return out.setNull()
 	case t.Kind.Structured():
@@ -142,41 +140,7 @@ func (c *Converter) fromJSONText(out *Value, text []byte) error {
 	return c.JSON(out, text)
 }
 
-func (c *Converter) scalarFromJSON(out *Value, t *Type, raw []byte) error {
-	switch first := raw[0]; {
-	case first == '"':
-		return c.scalarFromText(out, t, jsonwalk.Unquote(&c.unquoted, raw))
-	case first == '{' || first == '[':
-		return mismatch(t, raw)
-	case t.Kind.Textual() || t.Kind == Boolean:
-		return c.scalarFromText(out, t, raw)
-	case first == 't' || first == 'f' || t.Kind == Binary:
-		return mismatch(t, raw)
-	case t.Kind.Numeric():
-		return c.fromPlain(out, t, raw, raw) // a JSON number has one reading, whatever the locale
-	default:
-		return bareNumber(raw)
-	}
-}
-
-func (c *Converter) scalarFromText(out *Value, t *Type, text []byte) error {
-	switch t.Kind {
-	case String:
-		return textValue(out, text)
-	case Enum:
-		return enumValue(out, t, text)
-	case Boolean:
-		return booleanValue(out, trim(text))
-	case Date, Datetime:
-		return c.fromDateText(out, t.Kind, trim(text))
-	case Binary:
-		return c.fromBase64(out, trim(text))
-	default:
-		return c.fromNumberText(out, t, trim(text))
-	}
-}
-
-// set and its kin end a conversion that went well.
+// set and its variants end a conversion that went well.
 func (v *Value) set(n int64, f float64, b []byte) error {
 	v.State, v.Int, v.Float, v.Bytes = Present, n, f, b
 	return nil
@@ -189,100 +153,4 @@ func (v *Value) setBytes(b []byte) error  { return v.set(0, 0, b) }
 func (v *Value) setNull() error {
 	*v = Value{State: Null}
 	return nil
-}
-
-var errNUL = errors.New("the text holds a NUL character, which a database cannot store; remove it")
-
-func textValue(out *Value, text []byte) error {
-	if bytes.IndexByte(text, 0) >= 0 {
-		return errNUL
-	}
-	return out.setBytes(text)
-}
-
-func (t *Type) allows(text []byte) bool {
-	for _, allowed := range t.Values {
-		if allowed == string(text) {
-			return true
-		}
-	}
-	return false
-}
-
-func enumValue(out *Value, t *Type, text []byte) error {
-	if !t.allows(text) {
-		const shown = 20
-		list := strings.Join(t.Values[:min(len(t.Values), shown)], ", ")
-		if len(t.Values) > shown {
-			list += ", ..."
-		}
-		return fmt.Errorf("%s is not one of %s", quote(text), list)
-	}
-	return out.setBytes(text)
-}
-
-func booleanValue(out *Value, text []byte) error {
-	var lower [len("false")]byte
-	if len(text) <= len(lower) {
-		for i, b := range text {
-			lower[i] = toLower(b)
-		}
-		switch string(lower[:len(text)]) {
-		case "true", "t", "yes", "y", "1", "1.0":
-			return out.setInt(1)
-		case "false", "f", "no", "n", "0", "0.0":
-			return out.setInt(0)
-		}
-	}
-	return fmt.Errorf("%s is not a boolean; write true/false, t/f, yes/no, y/n or 1/0", quote(text))
-}
-
-// fromBase64 takes either alphabet, with or without padding.
-func (c *Converter) fromBase64(out *Value, text []byte) error {
-	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	var err error
-	if c.scalar, err = encoding.AppendDecode(c.scalar[:0], bytes.TrimRight(text, "=")); err != nil {
-		return fmt.Errorf("%s is not Base64", quote(text))
-	}
-	if len(c.scalar) == 0 {
-		return out.setBytes([]byte{}) // drivers take nil for null
-	}
-	return out.setBytes(c.scalar)
-}
-
-// mismatch refuses a JSON value of the wrong kind.
-func mismatch(t *Type, raw []byte) error {
-	found := quote(raw)
-	switch raw[0] {
-	case '{':
-		found = "an object"
-	case '[':
-		found = "an array"
-	case '"':
-		found = "the text " + quote(raw[1:len(raw)-1])
-	}
-	return fmt.Errorf("expected %s, but found %s", t.String(), found)
-}
-
-func quote(text []byte) string { return txn.Quote(string(text[:min(len(text), 1024)])) }
-
-func trim(text []byte) []byte {
-	if n := len(text); n > 0 && text[0]-'!' <= '~'-'!' && text[n-1]-'!' <= '~'-'!' {
-		return text
-	}
-	return bytes.TrimSpace(text)
-}
-
-func isDigit(b byte) bool { return b-'0' <= 9 }
-
-func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
-
-func toLower(b byte) byte {
-	if isLetter(b) {
-		return b | 0x20
-	}
-	return b
 }

@@ -34,7 +34,8 @@ func (c *Converter) fromDateText(out *Value, kind Kind, text []byte) error {
 	var m moment
 	if !m.parseISO(text) {
 		var err error
-		if m, err = c.parseSpelled(text); err != nil {
+		m, err = c.parseFreeForm(text)
+		if err != nil {
 			return err
 		}
 	}
@@ -68,14 +69,16 @@ func (m *moment) parseISO(text []byte) bool {
 	if century|year|m.month|m.day < 0 {
 		return false
 	}
-	if text = text[10:]; len(text) == 0 {
+	text = text[10:]
+	if len(text) == 0 {
 		return true
 	}
 	if len(text) < len("T10:15:00") || text[0] != 'T' && text[0] != ' ' || text[3] != ':' || text[6] != ':' {
 		return false
 	}
 	m.hour, m.minute, m.second = twoDigits(text[1:]), twoDigits(text[4:]), twoDigits(text[7:])
-	if text = text[9:]; len(text) > 1 && text[0] == '.' && isDigit(text[1]) {
+	text = text[9:]
+	if len(text) > 1 && text[0] == '.' && isDigit(text[1]) {
 		var fraction []byte
 		fraction, text = cutDigits(text[1:])
 		m.micros = fractionMicros(fraction)

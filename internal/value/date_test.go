@@ -16,11 +16,11 @@ func TestDates(t *testing.T) {
 		"2023-02-29": "!calendar", "1900-02-29": "!calendar", "13/13/2024": "!calendar", "2024-25-12": "!calendar", "0000-01-01": "!years 1 to 9999",
 		"2024-03-05T10:00:00": "!time of day", "2024-03": "!not a date", "yesterday": "!not a date", "2024 5 Mar": "!not a date", "2024-03-05x": "!not a date",
 	}
-	for _, spelling := range []string{
+	for _, written := range []string{
 		"2024/03/05", "2024.3.5", "5 Mar 2024", "05-MAR-2024", "05MAR2024", "March 5th, 2024", "5th of March 2024", "Tuesday, Mar. 5, 2024",
 		"2024-Mar-05", "2024年3月5日", "2024-03-05 00:00:00", "2024-03-05T00:00:00+09:00",
 	} {
-		cases[spelling] = "2024-03-05"
+		cases[written] = "2024-03-05"
 	}
 	expectTexts(t, Of(Date), Locale{}, cases)
 	expectTexts(t, Of(Date), Locale{DateOrder: txn.DayFirst}, map[string]string{"03/04/2024": "2024-04-03", "2024/03/04": "2024-03-04", "12/25/2024": "!dateOrder DMY"})
@@ -34,11 +34,11 @@ func TestDatetimes(t *testing.T) {
 		"2024-03-05 10:00 EST": "!offset", "2024-03-05T25:00:00": "!time of day", "2024-03-05T10:00:60": "!time of day", "2024-03-05 13:00 PM": "!not a date",
 		"0001-01-01T00:00:00+01:00": "!years", "2024-03-05 10:00:00+00 BC": "!", "2024-03-05T10:00:00+25:00": "!not a date", "1709633700": "!bare number",
 	}
-	for _, spelling := range []string{
+	for _, written := range []string{
 		"2024-03-05t15:15z", "2024-03-05 20:45:00+05:30", "2024-03-05 07:15:00-08", "20240305T151500Z", "Mar 5, 2024 at 3:15\u202FPM",
 		"2024-03-05 16:15:00 +0100 CET", "2024-03-05T16:15+01:00[Europe/Paris]", "Tue Mar 05 2024 16:15:00 GMT+0100 (Central European Time)",
 	} {
-		cases[spelling] = "2024-03-05T15:15:00Z"
+		cases[written] = "2024-03-05T15:15:00Z"
 	}
 	expectTexts(t, Of(Datetime), Locale{}, cases)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // The most that an unbounded number may have. Postgres stores 16,383 digits after the point, and
-// spells an exponent out in full.
+// writes an exponent out in full.
 const (
 	maxExponent = 1000
 	maxDigits   = 15_000
@@ -107,9 +107,11 @@ func (c *Converter) fromParsed(out *Value, t *Type, n *plainNumber, plain, writt
 		return n.integer(out, written)
 	case Decimal:
 		return c.decimal(out, t, n, plain, written)
-	default:
+	case Number:
 		return n.float(out, plain, written)
+	case String, Enum, Boolean, Date, Datetime, Binary, Array, Map, Struct, Any:
 	}
+	return mismatch(t, written)
 }
 
 func (n *plainNumber) integer(out *Value, written []byte) error {

@@ -25,7 +25,7 @@ func TestPlainNumbers(t *testing.T) {
 	})
 }
 
-func TestSpelledNumbers(t *testing.T) {
+func TestFormattedNumbers(t *testing.T) {
 	expectTexts(t, money, Locale{}, map[string]string{
 		"12,50": "12.50", "1,234.50": "1234.50", "1.234,50": "1234.50", "1\u202F234,5": "1234.5", "1'234.5": "1234.5", "1 234": "1234",
 		"1,234,567": "1234567", "1.234.567": "1234567", "12,34,567.5": "1234567.5", "0,123": "0.123", "1234,567": "1234.567", "1.234": "1.234",

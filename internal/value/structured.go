@@ -13,11 +13,11 @@ import (
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
-// ErrTooDeep is the one failure of a conversion that is a limit, and not a misfit.
+// ErrTooDeep is the one failure of a conversion that is a limit, and not a cast failure.
 var ErrTooDeep = fmt.Errorf("the value has more than %d levels of nesting", txn.MaxDepth)
 
 // structured checks JSON text against the type and rewrites it in compact form, with each scalar
-// spelled one way.
+// in its canonical form.
 func (c *Converter) structured(out *Value, text []byte) error {
 	if err := checkJSON(text); err != nil {
 		return err
@@ -84,7 +84,8 @@ func (c *Converter) appendAny(raw []byte) error {
 		case first == '"':
 			for ; raw[size] != '"'; size++ {
 				if raw[size] == '\\' {
-					if size++; bytes.HasPrefix(raw[size:], []byte("u0000")) {
+					size++
+					if bytes.HasPrefix(raw[size:], []byte("u0000")) {
 						return errNUL
 					}
 				}

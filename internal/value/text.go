@@ -31,9 +31,9 @@ func appendText(dst []byte, kind Kind, v Value) []byte {
 		return time.UnixMicro(v.Int).UTC().AppendFormat(dst, time.RFC3339Nano)
 	case Binary:
 		return base64.StdEncoding.AppendEncode(dst, v.Bytes)
-	default:
-		return append(dst, v.Bytes...)
+	case String, Enum, Decimal, Array, Map, Struct, Any: // held as their text
 	}
+	return append(dst, v.Bytes...)
 }
 
 func appendFloat(dst []byte, f float64) []byte {
@@ -51,16 +51,23 @@ func appendFloat(dst []byte, f float64) []byte {
 
 // AppendJSON appends a value as JSON. What JSON has no type for is a string of its canonical text.
 func AppendJSON(dst []byte, kind Kind, v Value) []byte {
-	switch {
-	case v.State != Present:
+	if v.State != Present {
 		return append(dst, "null"...)
-	case kind.Textual():
-		return appendQuoted(dst, v.Bytes)
-	case kind == Date, kind == Datetime, kind == Binary, kind == Number && (math.IsNaN(v.Float) || math.IsInf(v.Float, 0)):
-		return append(appendText(append(dst, '"'), kind, v), '"')
-	default:
-		return appendText(dst, kind, v)
 	}
+	var quoted bool
+	switch kind {
+	case String, Enum:
+		return appendQuoted(dst, v.Bytes)
+	case Date, Datetime, Binary:
+		quoted = true
+	case Number:
+		quoted = math.IsNaN(v.Float) || math.IsInf(v.Float, 0)
+	case Integer, Decimal, Boolean, Array, Map, Struct, Any:
+	}
+	if quoted {
+		return append(appendText(append(dst, '"'), kind, v), '"')
+	}
+	return appendText(dst, kind, v)
 }
 
 func appendQuoted[Text []byte | string](dst []byte, text Text) []byte {

@@ -10,7 +10,7 @@ import (
 // Kind is the family of a type.
 type Kind uint8
 
-// The kinds. Those from Array on are structured: they are held as JSON.
+// The kinds. The exhaustive linter shows each switch that a new one must join.
 const (
 	String Kind = iota + 1
 	Enum
@@ -48,13 +48,36 @@ func (k *Kind) UnmarshalText(name []byte) error {
 }
 
 // Textual reports whether values of the kind are text.
-func (k Kind) Textual() bool { return k == String || k == Enum }
+func (k Kind) Textual() bool { return k.class() == textual }
 
 // Numeric reports whether values of the kind are numbers.
-func (k Kind) Numeric() bool { return k == Integer || k == Number || k == Decimal }
+func (k Kind) Numeric() bool { return k.class() == numeric }
 
 // Structured reports whether values of the kind are held as JSON.
-func (k Kind) Structured() bool { return k >= Array }
+func (k Kind) Structured() bool { return k.class() == structured }
+
+// class groups the kinds that most code treats alike.
+type class uint8
+
+const (
+	other class = iota
+	textual
+	numeric
+	structured
+)
+
+func (k Kind) class() class {
+	switch k {
+	case String, Enum:
+		return textual
+	case Integer, Number, Decimal:
+		return numeric
+	case Array, Map, Struct, Any:
+		return structured
+	case Boolean, Date, Datetime, Binary:
+	}
+	return other
+}
 
 // Type is a property's type.
 type Type struct {

@@ -88,7 +88,8 @@ func containerEnd(text []byte, start int) (end, deepest int) {
 			depth++
 			deepest = max(deepest, depth)
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1, deepest
 			}
 		}

@@ -24,14 +24,14 @@ type datePart struct {
 	digits int // 0 for a month's name
 }
 
-// dateScanner reads dates as people and their tools spell them.
+// dateScanner reads dates as people and their tools write them.
 type dateScanner struct {
 	rest []byte
 	moment
 	hasClock bool
 }
 
-func (c *Converter) parseSpelled(text []byte) (moment, error) {
+func (c *Converter) parseFreeForm(text []byte) (moment, error) {
 	if new(plainNumber).parse(text) {
 		return moment{}, bareNumber(text)
 	}
@@ -133,7 +133,10 @@ func (s *dateScanner) dateParts() (parts [3]datePart, ok bool) {
 			if len(digits) <= 2 && (s.take("st") || s.take("nd") || s.take("rd") || s.take("th")) {
 				s.take(" of")
 			}
-		} else if parts[i].number = s.name(monthNames); parts[i].number == 0 {
+			continue
+		}
+		parts[i].number = s.name(monthNames)
+		if parts[i].number == 0 {
 			return parts, false
 		}
 	}
@@ -165,7 +168,8 @@ func (s *dateScanner) clock() bool {
 		if s.hour > 12 {
 			return false
 		}
-		if s.hour %= 12; pm {
+		s.hour %= 12
+		if pm {
 			s.hour += 12
 		}
 	}
@@ -182,14 +186,18 @@ func (s *dateScanner) zone() {
 		digits := s.digits()
 		if len(digits) == 4 {
 			hours, minutes = atoi(digits[:2]), atoi(digits[2:])
-		} else if hours = atoi(digits[:min(len(digits), 2)]); s.sixtieths(&minutes) {
-			s.sixtieths(&seconds)
+		} else {
+			hours = atoi(digits[:min(len(digits), 2)])
+			if s.sixtieths(&minutes) {
+				s.sixtieths(&seconds)
+			}
 		}
 		if len(digits) == 0 || len(digits) == 3 || len(digits) > 4 || hours > 18 || minutes > 59 || seconds > 59 {
 			s.rest = before
 			return
 		}
-		if s.offset = hours*3600 + minutes*60 + seconds; negative {
+		s.offset = hours*3600 + minutes*60 + seconds
+		if negative {
 			s.offset = -s.offset
 		}
 		s.skip(spaces)
@@ -198,7 +206,7 @@ func (s *dateScanner) zone() {
 	s.skip(spaces)
 }
 
-// zoneName passes over CET, (Central European Time) or [Europe/Paris].
+// zoneName skips CET, (Central European Time) or [Europe/Paris].
 func (s *dateScanner) zoneName() {
 	n := len(s.rest)
 	if n > 2 && (s.rest[0] == '(' && s.rest[n-1] == ')' || s.rest[0] == '[' && s.rest[n-1] == ']') {
@@ -241,7 +249,7 @@ func (s *dateScanner) digits() (digits []byte) {
 	return digits
 }
 
-// take passes over text, in any case, if it comes next.
+// take skips text, in any case, if it comes next.
 func (s *dateScanner) take(text string) bool {
 	if len(s.rest) < len(text) || toLower(s.rest[0]) != text[0] || !strings.EqualFold(string(s.rest[:len(text)]), text) {
 		return false
@@ -250,9 +258,9 @@ func (s *dateScanner) take(text string) bool {
 	return true
 }
 
-func (s *dateScanner) skip(marks []string) {
-	for i := 0; i < len(marks); i++ {
-		if s.take(marks[i]) {
+func (s *dateScanner) skip(tokens []string) {
+	for i := 0; i < len(tokens); i++ {
+		if s.take(tokens[i]) {
 			i = -1
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/width"
 )
 
-// fromNumberText reads a number as a program or a person spells it.
+// fromNumberText reads a number as a program or a person writes it.
 func (c *Converter) fromNumberText(out *Value, t *Type, text []byte) error {
 	var n plainNumber
 	if n.parse(text) && !c.doubtsPoint(&n, text) {
@@ -18,7 +18,7 @@ func (c *Converter) fromNumberText(out *Value, t *Type, text []byte) error {
 	if f, ok := nonFinite(text); ok && t.Kind == Number {
 		return out.setFloat(f)
 	}
-	if err := c.respell(text); err != nil {
+	if err := c.normalize(text); err != nil {
 		return err
 	}
 	return c.fromPlain(out, t, c.plain, text)
@@ -32,8 +32,8 @@ func (c *Converter) doubtsPoint(n *plainNumber, text []byte) bool {
 	return c.locale.PointMayGroup && len(n.fraction) == 3
 }
 
-// respell puts the plain form of a person's number in c.plain.
-func (c *Converter) respell(text []byte) error {
+// normalize puts the plain form of a person's number in c.plain.
+func (c *Converter) normalize(text []byte) error {
 	body := text
 	if bytes.ContainsFunc(text, func(r rune) bool { return '０' <= r && r <= '９' }) {
 		body = width.Fold.Bytes(text)
@@ -50,7 +50,7 @@ func (c *Converter) respell(text []byte) error {
 	if negative {
 		c.plain = append(c.plain, '-')
 	}
-	byPoint, byComma := spelledWith('.', body), spelledWith(',', body)
+	byPoint, byComma := wellFormedWith('.', body), wellFormedWith(',', body)
 	separator := c.locale.DecimalSeparator
 	switch {
 	case !byPoint && !byComma:
@@ -87,18 +87,20 @@ func (c *Converter) cutSignAndCurrency(text []byte) (negative bool, body []byte,
 			negative, signs, body = true, signs+1, body[1:n-1]
 			continue
 		}
-		mark, size := utf8.DecodeRune(body)
-		if isAffix(mark) || mark == '+' {
+		char, size := utf8.DecodeRune(body)
+		if isAffix(char) || char == '+' {
 			body = body[size:]
-		} else if mark, size = utf8.DecodeLastRune(body); isAffix(mark) {
+		} else {
+			char, size = utf8.DecodeLastRune(body)
+			if !isAffix(char) {
+				break
+			}
 			body = body[:len(body)-size]
-		} else {
-			break
 		}
-		if unicode.Is(unicode.Sc, mark) {
-			symbols, currency = symbols+1, mark
+		if unicode.Is(unicode.Sc, char) {
+			symbols, currency = symbols+1, char
 		} else {
-			signs, negative = signs+1, mark != '+'
+			signs, negative = signs+1, char != '+'
 		}
 	}
 	if signs > 1 || symbols > 1 {
@@ -115,8 +117,8 @@ func isAffix(r rune) bool {
 	return r == '-' || r == '\u2212' || r != '¢' && unicode.Is(unicode.Sc, r)
 }
 
-// spelledWith reports whether body is a well-formed number if separator starts its decimals.
-func spelledWith(separator byte, body []byte) bool {
+// wellFormedWith reports whether body is a well-formed number if separator starts its decimals.
+func wellFormedWith(separator byte, body []byte) bool {
 	whole, fraction, _ := bytes.Cut(body, []byte{separator})
 	if _, rest := cutDigits(fraction); len(rest) > 0 {
 		return false
@@ -125,17 +127,18 @@ func spelledWith(separator byte, body []byte) bool {
 	if len(rest) == 0 {
 		return len(lead)+len(fraction) > 0
 	}
-	mark, size := utf8.DecodeRune(rest)
-	if len(lead) == 0 || len(lead) > 3 || lead[0] == '0' || !groupsDigits(mark) {
+	char, size := utf8.DecodeRune(rest)
+	if len(lead) == 0 || len(lead) > 3 || lead[0] == '0' || !groupsDigits(char) {
 		return false
 	}
 	// The last group has three digits. Those before it all have three or, as in India, all two.
-	for spelled, usual := rest[:size], 0; bytes.HasPrefix(rest, spelled); {
+	for groupSeparator, usual := rest[:size], 0; bytes.HasPrefix(rest, groupSeparator); {
 		var group []byte
-		if group, rest = cutDigits(rest[size:]); len(rest) == 0 {
+		group, rest = cutDigits(rest[size:])
+		if len(rest) == 0 {
 			return len(group) == 3
 		}
-		indian := len(group) == 2 && mark == ',' && len(lead) <= 2
+		indian := len(group) == 2 && char == ',' && len(lead) <= 2
 		if len(group) != 3 && !indian || usual != 0 && len(group) != usual {
 			return false
 		}
