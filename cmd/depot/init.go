@@ -15,6 +15,7 @@ import (
 	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/awsconfig"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 )
@@ -65,7 +66,7 @@ With both, the request loads the sample into that table.`,
 	flags := command.Flags()
 	flags.StringVar(&given.table, "table", "", "bind to this existing `schema.table`")
 	flags.StringSliceVar(&given.sample.Key, "key", nil, "the sample's `columns` that identify a row")
-	flags.StringVar(&given.format, "format", "", "the sample's `format`, if its name does not show it: JSON, CSV or PARQUET")
+	flags.StringVar(&given.format, "format", "", "the sample's `format`, if its name does not show it: "+format.List(format.Inspectable(), "or"))
 	flags.StringVar(&given.sample.Encoding, "encoding", "", "the sample's text `encoding`, such as windows-1252")
 	flags.StringVar(&given.dataset, "dataset", "depot", "the dataset's `name`, which is also its Postgres schema")
 	flags.StringVar(&given.schema, "schema", "", "the schema's `name` (default: from the file or the table)")
@@ -78,7 +79,7 @@ func (f *initFlags) draft(ctx context.Context, args []string) (project *scaffold
 		return nil, usagef("name a sample file, or a table with --table")
 	}
 	if f.format != "" {
-		if err := txn.OneOf(&f.sample.Format, f.format, []txn.Format{txn.JSON, txn.CSV, txn.Parquet}); err != nil {
+		if err := txn.OneOf(&f.sample.Format, f.format, format.Inspectable()); err != nil {
 			return nil, usagef("--format: %v", err)
 		}
 	}

@@ -23,7 +23,7 @@ type gauge struct {
 	// fullAt is the size from which a file takes no more rows.
 	fullAt int64
 	// ruler measures a row before it is written, so that a file stays within limit. It is nil if the user
-	// set no limit, and for Parquet, where a row has no size of its own.
+	// set no limit, and for a container such as Parquet, where a row has no size of its own.
 	ruler format.Writer
 	limit int64
 }
@@ -31,7 +31,7 @@ type gauge struct {
 func newGauge(spec Spec) (g gauge, err error) {
 	options := spec.Options
 	g.limit = min(cmp.Or(options.MaxFileSize, defaultFileSize), largestFileSize)
-	if g.fullAt = g.limit; options.MaxFileSize == 0 || spec.Format == txn.Parquet {
+	if g.fullAt = g.limit; options.MaxFileSize == 0 || format.Lookup(spec.Format).Container {
 		return g, nil
 	}
 	if cmp.Or(options.Compression, txn.Uncompressed) != txn.Uncompressed {

@@ -59,7 +59,7 @@ func (w *writer) writeAll(rows value.Rows) (err error) {
 	if err := rows(w.write); err != nil {
 		return err
 	}
-	if w.staged.Rows == 0 && w.spec.Format != txn.Parquet && w.file.Size() == 0 {
+	if w.staged.Rows == 0 && !format.Lookup(w.spec.Format).Container && w.file.Size() == 0 {
 		w.upload.Abort()
 		return nil
 	}

@@ -1,86 +1,69 @@
-// Package format reads rows from JSON, CSV, Parquet and DMS files, and writes them to the first three.
-// It finds each field's column and each row's place; package value decides what a value becomes.
+// Package format reads rows from files and writes them to files, through one table of codecs.
+// A codec finds each field's column and each row's place; package value decides what a value becomes.
+//
+// To add a format, name it in package txn, give it a folder here that exports a codec.Codec, and add
+// that to the table.
 package format
 
 import (
-	"io"
-	"path"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/csv"
+	"github.com/depot/depot/internal/format/dms"
+	"github.com/depot/depot/internal/format/json"
+	"github.com/depot/depot/internal/format/parquet"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/internal/value"
 )
 
-// Field is one value that is wanted from each row.
-type Field struct {
-	// Name is the property, "id", "version" or "_deleted". Errors give it as their column.
-	Name string
-	// Source is the column to look for: Name, or what columnMapping gave. Fields may share one.
-	Source string
-	// Mapped says that columnMapping gave Source, even if it equals Name. Of two columns that match, the
-	// one spelled exactly so is then taken.
-	Mapped bool
-	Type   value.Type
-	// Optional lets a CSV or Parquet file lack the column. Its values are then Absent.
-	Optional bool
-	// MakesID overrules Optional in a file that lacks the first field, which is then the id.
-	MakesID bool
-	// Default fills an absent JSON key.
-	Default value.Value
-	// Identifies marks a field that is read even in a row that deletes. The others are Null there.
-	Identifies bool
-	// Property marks one of the target's properties. A JSON file that has unknown keys and none of these
-	// is the wrong file.
-	Property bool
-	// Marker marks the Boolean that says that a row deletes. In DMS files it is set from Op.
-	Marker bool
+// codecs has a line for each of txn.Formats, in the order in which messages list them.
+var codecs = []codec.Codec{
+	json.Codec,
+	csv.Codec,
+	parquet.Codec,
+	dms.Codec,
 }
 
-func (f *Field) mapped() bool { return f.Mapped || f.Source != f.Name }
+// The types that callers share with the codecs.
+type (
+	Field   = codec.Field   // one value that is wanted from each row
+	Spec    = codec.Spec    // what to read from an action's files
+	File    = codec.File    // one file to read
+	Writer  = codec.Writer  // writes one file
+	Outline = codec.Outline // the columns that a file shows
+)
 
-// Spec says what to read from an action's files.
-type Spec struct {
-	Format txn.Format
-	Fields []Field
-	// NeedsProperty requires a CSV or Parquet file to have at least one Property field.
-	NeedsProperty bool
-	// ColumnOrder names the columns of a CSV file that has no header.
-	ColumnOrder []string
-	Options     txn.FormatOptions
+// Lookup describes a format. An unknown one has the zero Codec, which can do nothing.
+func Lookup(format txn.Format) codec.Codec {
+	for _, c := range codecs {
+		if c.Name == format {
+			return c
+		}
+	}
+	return codec.Codec{}
 }
 
-// File is one file to read. Read streams it from the start. ReadAt is costly, and is called for few
-// and large ranges.
-type File interface {
-	io.Reader
-	io.ReaderAt
-	URI() string
-	Size() int64
+func formatsWhere(test func(codec.Codec) bool) (formats []txn.Format) {
+	for _, c := range codecs {
+		if test(c) {
+			formats = append(formats, c.Name)
+		}
+	}
+	return formats
 }
 
-// IsDMSLoad reports whether uri names a file of a DMS full load, as opposed to one of changes.
-func IsDMSLoad(uri string) bool { return strings.HasPrefix(path.Base(uri), "LOAD") }
-
-// CheckOptions refuses options that make no sense, or none for the format.
-func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []string) error {
-	if format != txn.CSV && format != txn.DMS && len(columnOrder) > 0 {
-		return txn.Errorf(txn.InvalidRequest, "Only CSV and DMS files have a columnOrder; other rows name their columns, and columnMapping renames them")
+// List names formats for a message, as in "JSON, CSV or PARQUET".
+func List(formats []txn.Format, conjunction string) string {
+	var list strings.Builder
+	for i, format := range formats {
+		switch {
+		case i == 0:
+		case i == len(formats)-1:
+			list.WriteString(" " + conjunction + " ")
+		default:
+			list.WriteString(", ")
+		}
+		list.WriteString(string(format))
 	}
-	if d := delimiterOf(options); d != "" && (utf8.RuneCountInString(d) != 1 || strings.ContainsAny(d, "\"\r\n\x00")) {
-		return txn.Errorf(txn.InvalidRequest, "The delimiter %s must be one character, and not a quote or a line end", txn.Quote(d))
-	}
-	if s := options.DecimalSeparator; s != "" && s != "." && s != "," {
-		return txn.Errorf(txn.InvalidRequest, `The decimalSeparator %s must be "." or ","`, txn.Quote(s))
-	}
-	_, err := encodingNamed(options.Encoding)
-	return err
-}
-
-// delimiterOf also takes \t spelled out, which is what single-quoted YAML makes of a tab.
-func delimiterOf(options txn.FormatOptions) string {
-	if options.Delimiter == `\t` {
-		return "\t"
-	}
-	return options.Delimiter
+	return list.String()
 }

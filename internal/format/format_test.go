@@ -52,7 +52,7 @@ func dogs(f txn.Format, more ...format.Field) format.Spec {
 	return format.Spec{Format: f, Fields: append([]format.Field{idField, property("name", value.String), property("age", value.Integer)}, more...)}
 }
 
-// transcript spells rows as `line:value|value`, with ∅ for null and _ for absent.
+// transcript renders rows as `line:value|value`, with ∅ for null and _ for absent.
 type transcript struct {
 	spec format.Spec
 	rows []string

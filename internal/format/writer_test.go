@@ -79,8 +79,8 @@ func drawValue(t *rapid.T, typ value.Type) value.Value {
 	}
 }
 
-// spell is the same for equal rows.
-func spell(columns []value.Column, row *value.Row) (out string) {
+// render is the same for equal rows.
+func render(columns []value.Column, row *value.Row) (out string) {
 	for i, v := range row.Values {
 		if kind := columns[i].Type.Kind; kind == value.Decimal && v.State == value.Present {
 			exact, _ := new(big.Rat).SetString(string(v.Bytes))
@@ -105,7 +105,7 @@ func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
 				for _, column := range columns {
 					rows[i].Values = append(rows[i].Values, drawValue(t, column.Type))
 				}
-				want += spell(columns, &rows[i])
+				want += render(columns, &rows[i])
 			}
 			spec, options := specOf(f, columns), txn.ExportOptions{Compression: rapid.SampledFrom(append([]txn.Compression{""}, txn.Compressions...)).Draw(t, "codec")}
 			if f == txn.CSV && rapid.Bool().Draw(t, "headless") {
@@ -118,7 +118,7 @@ func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
 			var file bytes.Buffer
 			write(t, &file, f, columns, options, rows)
 			err := must(format.NewReader(spec)).Read(fileOf("f", file.Bytes()), 0, func(row *value.Row) error {
-				got += spell(columns, row)
+				got += render(columns, row)
 				return nil
 			})
 			if err != nil || got != want {

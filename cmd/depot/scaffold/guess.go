@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -14,7 +15,7 @@ import (
 // guess narrows down one column's type, value by value.
 type guess struct {
 	value.Column
-	format txn.Format
+	values codec.Values
 	// readings are the types that every value so far fits, the likeliest first.
 	readings                  []reading
 	seen, structured, notUTF8 bool
@@ -28,8 +29,8 @@ type reading struct {
 	converter *value.Converter
 }
 
-func newGuess(column value.Column, format txn.Format, pointMayGroup bool) *guess {
-	g := &guess{Column: column, format: format}
+func newGuess(column value.Column, values codec.Values, pointMayGroup bool) *guess {
+	g := &guess{Column: column, values: values}
 	add := func(t value.Type, order txn.DateOrder, separator string) {
 		locale := value.Locale{DateOrder: order, PointMayGroup: pointMayGroup}
 		if separator != "" {
@@ -43,7 +44,7 @@ func newGuess(column value.Column, format txn.Format, pointMayGroup bool) *guess
 	numbers := []value.Type{value.Of(value.Integer), usualDecimal, fineDecimal, value.Of(value.Number)}
 	if isMoney(column.Name) {
 		numbers = numbers[1:]
-	} else if format == txn.CSV && isLabel(column.Name) {
+	} else if values == codec.TextValues && isLabel(column.Name) {
 		numbers = nil
 	}
 	for _, t := range numbers {
@@ -75,14 +76,19 @@ func looksLike(kind value.Kind, text []byte) bool {
 		return fullYear.Match(text) && !bytes.ContainsRune(text, ':')
 	case value.Datetime:
 		return fullYear.Match(text)
+	case value.Integer:
+		return !notAQuantity.Match(text) && plainInteger.Match(text)
+	case value.Number, value.Decimal:
+		return !notAQuantity.Match(text)
+	case value.String, value.Enum, value.Binary, value.Array, value.Map, value.Struct, value.Any: // never guessed from text
 	}
-	return !notAQuantity.Match(text) && (kind != value.Integer || plainInteger.Match(text))
+	return false
 }
 
 func (g *guess) see(v value.Value) {
 	text := bytes.TrimSpace(v.Bytes)
 	switch {
-	case g.format == txn.Parquet:
+	case g.values == codec.TypedValues:
 		g.notUTF8 = g.notUTF8 || !utf8.Valid(v.Bytes) || bytes.IndexByte(v.Bytes, 0) >= 0
 		return
 	case v.State != value.Present || len(text) == 0:
@@ -90,7 +96,7 @@ func (g *guess) see(v value.Value) {
 	}
 	g.seen = true
 	convert, quoted := (*value.Converter).Text, false
-	if g.format == txn.JSON {
+	if g.values == codec.JSONValues {
 		convert, quoted = (*value.Converter).JSON, text[0] == '"'
 		g.structured = g.structured || text[0] == '{' || text[0] == '['
 	}
@@ -108,8 +114,8 @@ func (g *guess) see(v value.Value) {
 	})
 }
 
-// settle sets an option if the column needs it, and fits only one of its choices.
-func (g *guess) settle(options *txn.FormatOptions) {
+// inferOptions sets an option if the column needs it, and fits only one of its choices.
+func (g *guess) inferOptions(options *txn.FormatOptions) {
 	if len(g.readings) == 0 {
 		return
 	}
@@ -123,7 +129,7 @@ func (g *guess) settle(options *txn.FormatOptions) {
 // result is the column's type under the options. It is ambiguous if other options would have made it more than a string.
 func (g *guess) result(options txn.FormatOptions) (t value.Type, ambiguous bool) {
 	switch {
-	case g.format == txn.Parquet && (g.Type.Kind != value.Binary || g.notUTF8):
+	case g.values == codec.TypedValues && (g.Type.Kind != value.Binary || g.notUTF8):
 		return declarable(g.Type), false
 	case g.structured:
 		return value.Of(value.Any), false

@@ -83,7 +83,7 @@ func lastWordIn(name string, choices ...string) bool {
 	return len(parts) > 0 && slices.Contains(choices, parts[len(parts)-1])
 }
 
-// isLabel reports whether a column's digits are a name for something, which the next file may spell 007 or A12.
+// isLabel reports whether a column's digits are a name for something, which the next file may write as 007 or A12.
 func isLabel(name string) bool {
 	return lastWordIn(name, "zip", "zipcode", "postcode", "code", "phone", "mobile", "fax", "sku", "ean", "upc", "isbn", "ssn", "no", "number")
 }

@@ -151,7 +151,7 @@ func (p *Project) pkg() string {
 	}
 	lines = append(lines, "  properties:")
 	for _, property := range p.properties {
-		lines = append(lines, "    "+scalar(property.Name)+": "+spellType(property))
+		lines = append(lines, "    "+scalar(property.Name)+": "+renderType(property))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -170,7 +170,7 @@ func declarable(t value.Type) value.Type {
 	return t
 }
 
-func spellType(f value.Field) string {
+func renderType(f value.Field) string {
 	var details string
 	switch t := f.Type; {
 	case t.Kind == value.Array:

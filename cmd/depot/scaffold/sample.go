@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
+	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -41,14 +41,9 @@ type SampleOptions struct {
 	Key []string
 }
 
-var formatsByExtension = map[string]txn.Format{
-	".json": txn.JSON, ".jsonl": txn.JSON, ".ndjson": txn.JSON, ".csv": txn.CSV, ".tsv": txn.CSV, ".parquet": txn.Parquet,
-}
-
 // ReadSample reads the whole file, so that what it finds holds for every row.
 func ReadSample(ctx context.Context, store *storage.Store, uri string, given SampleOptions) (*Sample, error) {
-	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(uri), ".gz"), ".zst"))
-	s := &Sample{uri: uri, format: cmp.Or(given.Format, formatsByExtension[extension]), options: txn.FormatOptions{Encoding: given.Encoding}}
+	s := &Sample{uri: uri, format: cmp.Or(given.Format, format.FromName(uri)), options: txn.FormatOptions{Encoding: given.Encoding}}
 	object, exists, err := store.Stat(ctx, uri, "")
 	switch {
 	case err != nil:
@@ -56,7 +51,7 @@ func ReadSample(ctx context.Context, store *storage.Store, uri string, given Sam
 	case !exists:
 		return nil, txn.Errorf(txn.NoInput, "There is no file %s: a sample is one file, not a folder", uri)
 	case s.format == "":
-		return nil, txn.Errorf(txn.InvalidRequest, "The name %s does not show the format: set --format to JSON, CSV or PARQUET", uri)
+		return nil, txn.Errorf(txn.InvalidRequest, "The name %s does not show the format: set --format to %s", uri, format.List(format.Inspectable(), "or"))
 	}
 	for _, pass := range []func(*storage.File) error{s.findColumns, func(file *storage.File) error { return s.readRows(file, given.Key) }} {
 		if err := store.Each(ctx, []storage.Object{object}, func(_ int, file *storage.File) error { return pass(file) }); err != nil {
@@ -70,7 +65,7 @@ func ReadSample(ctx context.Context, store *storage.Store, uri string, given Sam
 		return nil, txn.Errorf(txn.InvalidRequest, "--key does not identify the rows: %s", s.keyProblem)
 	}
 	for _, column := range s.columns {
-		column.settle(&s.options)
+		column.inferOptions(&s.options)
 	}
 	return s, nil
 }
@@ -79,33 +74,39 @@ func ReadSample(ctx context.Context, store *storage.Store, uri string, given Sam
 var datum = regexp.MustCompile(`^[-+$]?(\d{1,3}|\d{5,}|\d+[-./:,][-./:,\d TZ]+)$`)
 
 func (s *Sample) findColumns(file *storage.File) error {
-	survey, err := format.SurveyOf(file, s.format, s.options)
+	outline, err := format.Inspect(file, s.format, s.options)
 	if err != nil {
 		return err
 	}
+	values := format.Lookup(s.format).Values
 	uses := map[string]int{}
-	for _, column := range survey.Columns {
+	for _, column := range outline.Columns {
 		uses[column.Name]++
 	}
-	for i, column := range survey.Columns {
+	for i, column := range outline.Columns {
 		switch {
-		case s.format == txn.CSV && i == 0 && datum.MatchString(column.Name):
+		case values == codec.TextValues && i == 0 && datum.MatchString(column.Name):
 			return txn.Errorf(txn.InvalidFile, "%s starts with the value %s: add a row that names the columns", s.uri, txn.Quote(column.Name))
 		case folded(column.Name) == "" || uses[column.Name] > 1:
 			s.unusable = append(s.unusable, column.Name)
 		default:
-			s.columns = append(s.columns, newGuess(column, s.format, survey.PointMayGroup))
+			s.columns = append(s.columns, newGuess(column, values, outline.PointMayGroup))
 		}
 	}
 	return nil
 }
 
-// find prefers the column that is spelled exactly so. It is -1 if there is none.
+// find prefers the column with exactly that name. It is -1 if there is none.
 func (s *Sample) find(name string) int {
-	if i := slices.IndexFunc(s.columns, func(g *guess) bool { return g.Name == name }); i >= 0 {
-		return i
+	return binding.Index(s.columnNames(), name)
+}
+
+func (s *Sample) columnNames() []string {
+	names := make([]string, len(s.columns))
+	for i, column := range s.columns {
+		names[i] = column.Name
 	}
-	return slices.IndexFunc(s.columns, func(g *guess) bool { return catalog.SameName(g.Name, name) })
+	return names
 }
 
 // chooseKey guesses little: a customer id that happens to be unique here would make later orders replace each other.
@@ -113,11 +114,7 @@ func (s *Sample) chooseKey(names []string) error {
 	for _, name := range names {
 		i := s.find(name)
 		if i < 0 {
-			var known []string
-			for _, column := range s.columns {
-				known = append(known, column.Name)
-			}
-			return txn.Errorf(txn.ColumnNotFound, "--key names %s, which is not a column%s", txn.Quote(name), txn.Suggest(name, known))
+			return txn.Errorf(txn.ColumnNotFound, "--key names %s, which is not a column%s", txn.Quote(name), txn.Suggest(name, s.columnNames()))
 		}
 		s.key = append(s.key, i)
 	}
@@ -181,55 +178,4 @@ func (s *Sample) keyNames() string {
 		names = append(names, txn.Quote(s.columns[position].Name))
 	}
 	return strings.Join(names, " and ")
-}
-
-func (s *Sample) action() txn.Action {
-	return txn.Action{Operation: txn.Upsert, LocationURI: s.uri, Format: s.format, FormatOptions: s.options, ColumnMapping: map[string]string{}}
-}
-
-// point makes the action read a property from a column, if their names alone would not.
-func (s *Sample) point(action *txn.Action, property, column string) {
-	rivalled := func(g *guess) bool { return g.Name != column && catalog.SameName(g.Name, column) }
-	if !catalog.SameName(property, column) || slices.ContainsFunc(s.columns, rivalled) {
-		action.ColumnMapping[property] = column
-	}
-}
-
-// FromSample drafts an object or, if nothing identifies the sample's rows, a record.
-func FromSample(s *Sample) *Project {
-	base, _, _ := strings.Cut(path.Base(strings.ReplaceAll(s.uri, `\`, "/")), ".")
-	p := &Project{Schema: schemaName(base), kind: catalog.Object, action: s.action()}
-	key := s.key
-	if s.keyProblem != "" {
-		p.kind, p.action.Operation, key = catalog.Record, txn.InsertRecord, nil
-		p.note("The rows are records, which each run appends, because %s. To update rows in place, start again with --key.", s.keyProblem)
-	} else {
-		p.note("Rows are identified by %s. If that is wrong, start again with --key.", s.keyNames())
-	}
-	names := namer{taken: map[string]bool{}}
-	properties := make([]string, len(s.columns))
-	for i, column := range s.columns {
-		switch {
-		case len(key) == 1 && key[0] == i && catalog.SameName(column.Name, catalog.ID):
-			s.point(&p.action, catalog.ID, column.Name)
-			key = nil
-		case p.kind == catalog.Object && catalog.SameName(column.Name, catalog.Deleted):
-			p.action.Operation = txn.Merge
-		default:
-			properties[i] = names.name(column.Name)
-			t, ambiguous := column.result(s.options)
-			if ambiguous {
-				p.note("%s is a string, because its values have two readings. To change that, give it a type, and set dateOrder or decimalSeparator in formatOptions.", properties[i])
-			}
-			p.properties = append(p.properties, value.Field{Name: properties[i], Type: t, Required: slices.Contains(key, i)})
-			s.point(&p.action, properties[i], column.Name)
-		}
-	}
-	for _, position := range key {
-		p.key = append(p.key, properties[position])
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.unusable))) {
-		p.note("The column %s is left out, because it has no name of its own.", txn.Quote(name))
-	}
-	return p
 }

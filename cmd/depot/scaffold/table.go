@@ -46,7 +46,7 @@ func FromTable(ctx context.Context, engine *postgres.Engine, table string, sampl
 		property := p.propertyOf(column.Name)
 		p.properties = append(p.properties, value.Field{Name: property, Type: declarable(column.Type), Required: column.NotNull})
 		if sample != nil {
-			sample.point(&p.action, property, sample.columns[sample.find(column.Name)].Name)
+			sample.mapColumn(&p.action, property, sample.columns[sample.find(column.Name)].Name)
 		}
 	}
 	for _, column := range outline.Key {

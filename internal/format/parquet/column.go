@@ -60,12 +60,14 @@ func (c *column) peek() error {
 	}
 	c.inPage, c.inChunk, c.peeked = c.inPage-1, c.inChunk-1, true
 	if c.element.repeats > 0 {
-		if c.repetition = c.repetitions.next(); uint(c.repetition) > uint(c.element.repeats) {
+		c.repetition = c.repetitions.next()
+		if uint(c.repetition) > uint(c.element.repeats) {
 			return c.damaged()
 		}
 	}
 	if c.element.defined > 0 {
-		if c.definition = c.definitions.next(); uint(c.definition) > uint(c.element.defined) {
+		c.definition = c.definitions.next()
+		if uint(c.definition) > uint(c.element.defined) {
 			return c.damaged()
 		}
 	}
@@ -77,10 +79,12 @@ func (c *column) take() (raw []byte, there bool, err error) {
 	if err := c.peek(); err != nil {
 		return nil, false, err
 	}
-	if c.peeked = false; c.definition < c.element.defined {
+	c.peeked = false
+	if c.definition < c.element.defined {
 		return nil, false, nil
 	}
-	if raw = c.values.next(); raw == nil {
+	raw = c.values.next()
+	if raw == nil {
 		return nil, false, c.damaged()
 	}
 	return raw, true, nil
@@ -213,7 +217,8 @@ func (c *column) loadPageV2(header *format.DataPageHeaderV2, body []byte, size i
 	}
 	data := body[levels:]
 	if !header.IsCompressed.Valid || header.IsCompressed.V {
-		if data, err = c.inflate(&c.page, data, size-levels); err != nil {
+		data, err = c.inflate(&c.page, data, size-levels)
+		if err != nil {
 			return err
 		}
 	}

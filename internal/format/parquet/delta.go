@@ -23,7 +23,8 @@ func newDeltas(data []byte) deltas {
 	d := deltas{data: data}
 	block, miniblocks, count := d.count(), d.count(), d.count()
 	d.last = d.signed()
-	if d.damaged = d.damaged || miniblocks == 0 || block < miniblocks || block/miniblocks%8 != 0; !d.damaged {
+	d.damaged = d.damaged || miniblocks == 0 || block < miniblocks || block/miniblocks%8 != 0
+	if !d.damaged {
 		d.miniblocks, d.miniblock, d.left = miniblocks, block/miniblocks, count
 	}
 	return d
@@ -59,7 +60,8 @@ func (d *deltas) next() (n int64, ok bool) {
 
 func (d *deltas) nextMiniblock() bool {
 	if len(d.widths) == 0 {
-		if d.least = d.signed(); d.damaged || len(d.data) < d.miniblocks {
+		d.least = d.signed()
+		if d.damaged || len(d.data) < d.miniblocks {
 			return false
 		}
 		d.widths, d.data = d.data[:d.miniblocks], d.data[d.miniblocks:]

@@ -93,7 +93,8 @@ func (d *dictionary) index(e *element, count int) (ok bool) {
 	}
 	for rest := d.data; len(d.starts) < count; {
 		d.starts = append(d.starts, uint32(len(d.data)-len(rest)))
-		if _, rest = cutPrefixed(rest); rest == nil {
+		_, rest = cutPrefixed(rest)
+		if rest == nil {
 			return false
 		}
 	}
@@ -163,7 +164,8 @@ func (h *hybrid) next() int {
 			return -1
 		}
 	}
-	if h.left--; h.packed == nil {
+	h.left--
+	if h.packed == nil {
 		return h.repeated
 	}
 	h.bit += h.width

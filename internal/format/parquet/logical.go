@@ -167,14 +167,15 @@ func decodeInt96(out *value.Value, raw []byte) error {
 	return setInRange(out, value.Datetime, day*(24*time.Hour).Microseconds()+toMicros(signed(raw[:8]), time.Nanosecond))
 }
 
-// decodeFloat takes a FLOAT for its shortest spelling, so 1.1 stays 1.1 and is not 1.100000023841858.
+// decodeFloat takes a FLOAT for its shortest decimal form, so 1.1 stays 1.1 and is not 1.100000023841858.
 // Whole numbers are kept as they are.
 func decodeFloat(out *value.Value, raw []byte) error {
 	switch len(raw) {
 	case 2:
 		out.Float = float64(float16.Frombits(binary.LittleEndian.Uint16(raw)).Float32())
 	case 4:
-		if out.Float = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw))); out.Float != math.Trunc(out.Float) || math.Abs(out.Float) > 1<<63 {
+		out.Float = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
+		if out.Float != math.Trunc(out.Float) || math.Abs(out.Float) > 1<<63 {
 			var text [32]byte
 			out.Float, _ = strconv.ParseFloat(string(strconv.AppendFloat(text[:0], out.Float, 'e', -1, 32)), 64) // its own output
 		}

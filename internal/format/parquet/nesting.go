@@ -69,7 +69,8 @@ func newSingleNode(e *element, target *value.Type, shared *pageResources) (n *no
 		if len(pair) == 0 || len(pair) > 2 || pair[0].leaf < 0 || pair[0].repeated() {
 			return nil, unsupported("has a map, %s, whose keys are not plain values; write it as a list", txn.Quote(e.Name))
 		}
-		if err = n.adopt(newNode(pair[0], &anyType, shared)); err == nil && len(pair) == 2 {
+		err = n.adopt(newNode(pair[0], &anyType, shared))
+		if err == nil && len(pair) == 2 {
 			err = n.adopt(newNode(pair[1], elementOf(target), shared))
 		}
 	default:
@@ -127,7 +128,8 @@ type tree struct {
 func (t *tree) read(cell *Cell, room int) error {
 	if n := t.root; n.shape == leafShape {
 		raw, there, err := n.leaves[0].take()
-		if cell.Kind, cell.Value.State, cell.Value.Bytes, cell.Err = n.logical.kind, value.Null, nil, nil; there {
+		cell.Kind, cell.Value.State, cell.Value.Bytes, cell.Err = n.logical.kind, value.Null, nil, nil
+		if there {
 			cell.Value.State, cell.Err = value.Present, n.logical.decode(&cell.Value, raw)
 		}
 		return err
@@ -224,7 +226,8 @@ func (t *tree) appendEntry(n *node) error {
 	if err := t.appendLeaf(n.children[0], true); err != nil {
 		return err
 	}
-	if t.json = append(t.json, ':'); len(n.children) == 2 {
+	t.json = append(t.json, ':')
+	if len(n.children) == 2 {
 		return t.append(n.children[1])
 	}
 	t.json = append(t.json, "null"...)
@@ -248,7 +251,10 @@ func (t *tree) appendLeaf(n *node, asKey bool) error {
 	*v = present(nil)
 	if !there {
 		err = errNullKey
-	} else if err = n.logical.decode(v, raw); err == nil {
+	} else {
+		err = n.logical.decode(v, raw)
+	}
+	if err == nil {
 		kind, err = n.logical.nestedKind(v.Bytes)
 	}
 	if err != nil {

@@ -1,164 +1,95 @@
-// Package parquet reads and writes Parquet files as rows of values.
-//
-// It writes with parquet-go, and reads metadata with it. It decodes pages itself, one value at a time,
-// because that library allocates whatever size or count a page claims: one damaged byte could end
-// the process, and every transaction in it.
 package parquet
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go/format"
-
+	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
 
-const (
-	// tailSize is read first. It nearly always holds the footer, and all of a small file.
-	tailSize      = 128 << 10
-	maxFooterSize = 64 << 20
-	trailerSize   = 8
-)
-
-// ErrNoFooter means that a file does not end as Parquet does.
-var ErrNoFooter = errors.New("the file has no Parquet footer")
-
-// Wanted is a column to read.
-type Wanted struct {
-	Position int
-	// Type is what the values are to become, which says whether plain bytes are text.
-	Type value.Type
-}
-
-// Cell is a column's value in one row. A list, a map or a group is of the kind Any.
-type Cell struct {
-	Kind  value.Kind
-	Value value.Value
-	// Err is why the value cannot be given. The rest of the row is sound.
-	Err error
-}
-
-// Reader reads one file at a time. Its zero value is ready to use.
+// Reader reads Parquet files.
 type Reader struct {
-	ranges   ranges
-	metadata format.FileMetaData
-	columns  []*element
-	codecs   codecs
+	rows *codec.Emitter
+	file fileReader
+	// columns' positions are those in cells.
+	columns codec.Columns
+	cells   []Cell
 }
 
-// Open reads a file's footer, and returns the names of its columns.
-func (r *Reader) Open(file io.ReaderAt, size int64) ([]string, error) {
-	if size < trailerSize {
-		return nil, ErrNoFooter
+// NewReader makes a Reader.
+func NewReader(rows *codec.Emitter) *Reader { return &Reader{rows: rows} }
+
+// Read emits a file's rows. It tries the footer first, which spares a plain file from being streamed.
+func (r *Reader) Read(in *codec.Input) error {
+	err := r.read(in.File(), in.File().Size(), nil)
+	if errors.Is(err, errNoFooter) {
+		return r.ReadChanges(in, nil)
 	}
-	if err := r.ranges.open(file, size); err != nil {
-		return nil, err
+	return err
+}
+
+// ReadChanges emits the rows of a file in which op, unless it is nil, says what each does. The file may
+// be compressed as a whole.
+func (r *Reader) ReadChanges(in *codec.Input, op *codec.OpColumn) error {
+	if err := in.Open(); err != nil {
+		return err
 	}
-	tail := r.ranges.tail.data
-	trailer := tail[len(tail)-trailerSize:]
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	switch magic := string(trailer[4:]); {
-	case magic == "PARE":
-		return nil, unsupported("is encrypted; leave encryption to S3")
-	case magic != "PAR1":
-		return nil, ErrNoFooter
-	case length > size-trailerSize:
-		return nil, damaged("its footer is larger than the file")
-	case length > maxFooterSize:
-		return nil, txn.Errorf(txn.LimitExceeded, "The Parquet footer is larger than %d MiB; write smaller files, or larger row groups", maxFooterSize>>20)
+	if !in.StartsWith(magic) {
+		return txn.Errorf(txn.InvalidFile, "The file is not Parquet; check the format, or narrow the files with inputSuffix")
 	}
-	footer, err := r.ranges.read(size-trailerSize-length, length)
+	err := in.RandomAccess(func(content io.ReaderAt, size int64) error { return r.read(content, size, op) })
+	if errors.Is(err, errNoFooter) {
+		return txn.Errorf(txn.InvalidFile, "The Parquet file is cut short: it has no footer; upload it again")
+	}
+	return err
+}
+
+func (r *Reader) read(from io.ReaderAt, size int64, op *codec.OpColumn) error {
+	names, err := r.file.Open(from, size)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.metadata = format.FileMetaData{}
-	if _, err := decodeThrift(footer, &r.metadata); err != nil {
-		return nil, damaged("its footer cannot be read")
+	columns, failure := r.rows.Bind(names, op)
+	if failure != nil {
+		return failure
 	}
-	if r.columns, err = parseSchema(&r.metadata); err != nil {
-		return nil, err
+	var wanted []Wanted
+	want := func(position *int, t value.Type) {
+		if *position >= 0 {
+			wanted = append(wanted, Wanted{Position: *position, Type: t})
+			*position = len(wanted) - 1
+		}
 	}
-	names := make([]string, len(r.columns))
-	for i, column := range r.columns {
-		names[i] = column.Name
+	for i := range columns.Positions {
+		want(&columns.Positions[i], r.rows.Spec.Fields[i].Type)
 	}
-	return names, nil
+	want(&columns.Op, value.Of(value.String))
+	r.columns = columns
+	r.rows.ResetConverters(false)
+	return r.file.Scan(wanted, func(number int64, cells []Cell) error {
+		r.rows.Row.Line, r.cells = number, cells
+		return r.rows.Emit(r)
+	})
 }
 
-// Scan calls yield for each row of the open file, with its number from 1 and a cell for each wanted
-// column. The cells are valid until yield returns.
-func (r *Reader) Scan(wanted []Wanted, yield func(number int64, cells []Cell) error) error {
-	rows := scan{cells: make([]Cell, len(wanted)), trees: make([]tree, len(wanted))}
-	shared := &pageResources{codecs: &r.codecs}
-	for i := range wanted {
-		root, err := newNode(r.columns[wanted[i].Position], &wanted[i].Type, shared)
-		if err != nil {
+// Convert implements codec.Cells.
+func (r *Reader) Convert(i int, to *value.Converter, out *value.Value) error {
+	if r.columns.SetByOp(i) {
+		if done, err := r.columns.ConvertOp(r.cells[r.columns.Op].Value.Bytes, out); done {
 			return err
 		}
-		rows.trees[i].root, rows.leaves = root, append(rows.leaves, root.leaves...)
 	}
-	for g := range r.metadata.RowGroups {
-		count := r.metadata.RowGroups[g].NumRows
-		if count == 0 {
-			continue
-		}
-		if err := r.ranges.attach(r.metadata.RowGroups[g:], rows.leaves); err != nil {
-			return err
-		}
-		for range count {
-			if err := rows.next(); err != nil {
-				if failure, ok := errors.AsType[*txn.Error](err); ok {
-					failure.Line = rows.number
-				}
-				return err
-			}
-			if err := yield(rows.number, rows.cells); err != nil {
-				return err
-			}
-		}
-		for _, leaf := range rows.leaves {
-			if !leaf.exhausted() {
-				return damaged("the column %s has more values than its row group has rows", txn.Quote(leaf.element.Name))
-			}
-		}
+	position := r.columns.Positions[i]
+	if position < 0 {
+		*out = r.columns.Lacking(i)
+		return nil
 	}
-	return nil
-}
-
-// scan is the state of a Scan.
-type scan struct {
-	trees  []tree
-	leaves []*column
-	cells  []Cell
-	number int64
-}
-
-func (s *scan) next() error {
-	s.number++
-	room := txn.MaxRowBytes
-	for i := range s.trees {
-		if err := s.trees[i].read(&s.cells[i], room); err != nil {
-			return err
-		}
-		if room -= len(s.cells[i].Value.Bytes); room < 0 {
-			return rowTooLarge()
-		}
+	cell := &r.cells[position]
+	if cell.Err != nil || cell.Value.State == value.Null {
+		*out = cell.Value
+		return cell.Err
 	}
-	return nil
-}
-
-func damaged(reason string, args ...any) error {
-	return txn.Errorf(txn.InvalidFile, "The Parquet file is damaged: %s; write it again", fmt.Sprintf(reason, args...))
-}
-
-func unsupported(what string, args ...any) error {
-	return txn.Errorf(txn.InvalidFile, "The Parquet file %s", fmt.Sprintf(what, args...))
-}
-
-func rowTooLarge() error {
-	return txn.Errorf(txn.LimitExceeded, "A row is larger than %d MiB; split the value", txn.MaxRowBytes>>20)
+	return to.Typed(out, cell.Kind, &cell.Value)
 }

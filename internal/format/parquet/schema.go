@@ -41,7 +41,8 @@ func parseSchema(metadata *format.FileMetaData) ([]*element, error) {
 	var rows int64
 	for i := range metadata.RowGroups {
 		group := &metadata.RowGroups[i]
-		if rows += group.NumRows; len(group.Columns) != parser.leaves || group.NumRows < 0 {
+		rows += group.NumRows
+		if len(group.Columns) != parser.leaves || group.NumRows < 0 {
 			return nil, damaged("a row group does not fit its schema")
 		}
 	}
@@ -66,7 +67,8 @@ func (p *schemaParser) parse(depth, defined, repeats int) (*element, error) {
 	e := &element{SchemaElement: &p.rest[0], leaf: -1, defined: defined, repeats: repeats}
 	p.rest = p.rest[1:]
 	if depth > 0 && e.RepetitionType.V != format.Required {
-		if e.defined++; e.repeated() {
+		e.defined++
+		if e.repeated() {
 			e.repeats++
 		}
 	}

@@ -90,7 +90,7 @@ func (w *thriftWalk) fields(depth int) {
 	}
 }
 
-// skip returns the first of the bytes that it passes over.
+// skip returns the first of the bytes that it skips.
 func (w *thriftWalk) skip(n uint64) (first byte) {
 	if n > uint64(len(w.rest)) {
 		w.fail(io.ErrUnexpectedEOF)

@@ -105,26 +105,28 @@ func (c *writtenColumn) node(t value.Type) pq.Node {
 			c.unscaler, c.fixed = &unscaler{scale: t.Scale}, make([]byte, size)
 			return pq.Decimal(t.Scale, t.Precision, pq.FixedLenByteArrayType(size))
 		}
-	default:
+	case value.String, value.Enum:
 	}
 	return pq.String()
 }
 
 func (c *writtenColumn) value(v value.Value) (pq.Value, error) {
-	switch {
-	case c.kind == value.Integer || c.kind == value.Datetime:
+	switch c.kind {
+	case value.Integer, value.Datetime:
 		return pq.Int64Value(v.Int), nil
-	case c.kind == value.Number:
+	case value.Number:
 		return pq.DoubleValue(v.Float), nil
-	case c.kind == value.Boolean:
+	case value.Boolean:
 		return pq.BooleanValue(v.Int != 0), nil
-	case c.kind == value.Date:
+	case value.Date:
 		return pq.Int32Value(int32(v.Int)), nil
-	case c.unscaler != nil:
-		return pq.FixedLenByteArrayValue(c.fixed), c.unscaler.put(c.fixed, v.Bytes)
-	default:
-		return pq.ByteArrayValue(v.Bytes), nil
+	case value.Decimal:
+		if c.unscaler != nil {
+			return pq.FixedLenByteArrayValue(c.fixed), c.unscaler.put(c.fixed, v.Bytes)
+		}
+	case value.String, value.Enum, value.Binary, value.Array, value.Map, value.Struct, value.Any:
 	}
+	return pq.ByteArrayValue(v.Bytes), nil
 }
 
 // Write adds a row.

@@ -68,7 +68,8 @@ func readExactly(from io.Reader, dst []byte) error {
 
 func (c *codecs) inflateZstd(dst, src []byte) (err error) {
 	if c.zstd == nil {
-		if c.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
+		c.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		if err != nil {
 			return err
 		}
 	}
@@ -91,7 +92,8 @@ func inflateLZ4(dst, src []byte) error {
 func inflateHadoopLZ4(dst, src []byte) error {
 	for len(src) >= 8 {
 		size, stored := int64(binary.BigEndian.Uint32(src)), int64(binary.BigEndian.Uint32(src[4:]))
-		if src = src[8:]; size > int64(len(dst)) || stored > int64(len(src)) || inflateLZ4(dst[:size], src[:stored]) != nil {
+		src = src[8:]
+		if size > int64(len(dst)) || stored > int64(len(src)) || inflateLZ4(dst[:size], src[:stored]) != nil {
 			return errWrongSize
 		}
 		dst, src = dst[size:], src[stored:]

@@ -1,4 +1,4 @@
-package format
+package codec
 
 import (
 	"bytes"
@@ -35,22 +35,22 @@ var byteOrderMarks = []struct {
 }
 
 // decode turns the content into UTF-8. A byte-order mark overrules the named encoding.
-func (s *stream) decode(name string) (io.Reader, error) {
+func (in *Input) decode(name string) (io.Reader, error) {
 	from, err := encodingNamed(name)
 	if err != nil {
 		return nil, err
 	}
 	for _, bom := range byteOrderMarks {
-		if s.startsWith(bom.mark) {
+		if in.StartsWith(bom.mark) {
 			from = bom.encoding
-			_, _ = s.content.Discard(len(bom.mark)) // they are in the buffer
+			_, _ = in.content.Discard(len(bom.mark)) // they are in the buffer
 			break
 		}
 	}
 	if from == unicode.UTF8 {
-		return s.content, nil
+		return in.content, nil
 	}
-	return transform.NewReader(s.content, strictDecoder{from.NewDecoder(), from}), nil
+	return transform.NewReader(in.content, strictDecoder{from.NewDecoder(), from}), nil
 }
 
 // strictDecoder undoes the library's leniency. Where that puts U+FFFD for bytes that it cannot read,
@@ -70,7 +70,8 @@ func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, e
 	return nDst, nSrc, err
 }
 
-func badEncoding() *txn.Error {
+// BadEncoding is the error for a row that is not valid text.
+func BadEncoding() *txn.Error {
 	return txn.Errorf(txn.InvalidFile, "The row has bytes that are not valid in the file's encoding; "+
 		"save the file as UTF-8, or set formatOptions.encoding (Excel's is often windows-1252)")
 }

@@ -1,4 +1,4 @@
-package format
+package json
 
 import (
 	"bytes"
@@ -8,14 +8,15 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
-const jsonLayouts = "a JSON file holds objects one after another, or one array of objects"
+const layouts = "a JSON file holds objects one after another, or one array of objects"
 
-// jsonInput feeds the decoder, counts lines, and keeps it from buffering a row that is too large.
-type jsonInput struct {
+// input feeds the decoder, counts lines, and keeps it from buffering a row that is too large.
+type input struct {
 	decoder *jsontext.Decoder
 	text    io.Reader
 	fed     int64
@@ -26,17 +27,17 @@ type jsonInput struct {
 	linesAhead int64
 }
 
-func newJSONInput(text io.Reader) *jsonInput {
-	in := &jsonInput{text: text}
+func newInput(text io.Reader) *input {
+	in := &input{text: text}
 	in.decoder = jsontext.NewDecoder(in, jsontext.AllowDuplicateNames(true))
 	return in
 }
 
-func (in *jsonInput) Read(p []byte) (int, error) {
-	if in.fed-in.decoder.InputOffset() > txn.MaxRowBytes+bufferSize {
-		return 0, rowTooLarge()
+func (in *input) Read(p []byte) (int, error) {
+	if in.fed-in.decoder.InputOffset() > txn.MaxRowBytes+codec.BufferSize {
+		return 0, codec.RowTooLarge()
 	}
-	n, err := in.text.Read(p[:min(len(p), bufferSize)])
+	n, err := in.text.Read(p[:min(len(p), codec.BufferSize)])
 	chunk := p[:n]
 	// In JSON a raw CR or LF can only be space, so each line end can be made to hold one LF.
 	if in.afterCR || bytes.IndexByte(chunk, '\r') >= 0 {
@@ -57,7 +58,7 @@ func (in *jsonInput) Read(p []byte) (int, error) {
 func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
 // lineOf is the line on which the row that was just read starts.
-func (in *jsonInput) lineOf(row []byte) int64 {
+func (in *input) lineOf(row []byte) int64 {
 	ahead := in.decoder.UnreadBuffer()
 	if in.ahead == nil {
 		in.linesAhead = countLines(ahead)
@@ -68,11 +69,11 @@ func (in *jsonInput) lineOf(row []byte) int64 {
 	return 1 + in.lines - in.linesAhead - countLines(row)
 }
 
-func (in *jsonInput) unread() []byte { return bytes.TrimLeft(in.decoder.UnreadBuffer(), " \t\n,") }
+func (in *input) unread() []byte { return bytes.TrimLeft(in.decoder.UnreadBuffer(), " \t\n,") }
 
-func (in *jsonInput) lineOfUnread() int64 { return 1 + in.lines - countLines(in.unread()) }
+func (in *input) lineOfUnread() int64 { return 1 + in.lines - countLines(in.unread()) }
 
-func (in *jsonInput) explain(err error) *txn.Error {
+func (in *input) explain(err error) *txn.Error {
 	if failure, ok := errors.AsType[*txn.Error](err); ok {
 		return failure
 	}
@@ -85,8 +86,8 @@ func (in *jsonInput) explain(err error) *txn.Error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return txn.Errorf(txn.InvalidFile, "The file ends in the middle of its JSON; it may be cut short, so upload it again")
 	case strings.Contains(err.Error(), "invalid UTF-8"), bytes.IndexByte(in.unread(), 0) >= 0:
-		return badEncoding()
+		return codec.BadEncoding()
 	default:
-		return txn.Errorf(txn.InvalidFile, "The row is not valid JSON (%v); %s", err, jsonLayouts)
+		return txn.Errorf(txn.InvalidFile, "The row is not valid JSON (%v); %s", err, layouts)
 	}
 }

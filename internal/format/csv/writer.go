@@ -1,16 +1,25 @@
-package format
+package csv
 
 import (
 	"bytes"
+	"io"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
 
-// csvLines spells rows as RFC 4180 does, with a bare empty field for null.
-type csvLines struct {
+func newWriter(w io.Writer, columns []value.Column, options txn.ExportOptions) (codec.Writer, error) {
+	lines := &encoder{columns: columns, spreadsheet: options.Spreadsheet}
+	header := options.IncludeHeader == nil || *options.IncludeHeader
+	return codec.NewTextWriter(w, options, lines.start(header), lines.appendRow)
+}
+
+// encoder renders rows as RFC 4180 does, with a bare empty field for null.
+type encoder struct {
 	columns     []value.Column
 	spreadsheet bool
 }
@@ -22,7 +31,7 @@ const (
 	invisibleNull = "\u2060"
 )
 
-func (c *csvLines) start(header bool) []byte {
+func (c *encoder) start(header bool) []byte {
 	var dst []byte
 	if c.spreadsheet {
 		dst = append(dst, "\uFEFF"...)
@@ -39,7 +48,7 @@ func (c *csvLines) start(header bool) []byte {
 	return c.endLine(dst)
 }
 
-func (c *csvLines) appendRow(dst []byte, row *value.Row) []byte {
+func (c *encoder) appendRow(dst []byte, row *value.Row) []byte {
 	start := len(dst)
 	for i, v := range row.Values {
 		if i > 0 {
@@ -48,7 +57,7 @@ func (c *csvLines) appendRow(dst []byte, row *value.Row) []byte {
 		switch t := &c.columns[i].Type; {
 		case v.State != value.Present:
 		case i == 0 && t.Kind.Textual() && string(v.Bytes) == c.columns[0].Name:
-			dst = appendQuotedCSV(dst, "", v.Bytes) // or the row might be taken for a header
+			dst = appendQuoted(dst, "", v.Bytes) // or the row might be taken for a header
 		case t.Kind.Textual() || t.Kind.Structured():
 			dst = c.appendText(dst, v.Bytes)
 		case c.spreadsheet && (t.Kind == value.Binary || t.Kind == value.Number && math.IsInf(v.Float, -1)):
@@ -60,37 +69,38 @@ func (c *csvLines) appendRow(dst []byte, row *value.Row) []byte {
 		}
 	}
 	if !c.spreadsheet && len(dst)-start == len(c.columns)-1 {
-		dst = c.markNullRow(dst[:start])
+		dst = c.appendNullRow(dst[:start])
 	}
 	return c.endLine(dst)
 }
 
-// markNullRow spells a row that is all null, which as bare separators would be passed over when loaded.
+// appendNullRow renders a row that is all null, which as bare separators would be skipped when loaded.
 // One field is written as "", which is null too for any type but text; failing that, as invisibleNull.
-func (c *csvLines) markNullRow(dst []byte) []byte {
-	marked, mark := slices.IndexFunc(c.columns, func(column value.Column) bool { return !column.Type.Kind.Textual() }), `""`
-	if marked < 0 {
-		marked, mark = 0, invisibleNull
+func (c *encoder) appendNullRow(dst []byte) []byte {
+	position, filler := slices.IndexFunc(c.columns, func(column value.Column) bool { return !column.Type.Kind.Textual() }), `""`
+	if position < 0 {
+		position, filler = 0, invisibleNull
 	}
-	dst = append(dst, strings.Repeat(",", marked)+mark...)
-	return append(dst, strings.Repeat(",", len(c.columns)-1-marked)...)
+	dst = append(dst, strings.Repeat(",", position)+filler...)
+	return append(dst, strings.Repeat(",", len(c.columns)-1-position)...)
 }
 
-func (c *csvLines) appendText(dst, text []byte) []byte {
+func (c *encoder) appendText(dst, text []byte) []byte {
 	switch {
 	case c.spreadsheet && readsAsFormula(text):
-		return appendQuotedCSV(dst, "'", text)
+		return appendQuoted(dst, "'", text)
 	case needsQuotes(text):
-		return appendQuotedCSV(dst, "", text)
+		return appendQuoted(dst, "", text)
 	default:
 		return append(dst, text...)
 	}
 }
 
-func appendQuotedCSV(dst []byte, prefix string, text []byte) []byte {
+func appendQuoted(dst []byte, prefix string, text []byte) []byte {
 	dst = append(append(dst, '"'), prefix...)
 	for _, b := range text {
-		if dst = append(dst, b); b == '"' {
+		dst = append(dst, b)
+		if b == '"' {
 			dst = append(dst, '"')
 		}
 	}
@@ -118,7 +128,7 @@ func readsAsFormula(text []byte) bool {
 	return len(text) > 256 // all space so far
 }
 
-func (c *csvLines) endLine(dst []byte) []byte {
+func (c *encoder) endLine(dst []byte) []byte {
 	if c.spreadsheet {
 		dst = append(dst, '\r')
 	}

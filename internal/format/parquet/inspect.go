@@ -2,15 +2,27 @@ package parquet
 
 import (
 	"cmp"
+	"errors"
 	"io"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
 
-// Describe gives a file's columns with their own types. A list, a map or a group is any.
-func (r *Reader) Describe(file io.ReaderAt, size int64) ([]value.Column, error) {
+func inspect(in *codec.Input, _ codec.Spec) (codec.Outline, error) {
+	var r fileReader
+	columns, err := r.describe(in.File(), in.File().Size())
+	if errors.Is(err, errNoFooter) {
+		err = txn.Errorf(txn.InvalidFile, "The file is not Parquet, or is cut short, or is compressed as a whole")
+	}
+	return codec.Outline{Columns: columns}, err
+}
+
+// describe gives a file's columns with their own types. A list, a map or a group is any.
+func (r *fileReader) describe(file io.ReaderAt, size int64) ([]value.Column, error) {
 	if _, err := r.Open(file, size); err != nil {
 		return nil, err
 	}

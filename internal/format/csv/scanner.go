@@ -1,31 +1,28 @@
-package format
+package csv
 
 import (
 	"bytes"
 	"errors"
-	"io"
-	"slices"
-
-	"github.com/depot/depot/internal/txn"
 )
 
 // encoding/csv cannot serve here: it does not tell "" from a bare empty field, drops a CR inside quotes
 // and does not end a line at a lone one.
 
-// csvField is one field, still in the input buffer.
-type csvField struct {
+// rawField is one field, still in the input buffer.
+type rawField struct {
 	text    []byte
 	quoted  bool
 	escaped bool // text has "" for each "
 }
 
-func (f *csvField) unescape(scratch *[]byte) []byte {
+func (f *rawField) unescape(scratch *[]byte) []byte {
 	if !f.escaped {
 		return f.text
 	}
 	out := (*scratch)[:0]
 	for i := 0; i < len(f.text); i++ {
-		if out = append(out, f.text[i]); f.text[i] == '"' {
+		out = append(out, f.text[i])
+		if f.text[i] == '"' {
 			i++
 		}
 	}
@@ -33,20 +30,20 @@ func (f *csvField) unescape(scratch *[]byte) []byte {
 	return out
 }
 
-// csvSplitter splits records in one dialect.
-type csvSplitter struct {
+// splitter splits records in one dialect.
+type splitter struct {
 	delimiter string
 	// padded means that a space may come between a delimiter and an opening quote, as in `1, "a, b"`.
 	padded bool
 	ends   [256]bool // the bytes at which a bare field may end
 
 	// The last record.
-	fields []csvField // at most maxCSVFields of them
+	fields []rawField // at most maxFields of them
 	count  int
 	lines  int64 // how many it spans
 }
 
-const maxCSVFields = 1 << 16
+const maxFields = 1 << 16
 
 var (
 	errMoreInput  = errors.New("the record goes on")
@@ -54,21 +51,22 @@ var (
 	errAfterQuote = errors.New(`text follows a closing quote; write a quote inside a quoted field as ""`)
 )
 
-func (s *csvSplitter) setDialect(delimiter string, padded bool) {
+func (s *splitter) setDialect(delimiter string, padded bool) {
 	s.delimiter, s.padded, s.ends = delimiter, padded, [256]bool{'\r': true, '\n': true}
 	s.ends[delimiter[0]] = true
 }
 
 // split reads the record at the start of data and returns its size with its line end. final says that
 // nothing follows data.
-func (s *csvSplitter) split(data []byte, final bool) (size int, err error) {
+func (s *splitter) split(data []byte, final bool) (size int, err error) {
 	s.fields, s.count, s.lines = s.fields[:0], 0, 1
 	for at := 0; ; {
 		s.count++
-		s.fields = append(s.fields[:min(len(s.fields), maxCSVFields-1)], csvField{})
+		s.fields = append(s.fields[:min(len(s.fields), maxFields-1)], rawField{})
 		field := &s.fields[len(s.fields)-1]
 		if at < len(data) && data[at] == '"' {
-			if at, err = s.quotedField(field, data, at, final); err != nil {
+			at, err = s.quotedField(field, data, at, final)
+			if err != nil {
 				return 0, err
 			}
 		} else {
@@ -81,7 +79,8 @@ func (s *csvSplitter) split(data []byte, final bool) (size int, err error) {
 		case len(rest) == 0:
 			return at, nil
 		case s.atDelimiter(rest):
-			if at += len(s.delimiter); s.padded && bytes.HasPrefix(data[at:], []byte(` "`)) {
+			at += len(s.delimiter)
+			if s.padded && bytes.HasPrefix(data[at:], []byte(` "`)) {
 				at++
 			}
 		case rest[0] == '\r' && len(rest) > 1 && rest[1] == '\n':
@@ -94,11 +93,11 @@ func (s *csvSplitter) split(data []byte, final bool) (size int, err error) {
 	}
 }
 
-func (s *csvSplitter) atDelimiter(text []byte) bool {
+func (s *splitter) atDelimiter(text []byte) bool {
 	return text[0] == s.delimiter[0] && (len(s.delimiter) == 1 || bytes.HasPrefix(text, []byte(s.delimiter)))
 }
 
-func (s *csvSplitter) bareEnd(data []byte, at int) int {
+func (s *splitter) bareEnd(data []byte, at int) int {
 	for ends := &s.ends; at < len(data); at++ {
 		if b := data[at]; ends[b] && (b < 0x80 || s.atDelimiter(data[at:])) {
 			break
@@ -107,7 +106,7 @@ func (s *csvSplitter) bareEnd(data []byte, at int) int {
 	return at
 }
 
-func (s *csvSplitter) quotedField(field *csvField, data []byte, start int, final bool) (end int, err error) {
+func (s *splitter) quotedField(field *rawField, data []byte, start int, final bool) (end int, err error) {
 	for end = start + 1; ; end++ {
 		quote := bytes.IndexByte(data[end:], '"')
 		if quote < 0 && final {
@@ -115,7 +114,8 @@ func (s *csvSplitter) quotedField(field *csvField, data []byte, start int, final
 		} else if quote < 0 {
 			return 0, errMoreInput
 		}
-		if end += quote + 1; end == len(data) || data[end] != '"' {
+		end += quote + 1
+		if end == len(data) || data[end] != '"' {
 			break
 		}
 		field.escaped = true
@@ -129,7 +129,7 @@ func (s *csvSplitter) quotedField(field *csvField, data []byte, start int, final
 }
 
 func countLineEnds(text []byte) int64 {
-	lines := countLines(text)
+	lines := int64(bytes.Count(text, []byte("\n")))
 	if bytes.IndexByte(text, '\r') >= 0 {
 		lines += int64(bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n")))
 	}
@@ -137,7 +137,7 @@ func countLineEnds(text []byte) int64 {
 }
 
 // blank reports whether the record is nothing but separators and spaces.
-func (s *csvSplitter) blank() bool {
+func (s *splitter) blank() bool {
 	for i := range s.fields {
 		if s.fields[i].quoted || len(bytes.TrimSpace(s.fields[i].text)) > 0 {
 			return false
@@ -146,51 +146,11 @@ func (s *csvSplitter) blank() bool {
 	return s.count == len(s.fields)
 }
 
-func (s *csvSplitter) names() []string {
+func (s *splitter) names() []string {
 	var scratch []byte
 	names := make([]string, len(s.fields))
 	for i := range s.fields {
 		names[i] = string(s.fields[i].unescape(&scratch))
 	}
 	return names
-}
-
-// csvInput holds the text that is yet to be split.
-type csvInput struct {
-	from   io.Reader
-	buffer []byte
-	data   []byte // a part of buffer
-	final  bool
-}
-
-// csvWindow is the size of the buffer, and so how far into a file its header is looked for.
-const csvWindow = 256 << 10
-
-func (in *csvInput) reset(from io.Reader) error {
-	in.from, in.data, in.final = from, nil, false
-	if len(in.buffer) != csvWindow {
-		in.buffer = make([]byte, csvWindow)
-	}
-	return in.fill()
-}
-
-// fill reads as much as fits. A record is split anew after each fill, so the buffer doubles.
-func (in *csvInput) fill() error {
-	const most = txn.MaxRowBytes + csvWindow
-	if len(in.data) >= most {
-		return rowTooLarge()
-	}
-	n := copy(in.buffer, in.data)
-	if n > len(in.buffer)/2 && len(in.buffer) < most {
-		size := min(2*len(in.buffer), most)
-		in.buffer = slices.Grow(in.buffer, size-len(in.buffer))[:size]
-	}
-	for n < len(in.buffer) && !in.final {
-		read, err := in.from.Read(in.buffer[n:])
-		if n, in.final = n+read, err != nil; err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
-	in.data = in.buffer[:n]
-	return nil
 }

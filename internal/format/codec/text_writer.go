@@ -1,4 +1,4 @@
-package format
+package codec
 
 import (
 	"bufio"
@@ -7,55 +7,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/depot/depot/internal/format/parquet"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
-
-// Writer writes one file.
-type Writer interface {
-	// Write adds a row, whose values are parallel to the columns. It does not keep the row.
-	Write(*value.Row) error
-	// Size is about how large the file would be if it were closed now. It is exact for plain text.
-	Size() int64
-	// Close completes the file. It leaves the destination open.
-	Close() error
-}
-
-// NewWriter starts a file in w.
-func NewWriter(w io.Writer, format txn.Format, columns []value.Column, options txn.ExportOptions) (Writer, error) {
-	switch format {
-	case txn.JSON:
-		return newTextWriter(w, options, nil, newJSONLines(columns).appendRow)
-	case txn.CSV:
-		lines := &csvLines{columns: columns, spreadsheet: options.Spreadsheet}
-		return newTextWriter(w, options, lines.start(options.IncludeHeader == nil || *options.IncludeHeader), lines.appendRow)
-	case txn.Parquet:
-		return parquet.NewWriter(w, columns, options.Compression), nil
-	default:
-		return nil, txn.Errorf(txn.InvalidRequest, "EXPORT writes JSON, CSV or PARQUET, and not %s", format)
-	}
-}
-
-// Extension is the end of the name of a file that NewWriter writes, such as ".csv.gz".
-func Extension(format txn.Format, options txn.ExportOptions) string {
-	extension := ".json"
-	switch format {
-	case txn.Parquet:
-		return ".parquet"
-	case txn.CSV:
-		extension = ".csv"
-	default:
-	}
-	switch options.Compression {
-	case txn.Gzip:
-		return extension + ".gz"
-	case txn.Zstd:
-		return extension + ".zst"
-	default:
-		return extension
-	}
-}
 
 // countingWriter counts what reaches the destination.
 type countingWriter struct {
@@ -85,7 +39,8 @@ type textWriter struct {
 	flushed, pending int64
 }
 
-func newTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendRow func([]byte, *value.Row) []byte) (Writer, error) {
+// NewTextWriter writes start and then each row as appendRow renders it, compressed as options say.
+func NewTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendRow func([]byte, *value.Row) []byte) (Writer, error) {
 	t := &textWriter{appendRow: appendRow, out: countingWriter{to: w}, limit: options.MaxFileSize}
 	var to io.Writer = &t.out
 	switch options.Compression {
@@ -98,9 +53,9 @@ func newTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendR
 			return nil, err
 		}
 		t.compressor, to = encoder, encoder
-	default:
+	case txn.Uncompressed:
 	}
-	t.buffer = bufio.NewWriterSize(to, bufferSize)
+	t.buffer = bufio.NewWriterSize(to, BufferSize)
 	return t, t.write(start)
 }
 

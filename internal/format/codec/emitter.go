@@ -1,0 +1,112 @@
+package codec
+
+import (
+	"errors"
+
+	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+)
+
+// Emitter converts the rows that a Reader finds to the fields' types, and yields them.
+type Emitter struct {
+	Spec Spec
+	// Fields are the spec's, and Matcher matches columns to them.
+	Fields  binding.Fields
+	Matcher *binding.Matcher
+	// Row is the current row. The Reader keeps its Line up to date.
+	Row value.Row
+
+	converters []*value.Converter
+	marker     int  // the position of the Marker field, or -1
+	deletes    bool // whether Row does
+	yield      func(*value.Row) error
+	stopped    error
+}
+
+// NewEmitter makes an Emitter.
+func NewEmitter(spec Spec) *Emitter {
+	n := len(spec.Fields)
+	e := &Emitter{Spec: spec, Fields: make(binding.Fields, n), converters: make([]*value.Converter, n), marker: -1}
+	e.Row.Values = make([]value.Value, n)
+	for i := range spec.Fields {
+		field := &spec.Fields[i]
+		e.Fields[i], e.converters[i] = field.binding(), value.NewConverter(field.Type)
+		if field.Marker {
+			e.marker = i
+		}
+	}
+	e.Matcher = binding.NewMatcher(e.Fields)
+	return e
+}
+
+// Start begins on the file at that position among the action's files.
+func (e *Emitter) Start(index int, yield func(*value.Row) error) {
+	e.Row.File, e.Row.Line, e.yield, e.stopped = index, 0, yield, nil
+}
+
+// Stopped is the error that yield returned, if any.
+func (e *Emitter) Stopped() error { return e.stopped }
+
+// ResetConverters must come before the first row of each file.
+func (e *Emitter) ResetConverters(pointMayGroup bool) {
+	locale := value.Locale{DateOrder: e.Spec.Options.DateOrder, PointMayGroup: pointMayGroup}
+	if separator := e.Spec.Options.DecimalSeparator; separator != "" {
+		locale.DecimalSeparator = separator[0]
+	}
+	for _, converter := range e.converters {
+		converter.Reset(locale)
+	}
+}
+
+// Cells is the current row of a file.
+type Cells interface {
+	// Convert sets out to the value of the i-th field.
+	Convert(i int, to *value.Converter, out *value.Value) error
+}
+
+// Emit converts a row and yields it. It reads the marker first, since a row that deletes may hold
+// anything in the fields that do not identify it.
+func (e *Emitter) Emit(row Cells) error {
+	values := e.Row.Values
+	if i := e.marker; i >= 0 {
+		if err := row.Convert(i, e.converters[i], &values[i]); err != nil {
+			return e.invalidValue(i, err)
+		}
+		e.deletes = values[i].State == value.Present && values[i].Int != 0
+	}
+	for i, converter := range e.converters {
+		if i == e.marker {
+			continue
+		}
+		if e.deletes && !e.Spec.Fields[i].Identifies {
+			values[i] = value.Value{State: value.Null}
+		} else if err := row.Convert(i, converter, &values[i]); err != nil {
+			return e.invalidValue(i, err)
+		}
+	}
+	e.stopped = e.yield(&e.Row)
+	return e.stopped
+}
+
+func (e *Emitter) invalidValue(i int, reason error) error {
+	if failure, ok := errors.AsType[*txn.Error](reason); ok {
+		return e.AtLine(failure)
+	}
+	code, name := txn.InvalidValue, e.Spec.Fields[i].Name
+	if errors.Is(reason, value.ErrTooDeep) {
+		code = txn.LimitExceeded
+	}
+	return e.AtLine(txn.Errorf(code, "Invalid value for %s: %v", name, reason).InColumn(name))
+}
+
+// AtLine places a failure in the current row.
+func (e *Emitter) AtLine(failure *txn.Error) error {
+	failure.Line = e.Row.Line
+	return failure
+}
+
+// RowTooLarge is the error for a row above txn.MaxRowBytes.
+func RowTooLarge() *txn.Error {
+	return txn.Errorf(txn.LimitExceeded, "A row is larger than %d MiB; split the value, or check for a quote that is never closed", txn.MaxRowBytes>>20)
+}

@@ -1,0 +1,62 @@
+package codec
+
+import (
+	"io"
+
+	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+)
+
+// Field is one value that is wanted from each row.
+type Field struct {
+	// Name is the property, "id", "version" or "_deleted". Errors give it as their column.
+	Name string
+	// Source is the column to look for: Name, or what columnMapping gave. Fields may share one.
+	Source string
+	// Mapped says that columnMapping gave Source, even if it equals Name. Of two columns that match, the
+	// one with exactly this name is then taken.
+	Mapped bool
+	Type   value.Type
+	// Optional lets a CSV or Parquet file lack the column. Its values are then Absent.
+	Optional bool
+	// MakesID overrules Optional in a file that lacks the first field, which is then the id.
+	MakesID bool
+	// Default fills an absent JSON key.
+	Default value.Value
+	// Identifies marks a field that is read even in a row that deletes. The others are Null there.
+	Identifies bool
+	// Property marks one of the target's properties. A JSON file that has unknown keys and none of these
+	// is the wrong file.
+	Property bool
+	// Marker marks the Boolean that says that a row deletes. In DMS files it is set from Op.
+	Marker bool
+}
+
+func (f *Field) binding() binding.Field {
+	mapped := f.Mapped || f.Source != f.Name
+	return binding.Field{
+		Name: f.Name, Source: f.Source, Mapped: mapped,
+		Optional: f.Optional && !mapped, MakesID: f.MakesID, Property: f.Property,
+	}
+}
+
+// Spec says what to read from an action's files.
+type Spec struct {
+	Format txn.Format
+	Fields []Field
+	// NeedsProperty requires a CSV or Parquet file to have at least one Property field.
+	NeedsProperty bool
+	// ColumnOrder names the columns of a CSV file that has no header.
+	ColumnOrder []string
+	Options     txn.FormatOptions
+}
+
+// File is one file to read. Read streams it from the start. ReadAt is costly, and is called for few
+// and large ranges.
+type File interface {
+	io.Reader
+	io.ReaderAt
+	URI() string
+	Size() int64
+}

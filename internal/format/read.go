@@ -1,0 +1,83 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/dms"
+	"github.com/depot/depot/internal/format/json"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+)
+
+// CheckOptions refuses options that make no sense, or none for the format.
+func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []string) error {
+	if len(columnOrder) > 0 && !Lookup(format).TakesColumnOrder {
+		headerless := formatsWhere(func(c codec.Codec) bool { return c.TakesColumnOrder })
+		return txn.Errorf(txn.InvalidRequest, "Only %s files have a columnOrder; other rows name their columns, and columnMapping renames them", List(headerless, "and"))
+	}
+	return codec.CheckOptions(options)
+}
+
+// IsDMSLoad reports whether uri names a file of a DMS full load, as opposed to one of changes.
+func IsDMSLoad(uri string) bool { return dms.IsLoad(uri) }
+
+// Reader reads the files of one action, one at a time, and reuses its buffers between them.
+type Reader struct {
+	input  *codec.Input
+	rows   *codec.Emitter
+	reader codec.Reader
+}
+
+// NewReader makes a Reader, or refuses the spec's options.
+func NewReader(spec Spec) (*Reader, error) {
+	c := Lookup(spec.Format)
+	if c.NewReader == nil {
+		return nil, txn.Errorf(txn.InvalidRequest, "Set format to %s", List(txn.Formats, "or"))
+	}
+	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
+		return nil, err
+	}
+	rows := codec.NewEmitter(spec)
+	return &Reader{input: newInput(), rows: rows, reader: c.NewReader(rows)}, nil
+}
+
+func newInput() *codec.Input {
+	in := &codec.Input{}
+	for _, c := range codecs {
+		if c.Signature.Magic != "" {
+			in.Signatures = append(in.Signatures, c.Signature)
+		}
+	}
+	return in
+}
+
+// Read calls yield for each row of file, whose position among the action's files is index. A row's
+// values are parallel to the spec's fields. An error of yield or of file comes back unchanged; any other
+// is a *txn.Error that gives the place.
+func (r *Reader) Read(file File, index int, yield func(*value.Row) error) error {
+	r.input.Reset(file)
+	r.rows.Start(index, yield)
+	err := r.reader.Read(r.input)
+	if cause := cmp.Or(r.rows.Stopped(), r.input.Err()); cause != nil {
+		return cause
+	}
+	if failure, ok := errors.AsType[*txn.Error](err); ok {
+		failure.File = file.URI()
+	}
+	return err
+}
+
+// ReadInline reads an action's data, an array of objects, as the rows of a JSON file are read.
+// A row's Line is its number.
+func ReadInline(spec Spec, data jsontext.Value, yield func(*value.Row) error) error {
+	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
+		return err
+	}
+	rows := codec.NewEmitter(spec)
+	rows.Start(0, yield)
+	return json.ReadInline(rows, data)
+}
