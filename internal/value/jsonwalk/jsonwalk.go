@@ -1,5 +1,8 @@
 // Package jsonwalk takes apart JSON that is already known to be valid. The parts stay in place, so a
 // row's values can be held side by side and converted in any order, without a copy.
+//
+// Reading rows token by token with jsontext instead made BenchmarkRead/JSON in package format 8% slower,
+// and BenchmarkTenInlineRows about 20%.
 package jsonwalk
 
 import (
