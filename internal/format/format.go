@@ -24,13 +24,17 @@ var codecs = []codec.Codec{
 	dms.Codec,
 }
 
-// The types that callers share with the codecs.
 type (
-	Field   = codec.Field   // one value that is wanted from each row
-	Spec    = codec.Spec    // what to read from an action's files
-	File    = codec.File    // one file to read
-	Writer  = codec.Writer  // writes one file
-	Outline = codec.Outline // the columns that a file shows
+	// Field is one value that is wanted from each row.
+	Field = codec.Field
+	// Spec says what to read from an action's files.
+	Spec = codec.Spec
+	// File is one file to read.
+	File = codec.File
+	// Writer writes one file.
+	Writer = codec.Writer
+	// Outline is the columns that a file shows.
+	Outline = codec.Outline
 )
 
 // Lookup describes a format. An unknown one has the zero Codec, which can do nothing.

@@ -74,9 +74,10 @@ func drawValue(t *rapid.T, typ value.Type) value.Value {
 		return whole(rapid.Int64Range(-62_135_596_800e6, 253_402_300_800e6-1).Draw(t, "micros"))
 	case value.Binary:
 		return text("%s", rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
-	default:
+	case value.Array, value.Map, value.Struct, value.Any:
 		return oneOf(`{"a":[1.10,null,"\"\n"]}`, `""`, `"[1]"`, `[]`, `[null]`, `12345678901234567890123`, `false`)
 	}
+	panic("no generator for " + typ.String())
 }
 
 // render is the same for equal rows.

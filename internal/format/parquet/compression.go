@@ -50,9 +50,9 @@ func (c *codecs) inflate(codec format.CompressionCodec, dst, src []byte) error {
 			return nil
 		}
 		return inflateLZ4(dst, src)
-	default:
-		return errUnknownCodec
+	case format.Uncompressed, format.LZO:
 	}
+	return errUnknownCodec
 }
 
 // readExactly reads on to the end, where a checksum is checked.

@@ -26,9 +26,9 @@ func widthOf(e *element) int {
 		return 12
 	case format.FixedLenByteArray:
 		return max(0, int(e.TypeLength.V))
-	default:
-		return 0
+	case format.ByteArray:
 	}
+	return 0
 }
 
 // newDecoder is nil for an encoding that is unknown, or not for the leaf's type.
