@@ -103,10 +103,10 @@ func (r *Runner) intentOf(request txn.Request, reach planner.Reach) (*planner.In
 		return nil, err
 	}
 	for i, action := range request.Actions {
-		switch {
-		case action.Operation == txn.Export && action.Format == txn.DMS:
-			err = txn.Errorf(txn.InvalidRequest, "EXPORT writes JSON, CSV or PARQUET")
-		case action.Format != "" || action.Data != nil:
+		if action.Operation == txn.Export {
+			err = format.CheckExport(action.Format)
+		}
+		if err == nil && (action.Format != "" || action.Data != nil) {
 			err = format.CheckOptions(cmp.Or(action.Format, txn.JSON), action.FormatOptions, action.ColumnOrder)
 		}
 		if err != nil {
