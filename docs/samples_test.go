@@ -57,7 +57,8 @@ func TestSamples(t *testing.T) {
 				case kind == "package" && !(hasConfig && fileName.MatchString(text)):
 					err = deployPackage(t, path)
 				case kind == "scenario":
-					if err = os.CopyFS(filepath.Dir(path), os.DirFS("../examples/petstore")); err == nil {
+					err = os.CopyFS(filepath.Dir(path), os.DirFS("../examples/petstore"))
+					if err == nil {
 						_, err = scenario.Load([]string{path})
 					}
 				case kind == "request":

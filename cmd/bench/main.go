@@ -94,7 +94,8 @@ type samples []time.Duration
 func (s samples) median() time.Duration { return slices.Sorted(slices.Values(s))[len(s)/2] }
 
 func (s samples) String() string {
-	if median := s.median(); median < time.Second {
+	median := s.median()
+if median < time.Second {
 		return fmt.Sprintf("%.1f ms", median.Seconds()*1000)
 	}
 	return fmt.Sprintf("%.2f s", s.median().Seconds())

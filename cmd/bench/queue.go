@@ -48,14 +48,16 @@ func (b *bench) withWorker(ctx context.Context, n int, work func() error) error 
 	}
 	defer log.Close()
 	worker := b.command(ctx, "", b.path("depot"), "worker")
-	if worker.Stderr = log; worker.Start() != nil {
+	worker.Stderr = log
+	if worker.Start() != nil {
 		return errors.New("the worker did not start")
 	}
 	if err := errors.Join(work(), worker.Process.Signal(syscall.SIGTERM), worker.Wait()); err != nil {
 		return err
 	}
 	got, err := b.psql(ctx, "SELECT sum(version - 1) FROM d.o_small")
-	if want := strconv.Itoa(10 * n); err == nil && got != want {
+	want := strconv.Itoa(10 * n)
+	if err == nil && got != want {
 		return fmt.Errorf("the transactions changed %s rows, and should have changed %s", got, want)
 	}
 	return err
@@ -165,7 +167,8 @@ func (b *bench) trip(ctx context.Context, into *samples, to string, body *string
 		if _, err := b.cloud.SQS.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &to, MessageBody: body}); err != nil {
 			return err
 		}
-		if reply, err = b.cloud.SQS.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &b.results.URL, WaitTimeSeconds: 20}); err != nil {
+		reply, err = b.cloud.SQS.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &b.results.URL, WaitTimeSeconds: 20})
+		if err != nil {
 			return err
 		} else if len(reply.Messages) == 0 {
 			return errors.New("no result came")

@@ -73,20 +73,24 @@ func (b *bench) start(ctx context.Context) (cleanUp func(), err error) {
 		}
 		_ = os.RemoveAll(b.folder)
 	}
-	if b.folder, err = os.MkdirTemp("", "depot-bench-"); err != nil {
+	b.folder, err = os.MkdirTemp("", "depot-bench-")
+	if err != nil {
 		return cleanUp, err
 	}
 	if out, err := exec.CommandContext(ctx, "go", "build", "-o", b.path("depot"), "github.com/depot/depot/cmd/depot").CombinedOutput(); err != nil {
 		return cleanUp, fmt.Errorf("building depot: %w: %s", err, out)
 	}
-	if b.postgres, err = localpg.StartWith(ctx, localpg.Options{Durable: true, Settings: map[string]string{"shared_buffers": "1GB", "max_wal_size": "8GB"}}); err != nil {
+	b.postgres, err = localpg.StartWith(ctx, localpg.Options{Durable: true, Settings: map[string]string{"shared_buffers": "1GB", "max_wal_size": "8GB"}})
+	if err != nil {
 		return cleanUp, err
 	}
-	if b.cloud, err = awsemu.Start(ctx); err != nil {
+	b.cloud, err = awsemu.Start(ctx)
+	if err != nil {
 		return cleanUp, err
 	}
 	for name, queue := range map[string]*awsemu.Queue{"requests": &b.requests, "results": &b.results} {
-		if *queue, err = b.cloud.CreateQueue(ctx, name, map[string]string{"VisibilityTimeout": "120"}); err != nil {
+		*queue, err = b.cloud.CreateQueue(ctx, name, map[string]string{"VisibilityTimeout": "120"})
+		if err != nil {
 			return cleanUp, err
 		}
 	}
@@ -160,7 +164,8 @@ func (b *bench) upsert(ctx context.Context, t target, uri, format string, env ..
 			return nil
 		case <-time.After(100 * time.Millisecond):
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			if match := highWater.FindSubmatch(status); match != nil {
+			match := highWater.FindSubmatch(status)
+			if match != nil {
 				b.peakKiB, _ = strconv.Atoi(string(match[1]))
 			}
 		}
@@ -171,7 +176,8 @@ func (b *bench) upsert(ctx context.Context, t target, uri, format string, env ..
 func (b *bench) holds(ctx context.Context, t target, data orders) error {
 	got, err := b.psql(ctx, `SELECT count(*), sum(('x' || left(md5(concat_ws(',', id, customer_id, status, quantity, total_price,
 		to_char(placed_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), gift::text, note)), 8))::bit(32)::bigint) FROM `+t.table)
-	if want := data.digest(); err == nil && got != want {
+	want := data.digest()
+	if err == nil && got != want {
 		return fmt.Errorf("%s has the digest %s, and its rows should give %s", t.table, got, want)
 	}
 	return err

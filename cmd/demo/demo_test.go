@@ -32,7 +32,8 @@ func TestTheTourAndAMessageOfOnesOwn(t *testing.T) {
 	expect := func(pattern string) []string {
 		t.Helper()
 		for lines.Scan() {
-			if t.Log(lines.Text()); strings.Contains(lines.Text(), dsn) {
+			t.Log(lines.Text())
+			if strings.Contains(lines.Text(), dsn) {
 				t.Error("the user's DSN was printed")
 			}
 			if match := regexp.MustCompile(pattern).FindStringSubmatch(lines.Text()); match != nil {

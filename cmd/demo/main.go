@@ -21,7 +21,8 @@ func main() {
 	var o options
 	flag.StringVar(&o.dsn, "dsn", "", "use the Postgres at this connection `string`, in a schema that is dropped at the end")
 	flag.BoolVar(&o.stay, "stay", false, "keep running until Ctrl-C, and show how to send your own messages")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -39,7 +40,8 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 	t := tour{stack: s, out: out, shown: map[string]bool{}}
 
 	t.say("Starting SQS, S3, Postgres and a worker, with the config and schemas in examples/petstore.")
-	if ctx, err = s.start(ctx, o.dsn); err != nil {
+	ctx, err = s.start(ctx, o.dsn)
+	if err != nil {
 		return err
 	}
 	if err := t.take(ctx); err != nil {

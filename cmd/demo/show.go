@@ -36,7 +36,8 @@ func (t tour) showResult(result txn.Result) {
 	}
 	for _, action := range result.ActionResults {
 		line := fmt.Sprintf("%s %s", action.Operation, *cmp.Or(action.Target, new("")))
-		if c := action.Counts; c != nil {
+		c := action.Counts
+		if c != nil {
 			line += fmt.Sprintf(": %d inserted, %d updated, %d deleted, %d unchanged", c.Inserted, c.Updated, c.Deleted, c.Unchanged)
 		}
 		t.quote(line)

@@ -80,14 +80,17 @@ func (s *stack) startPostgres(ctx context.Context) error {
 }
 
 func (s *stack) startCloud(ctx context.Context) (err error) {
-	if s.cloud, err = awsemu.Start(ctx); err != nil {
+	s.cloud, err = awsemu.Start(ctx)
+	if err != nil {
 		return err
 	}
 	s.onStop(func() error { s.cloud.Stop(); return nil })
-	if s.requests, err = s.cloud.CreateQueue(ctx, "requests", nil); err != nil {
+	s.requests, err = s.cloud.CreateQueue(ctx, "requests", nil)
+	if err != nil {
 		return err
 	}
-	if s.results, err = s.cloud.CreateQueue(ctx, "results", nil); err != nil {
+	s.results, err = s.cloud.CreateQueue(ctx, "results", nil)
+	if err != nil {
 		return err
 	}
 	if _, err := s.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)}); err != nil {

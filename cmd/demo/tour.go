@@ -55,7 +55,8 @@ func (t tour) take(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if t.showResult(result); result.Status != txn.Succeeded {
+		t.showResult(result)
+		if result.Status != txn.Succeeded {
 			return fmt.Errorf("the transaction ended as %s", result.Status)
 		}
 		if stop.table == "" {

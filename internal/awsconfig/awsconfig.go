@@ -72,7 +72,8 @@ func (c watchedConn) Write(p []byte) (int, error) {
 type plainBodies struct{ aws.HTTPClient }
 
 func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
-	if _, ok := request.Body.(io.WriterTo); ok && request.Body != http.NoBody {
+	_, ok := request.Body.(io.WriterTo)
+	if ok && request.Body != http.NoBody {
 		request.Body = struct{ io.ReadCloser }{request.Body}
 	}
 	return c.HTTPClient.Do(request)

@@ -26,7 +26,8 @@ type Catalog struct {
 
 // Dataset finds a dataset by its id or its name.
 func (c *Catalog) Dataset(ref string) (*Dataset, error) {
-	if dataset := c.byName[ref]; dataset != nil {
+	dataset := c.byName[ref]
+	if dataset != nil {
 		return dataset, nil
 	}
 	var names []string
@@ -85,7 +86,8 @@ func (d *Dataset) Tiers() []*Dataset {
 
 // Schema finds a schema by its qualified name.
 func (d *Dataset) Schema(name string) (*Schema, error) {
-	if schema := d.byName[name]; schema != nil {
+	schema := d.byName[name]
+	if schema != nil {
 		return schema, nil
 	}
 	return nil, txn.Errorf(txn.SchemaNotFound, "Dataset %s has no schema %s%s", d.Name, txn.Quote(name), txn.Suggest(name, d.SchemaNames()))
@@ -103,7 +105,8 @@ func (d *Dataset) SchemaNames() []string {
 
 // Executor is the dataset's executor for the purpose, else its location's.
 func (d *Dataset) Executor(purpose Purpose) (*Executor, error) {
-	if executor := d.executors[purpose]; executor != nil {
+	executor := d.executors[purpose]
+	if executor != nil {
 		return executor, nil
 	}
 	if d.Location.Executor != nil {

@@ -48,7 +48,8 @@ func (c *compiler) declare() error {
 		}
 		c.dataset.add(schema)
 	}
-	if err := c.checkNames(c.dataset); err != nil || c.dataset.Secondary == nil {
+	err := c.checkNames(c.dataset)
+	if err != nil || c.dataset.Secondary == nil {
 		return err
 	}
 	c.dataset.mirror()
@@ -78,7 +79,8 @@ func (c *compiler) schema(name string, spec SchemaSpec, at yamldoc.Place) (*Sche
 		}
 		return s, err
 	}
-	if s.Arguments, err = c.arguments(spec.Arguments, at.Key("arguments")); err != nil || s.Kind == Procedure {
+	s.Arguments, err = c.arguments(spec.Arguments, at.Key("arguments"))
+	if err != nil || s.Kind == Procedure {
 		return s, err
 	}
 	if err := c.properties(s, spec, at); err != nil {
@@ -144,7 +146,8 @@ func (s *Schema) addSystem(withHistory bool) {
 	}
 	s.Key = s.System[:1:1]
 	table, history := s.Dataset.tableNames(s.Name)
-	if s.Table = table; withHistory {
+	s.Table = table
+	if withHistory {
 		s.History = &history
 	}
 }
@@ -158,7 +161,8 @@ func bind(s *Schema, spec SchemaSpec, at yamldoc.Place) (err error) {
 		return at.Errorf("an object with a table has no id, sequence or history: its key stands in for the id")
 	}
 	s.Bound = true
-	if s.Table, err = s.Dataset.ParseTable(spec.Table); err != nil {
+	s.Table, err = s.Dataset.ParseTable(spec.Table)
+	if err != nil {
 		return at.Key("table").Errorf("%q is not a table name: %v", spec.Table, err)
 	}
 	for i, name := range spec.Key {
@@ -177,13 +181,16 @@ func bind(s *Schema, spec SchemaSpec, at yamldoc.Place) (err error) {
 func (c *compiler) expressions(s *Schema, spec SchemaSpec, at yamldoc.Place) (err error) {
 	row := expr.Scope{Properties: typesOf(s.Content())}
 	if spec.ID != nil {
-		if s.IDExpression, err = expr.Parse(spec.ID.Expression, row, value.Of(value.String)); err != nil {
+		s.IDExpression, err = expr.Parse(spec.ID.Expression, row, value.Of(value.String))
+		if err != nil {
 			return at.Key("id").Key("expression").Errorf("the id expression of %s: %v", s.Name, err)
 		}
 	}
 	for i, property := range s.Properties {
-		if source := spec.Properties[i].Spec.Expression; source != "" {
-			if property.Expression, err = expr.Parse(source, row, property.Type); err != nil {
+		source := spec.Properties[i].Spec.Expression
+		if source != "" {
+			property.Expression, err = expr.Parse(source, row, property.Type)
+			if err != nil {
 				return at.Key("properties").Key(property.Name).Key("expression").Errorf("the expression of %s.%s: %v", s.Name, property.Name, err)
 			}
 		}
@@ -191,7 +198,8 @@ func (c *compiler) expressions(s *Schema, spec SchemaSpec, at yamldoc.Place) (er
 	s.Filters = map[string]Filter{}
 	columns := typesOf(s.Columns())
 	for _, name := range slices.Sorted(maps.Keys(spec.Queries)) {
-		if s.Filters[name], err = c.filter(s, columns, name, spec.Queries[name], at.Key("queries").Key(name)); err != nil {
+		s.Filters[name], err = c.filter(s, columns, name, spec.Queries[name], at.Key("queries").Key(name))
+		if err != nil {
 			return err
 		}
 	}
@@ -199,19 +207,22 @@ func (c *compiler) expressions(s *Schema, spec SchemaSpec, at yamldoc.Place) (er
 }
 
 func (c *compiler) filter(s *Schema, columns map[string]value.Type, name string, spec FilterSpec, at yamldoc.Place) (filter Filter, err error) {
-	if filter.Arguments, err = c.arguments(spec.Arguments, at.Key("arguments")); err != nil {
+	filter.Arguments, err = c.arguments(spec.Arguments, at.Key("arguments"))
+	if err != nil {
 		return filter, err
 	}
 	scope := expr.Scope{Properties: columns, Arguments: map[string]value.Type{}}
 	for _, argument := range filter.Arguments {
 		scope.Arguments[argument.Name] = argument.Type
 	}
-	if filter.Condition, err = expr.Parse(spec.Expression, scope, value.Of(value.Boolean)); err != nil {
+	filter.Condition, err = expr.Parse(spec.Expression, scope, value.Of(value.Boolean))
+	if err != nil {
 		return filter, at.Key("expression").Errorf("the query %s of %s: %v", name, s.Name, err)
 	}
 	// Left alone, `lower(status) == status` would match every row or none.
 	for _, argument := range filter.Arguments {
-		if _, hides := columns[argument.Name]; hides && !filter.Condition.ReadsRow() {
+		_, hides := columns[argument.Name]
+		if hides && !filter.Condition.ReadsRow() {
 			return filter, at.Key("expression").Errorf("the argument %[1]s hides the property: write this.%[1]s for the property", argument.Name)
 		}
 	}

@@ -57,11 +57,13 @@ func (c *compiler) fields(specs PropertySpecs, section yamldoc.Place, within []s
 		spec.Type.Name, field.Required = strings.CutSuffix(spec.Type.Name, "!")
 		field.Required = field.Required || spec.Required
 		var err error
-		if field.Type, err = c.typeOf(spec.Type, at.Key("type"), within); err != nil {
+		field.Type, err = c.typeOf(spec.Type, at.Key("type"), within)
+		if err != nil {
 			return nil, err
 		}
 		if spec.Default != nil {
-			if field.Default, err = value.FromJSON(field.Type, spec.Default); err != nil {
+			field.Default, err = value.FromJSON(field.Type, spec.Default)
+			if err != nil {
 				return nil, at.Key("default").Errorf("the default of %s: %v", field.Name, err)
 			}
 		}
@@ -97,7 +99,8 @@ func (c *compiler) typeOf(spec TypeSpec, at yamldoc.Place, within []string) (val
 		element, err := c.typeOf(*of, at, within)
 		return value.Type{Kind: kind, Element: &element}, err
 	}
-	switch compound := spec.Compound; {
+	compound := spec.Compound
+	switch {
 	case spec.Name != "":
 		return c.namedType(spec.Name, at, within)
 	case compound.Array != nil && compound == CompoundSpec{Array: compound.Array}:
@@ -116,7 +119,8 @@ func (c *compiler) typeOf(spec TypeSpec, at yamldoc.Place, within []string) (val
 
 // namedType is the enum or the struct that the package declares under the name.
 func (c *compiler) namedType(name string, usedAt yamldoc.Place, within []string) (value.Type, error) {
-	switch spec := c.specs[name]; spec.Type {
+	spec := c.specs[name]
+	switch spec.Type {
 	case Enum:
 		return value.Type{Kind: value.Enum, Name: name, Values: spec.Values}, nil
 	case Struct:
@@ -130,7 +134,8 @@ func (c *compiler) namedType(name string, usedAt yamldoc.Place, within []string)
 	}
 	slices.Sort(known)
 	hint := txn.Suggest(name, known)
-	if base, _, _ := strings.Cut(strings.ToLower(name), "("); foreignTypes[base] != "" {
+	base, _, _ := strings.Cut(strings.ToLower(name), "(")
+	if foreignTypes[base] != "" {
 		hint = "; did you mean " + foreignTypes[base] + "?"
 	}
 	return value.Type{}, usedAt.Errorf("%q is not a built-in type, an enum or a struct%s", name, hint)

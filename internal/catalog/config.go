@@ -175,7 +175,8 @@ func (d *Duration) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 	if err := json.UnmarshalDecode(dec, &text); err != nil {
 		return err
 	}
-	if d.Duration, err = time.ParseDuration(text); err != nil || d.Duration <= 0 {
+	d.Duration, err = time.ParseDuration(text)
+	if err != nil || d.Duration <= 0 {
 		return fmt.Errorf("%q is not a duration such as 25s, 10m or 720h", text)
 	}
 	return nil
@@ -204,7 +205,8 @@ func expandEnvironment(text string) (string, error) {
 		parts := variable.FindStringSubmatch(reference)
 		name, operator := parts[1], parts[2]
 		found, set := os.LookupEnv(name)
-		switch fallback, hasFallback := strings.CutPrefix(operator, ":-"); {
+		fallback, hasFallback := strings.CutPrefix(operator, ":-")
+		switch {
 		case operator != "" && !hasFallback, strings.Contains(fallback, "${"):
 			problem = cmp.Or(problem, fmt.Errorf("write ${%s} or ${%s:-default}, with no variable in the default", name, name))
 		case hasFallback:

@@ -54,7 +54,8 @@ func linkSQL(catalog *Catalog, s *Schema, spec SchemaSpec, at yamldoc.Place) err
 		return at.Key("sql").Errorf("%s has no sql for %s", s.Name, engine)
 	}
 	var err error
-	if s.SQL, err = parseTemplate(text, engine, using, s.Arguments); err != nil {
+	s.SQL, err = parseTemplate(text, engine, using, s.Arguments)
+	if err != nil {
 		return at.Key("sql").Errorf("the sql of %s: %v", s.Name, err)
 	}
 	return nil
@@ -64,7 +65,8 @@ func findUsed(catalog *Catalog, user *Dataset, spec UsingSpec, at yamldoc.Place)
 	dataset := user
 	if spec.Dataset != "" {
 		var err error
-		if dataset, err = catalog.Dataset(spec.Dataset); err != nil {
+		dataset, err = catalog.Dataset(spec.Dataset)
+		if err != nil {
 			return nil, at.Errorf("%s", message(err))
 		}
 	}

@@ -97,7 +97,8 @@ func (l loader) loadExecutors() error {
 	for _, name := range slices.Sorted(maps.Keys(l.config.Executors)) {
 		executor := *cmp.Or(l.config.Executors[name], &Executor{})
 		executor.Name, executor.PrivateKeyFile = name, l.path(executor.PrivateKeyFile)
-		if problem := executor.problem(); problem != "" {
+		problem := executor.problem()
+		if problem != "" {
 			return l.root.Key("executors").Key(name).Errorf("executor %s %s", name, problem)
 		}
 		l.executors[name] = &executor
@@ -145,7 +146,8 @@ func (l loader) executor(name string, engine Engine, at yamldoc.Place) (*Executo
 func (l loader) loadLocations() error {
 	names, section := slices.Sorted(maps.Keys(l.config.Locations)), l.root.Key("locations")
 	for _, name := range names {
-		if given := l.config.Locations[name]; given.Type != Composite {
+		given := l.config.Locations[name]
+		if given.Type != Composite {
 			if err := l.loadLocation(name, given, section.Key(name)); err != nil {
 				return err
 			}
@@ -191,7 +193,8 @@ func (l loader) loadLocation(name string, given LocationConfig, at yamldoc.Place
 
 func checkFolders(folders []string, at yamldoc.Place) error {
 	for i, folder := range folders {
-		if path, ok := strings.CutPrefix(folder, "s3://"); !ok || path == "" || path[0] == '/' || strings.HasSuffix(path, "*") {
+		path, ok := strings.CutPrefix(folder, "s3://")
+		if !ok || path == "" || path[0] == '/' || strings.HasSuffix(path, "*") {
 			return at.Index(i).Errorf("%q is not an S3 folder such as s3://bucket/path/", folder)
 		}
 	}

@@ -57,7 +57,8 @@ func (l loader) declareDataset(given DatasetConfig, at yamldoc.Place) (*compiler
 		return nil, err
 	}
 	if location.Type == Composite {
-		if dataset.Secondary, err = l.placeDataset(given, location.Secondary, at); err != nil {
+		dataset.Secondary, err = l.placeDataset(given, location.Secondary, at)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +66,8 @@ func (l loader) declareDataset(given DatasetConfig, at yamldoc.Place) (*compiler
 	if err != nil {
 		return nil, err
 	}
-	if dataset.Fingerprint, err = pkg.fingerprint(dataset); err != nil {
+	dataset.Fingerprint, err = pkg.fingerprint(dataset)
+	if err != nil {
 		return nil, at.Key("package").Errorf("%v", err)
 	}
 	c := &compiler{source: pkg, dataset: dataset, structs: map[string]structure{}}
@@ -90,11 +92,12 @@ func (l loader) placeDataset(given DatasetConfig, location string, at yamldoc.Pl
 	if len(d.SQLName) > engine.longestName() {
 		return nil, at.Errorf("%s is longer than the %d bytes that %s allows: set a shorter sqlName", d.SQLName, engine.longestName(), engine)
 	}
-	if other := cmp.Or(l.catalog.byName[d.ID], l.catalog.byName[d.Name]); other != nil {
+	other := cmp.Or(l.catalog.byName[d.ID], l.catalog.byName[d.Name])
+	if other != nil {
 		return nil, at.Errorf("datasets %s and %s share an id or a name", other.Name, d.Name)
 	}
 	own := home{d.Location, d.SQLName}
-	if other := l.homes[own]; other != nil {
+	if other, taken := l.homes[own]; taken {
 		return nil, at.Errorf("datasets %s and %s would both be %s in the database: give one a sqlName", other.Name, d.Name, d.SQLName)
 	}
 	l.homes[own] = d
@@ -139,7 +142,8 @@ func inUseOrder[T comparable](items []T, uses func(T) []T) (ordered, cycle []T) 
 	done := map[T]bool{} // false while the item is on the path
 	var visit func(item T)
 	visit = func(item T) {
-		if finished, seen := done[item]; cycle != nil || finished {
+		finished, seen := done[item]
+		if cycle != nil || finished {
 			return
 		} else if seen {
 			cycle = append(slices.Clone(path[slices.Index(path, item):]), item)

@@ -83,7 +83,8 @@ func (d *Dataset) tableNames(schema string) (table, history TableName) {
 		return TableName{Schema: d.SQLName, Name: spell(schema)}, TableName{Schema: d.SQLName, Name: spell(schema + "__history")}
 	}
 	namespace, name := "PUBLIC", schema
-	if dot := strings.LastIndexByte(schema, '.'); dot >= 0 {
+	dot := strings.LastIndexByte(schema, '.')
+	if dot >= 0 {
 		namespace, name = schema[:dot], schema[dot+1:]
 	}
 	return TableName{d.SQLName, spell(namespace), spell(name)}, TableName{d.SQLName, spell(namespace + "_history"), spell(name)}
@@ -109,7 +110,8 @@ func (d *Dataset) ParseTable(path string) (TableName, error) {
 		}
 		path, more = path[len(match[0]):], match[3] == "."
 	}
-	switch n := len(parts); {
+	n := len(parts)
+	switch {
 	case engine == Postgres && n == 1:
 		return TableName{Name: parts[0]}, nil
 	case engine == Postgres && n == 2:

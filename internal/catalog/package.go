@@ -196,7 +196,8 @@ func readPackage(path string, at yamldoc.Place) (source, error) {
 	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		// Kubernetes mounts a ConfigMap as links into a hidden folder, which must not be read twice.
 		hidden := file != root && strings.HasPrefix(filepath.Base(file), ".")
-		switch extension := strings.ToLower(filepath.Ext(file)); {
+		extension := strings.ToLower(filepath.Ext(file))
+		switch {
 		case err != nil:
 			return at.Errorf("the package cannot be read: %v", err)
 		case hidden && entry.IsDir():

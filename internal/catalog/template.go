@@ -126,7 +126,8 @@ func quotedLength(sql string, open int, backslashEscapes bool) int {
 
 func commentLength(sql string, nests bool) (int, error) {
 	for i, depth := 2, 1; i+1 < len(sql); i++ {
-		switch pair := sql[i : i+2]; {
+		pair := sql[i : i+2]
+		switch {
 		case pair == "*/" && depth == 1:
 			return i + 2, nil
 		case pair == "*/":
@@ -148,7 +149,8 @@ func (p *templateParser) quoted(text string) error {
 	taken := 0
 	for _, found := range placeholder.FindAllStringIndex(text, -1) {
 		token := text[found[0]:found[1]]
-		switch name := placeholderName(token); {
+		name := placeholderName(token)
+		switch {
 		case token[0] == '$' && p.arguments[name]:
 			return fmt.Errorf("%s is inside quotes; it is quoted for you, so write it bare, as in '%%' || %s || '%%'", token, token)
 		case token[0] == '@' && p.using[name] != nil:
@@ -166,7 +168,8 @@ func (p *templateParser) placeholder(sql string) (int, error) {
 	if token == "" {
 		return 0, fmt.Errorf("%s has no closing brace", sql[:2])
 	}
-	switch name := placeholderName(token); {
+	name := placeholderName(token)
+	switch {
 	case token[0] == '@' && p.using[name] != nil:
 		p.add(Fragment{Schema: p.using[name]})
 	case token[0] == '@':

@@ -13,7 +13,8 @@ func filled(sql string, engine Engine, table, argument string) (string, error) {
 	template, err := parseTemplate(sql, engine, map[string]*Schema{"t": {}}, []value.Column{{Name: "a"}})
 	var text strings.Builder
 	for _, fragment := range template {
-		switch text.WriteString(fragment.Text); {
+		text.WriteString(fragment.Text)
+		switch {
 		case fragment.Schema != nil:
 			text.WriteString(table)
 		case fragment.Argument != "":

@@ -58,7 +58,8 @@ func (s Staged) stagedURI(part int) string { return fmt.Sprintf("%s%05d.tmp", s.
 func Check(ctx context.Context, store *storage.Store, spec Spec) error {
 	// A load would read such a file in place of the folder. A role limited to the folder cannot ask about it.
 	file, exists, err := store.Stat(ctx, strings.TrimSuffix(spec.URI, "/"), "")
-	if failure, ok := errors.AsType[*txn.Error](err); err != nil && (!ok || failure.Code != txn.AccessDenied) {
+	failure, ok := errors.AsType[*txn.Error](err)
+	if err != nil && (!ok || failure.Code != txn.AccessDenied) {
 		return err
 	}
 	if exists && file.Size > 0 {

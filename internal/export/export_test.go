@@ -160,7 +160,8 @@ func TestAClaimIsHiddenAndGoesWithOnlyItsOwnFiles(t *testing.T) {
 		kept, staged := f.stageClaimed("xyz", false)
 		f.must(export.Release(f.Context(), f.store, released))
 		found, err := export.Claims(f.Context(), f.store, f.uri)
-		if f.must(err); !slices.Equal(found, []export.Claim{kept}) || f.loads() != "" {
+		f.must(err)
+		if !slices.Equal(found, []export.Claim{kept}) || f.loads() != "" {
 			f.Errorf("the claims are %v, and a load reads %q", found, f.loads())
 		}
 		if released.Verify(f.Context(), f.store) == nil || kept.Verify(f.Context(), f.store) != nil {
@@ -231,7 +232,8 @@ func TestNoRowsStillShowTheHeader(t *testing.T) {
 		spec.Options = txn.ExportOptions{}
 		staged, err := export.Write(f.Context(), f.store, spec, f.claim(false), letters("", nil))
 		f.must(err)
-		if f.promote(staged); f.loads() != "id|" {
+		f.promote(staged)
+		if f.loads() != "id|" {
 			f.Error(f.loads())
 		}
 	})
@@ -274,7 +276,8 @@ func TestTheLaterOverwriteWinsInAnyOrder(t *testing.T) {
 func TestALaterExportWinsOverAFastClock(t *testing.T) {
 	everywhere(t, func(f folder) {
 		f.put("/part-29990101T000000000Z-00000000o-00000.csv")
-		if f.promote(f.stage("a", true)); f.loads() != "a|" {
+		f.promote(f.stage("a", true))
+		if f.loads() != "a|" {
 			f.Error(f.loads())
 		}
 	})
@@ -316,7 +319,8 @@ func TestACrashAtAnyRequestOfAPromotion(t *testing.T) {
 		if crashed := requests.Load() > survived; crashed != (err != nil) {
 			t.Fatalf("after %d requests: crashed %v, error %v", survived, crashed, err)
 		}
-		if f.holds(f.promote(staged).Result().Files...); f.loads() != "vw|xy|z|" {
+		f.holds(f.promote(staged).Result().Files...)
+		if f.loads() != "vw|xy|z|" {
 			t.Errorf("after %d requests a load reads %q", survived, f.loads())
 		}
 		if err == nil {

@@ -31,7 +31,8 @@ type gauge struct {
 func newGauge(spec Spec) (g gauge, err error) {
 	options := spec.Options
 	g.limit = min(cmp.Or(options.MaxFileSize, defaultFileSize), largestFileSize)
-	if g.fullAt = g.limit; options.MaxFileSize == 0 || spec.Format == txn.Parquet {
+	g.fullAt = g.limit
+	if options.MaxFileSize == 0 || spec.Format == txn.Parquet {
 		return g, nil
 	}
 	if cmp.Or(options.Compression, txn.Uncompressed) != txn.Uncompressed {

@@ -61,7 +61,8 @@ func filesID(ctx context.Context, store *storage.Store, claim Claim) (ID, error)
 	}
 	stamp := now()
 	for _, file := range slices.Concat(claims, visible) {
-		if other := file.export.stamp(); !other.Before(stamp) {
+		other := file.export.stamp()
+		if !other.Before(stamp) {
 			stamp = other.Add(time.Millisecond)
 		}
 	}
@@ -101,7 +102,8 @@ func scan(ctx context.Context, store *storage.Store, folder, prefix string, name
 		if err != nil {
 			return nil, err
 		}
-		if match := name.FindStringSubmatch(object.URI[len(folder):]); match != nil {
+		match := name.FindStringSubmatch(object.URI[len(folder):])
+		if match != nil {
 			files = append(files, file{object, ID(match[1])})
 		}
 	}

@@ -25,18 +25,21 @@ func Promote(ctx context.Context, store *storage.Store, staged Staged) error {
 		return err
 	}
 	// No staged file goes before all are copied, so if one is missing the copying is over.
-	if own := where(hidden, staged.owns); len(own) == staged.Files && !staged.replacedBy(visible) {
+	own := where(hidden, staged.owns)
+	if len(own) == staged.Files && !staged.replacedBy(visible) {
 		if err := copyMissing(ctx, store, staged, own, visible); err != nil {
 			return err
 		}
 		// Of two exports that copy at the same time, at least one now sees the other's files.
-		if visible, err = finalFiles(ctx, store, staged.Folder); err != nil {
+		visible, err = finalFiles(ctx, store, staged.Folder)
+		if err != nil {
 			return err
 		}
 	}
 	var claims []file
 	if staged.ID.overwrites() {
-		if claims, err = claimFiles(ctx, store, staged.Folder); err != nil {
+		claims, err = claimFiles(ctx, store, staged.Folder)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,7 +61,8 @@ func copyMissing(ctx context.Context, store *storage.Store, staged Staged, own, 
 	copies, ctx := errgroup.WithContext(ctx)
 	copies.SetLimit(copiesAtOnce)
 	for part, file := range own {
-		if to := staged.finalURI(part); !copied[to] {
+		to := staged.finalURI(part)
+		if !copied[to] {
 			copies.Go(func() error { return store.Copy(ctx, file.Object, to) })
 		}
 	}

@@ -47,7 +47,8 @@ type writer struct {
 }
 
 func (w *writer) writeAll(rows value.Rows) (err error) {
-	if w.gauge, err = newGauge(w.spec); err != nil {
+	w.gauge, err = newGauge(w.spec)
+	if err != nil {
 		return err
 	}
 	w.spec.Options.MaxFileSize = w.gauge.fullAt

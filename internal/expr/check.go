@@ -116,7 +116,8 @@ func ordered(op Op, left, right *Node) (*Node, error) {
 }
 
 func text(n *Node) (*Node, error) {
-	switch kind := n.Type.Kind; {
+	kind := n.Type.Kind
+	switch {
 	case kind.Textual():
 		return n, nil
 	case n.untyped():
@@ -145,13 +146,16 @@ func either(left, right *Node) (l, r *Node, t value.Type, err error) {
 
 // unify finds the one type in which two operands are compared or chosen between.
 func unify(left, right *Node) (l, r *Node, t value.Type, err error) {
-	if l, err = adapt(left, right.Type); err != nil {
+	l, err = adapt(left, right.Type)
+	if err != nil {
 		return
 	}
-	if r, err = adapt(right, left.Type); err != nil {
+	r, err = adapt(right, left.Type)
+	if err != nil {
 		return
 	}
-	switch a, b := l.Type.Kind, r.Type.Kind; {
+	a, b := l.Type.Kind, r.Type.Kind
+	switch {
 	case a.Textual() && b.Textual():
 		t = value.Of(value.String)
 	case a == value.Number && b.Numeric(), b == value.Number && a.Numeric():
@@ -192,7 +196,8 @@ func assign(n *Node, want value.Type) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch got := n.Type.Kind; {
+	got := n.Type.Kind
+	switch {
 	case want.Kind.Textual():
 		return text(n)
 	case got == value.Datetime && want.Kind == value.Date:

@@ -97,7 +97,8 @@ func (r reader) read(syntax ast.Node) (*Node, error) {
 	case *ast.IdentifierNode:
 		return r.name(n.Value)
 	case *ast.MemberNode:
-		if owner, name := member(n); owner == "this" {
+		owner, name := member(n)
+		if owner == "this" {
 			return r.property(name)
 		}
 	case *ast.UnaryNode:
@@ -121,7 +122,8 @@ func (r reader) apply(operator string, syntax ...ast.Node) (*Node, error) {
 	operands := make([]*Node, len(syntax))
 	for i, operand := range syntax {
 		var err error
-		if operands[i], err = r.node(operand); err != nil {
+		operands[i], err = r.node(operand)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +145,8 @@ func (r reader) in(n *ast.BinaryNode) (*Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if matches[i], err = equal(left, item); err != nil {
+		matches[i], err = equal(left, item)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -59,13 +59,16 @@ func StartWith(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if s.account, err = serverAccount(); err != nil {
+	s.account, err = serverAccount()
+	if err != nil {
 		return err
 	}
-	if s.dir, err = s.account.tempDir(); err != nil {
+	s.dir, err = s.account.tempDir()
+	if err != nil {
 		return err
 	}
-	if s.programs, err = findPrograms(ctx, s.options, s.account.cacheDir(s.dir)); err != nil {
+	s.programs, err = findPrograms(ctx, s.options, s.account.cacheDir(s.dir))
+	if err != nil {
 		return err
 	}
 	if err := s.startJanitor(); err != nil {
@@ -76,10 +79,12 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	// Another process can take the port between our choosing it and Postgres binding it.
 	for range 3 {
-		if s.port, err = freePort(); err != nil {
+		s.port, err = freePort()
+		if err != nil {
 			return err
 		}
-		if err = s.Resume(ctx); err == nil || ctx.Err() != nil {
+		err = s.Resume(ctx)
+		if err == nil || ctx.Err() != nil {
 			break
 		}
 	}
@@ -102,7 +107,8 @@ func (s *Server) Halt() error {
 	if s.postgres == nil {
 		return nil
 	}
-	if err := s.postgres.Process.Signal(immediateShutdown); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	err := s.postgres.Process.Signal(immediateShutdown)
+	if err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
 	<-s.exited
@@ -155,7 +161,8 @@ func (s *Server) Stop() error {
 func (s *Server) startJanitor() (err error) {
 	const script = `read -r _; "$1" stop --pgdata "$2/data" --mode immediate; rm -rf "$2"`
 	janitor := s.command(context.Background(), "/bin/sh", "-c", script, "janitor", s.programs.path("pg_ctl"), s.dir)
-	if s.lifeline, err = janitor.StdinPipe(); err != nil {
+	s.lifeline, err = janitor.StdinPipe()
+	if err != nil {
 		return err
 	}
 	if err := janitor.Start(); err != nil {
@@ -213,7 +220,8 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		case <-time.After(20 * time.Millisecond):
 		}
 		// The pid file says "ready" only once the port is ours, so the password goes to no one else.
-		if status, _ := os.ReadFile(s.path("data/postmaster.pid")); !strings.Contains(string(status), "\nready") {
+		status, _ := os.ReadFile(s.path("data/postmaster.pid"))
+		if !strings.Contains(string(status), "\nready") {
 			continue
 		}
 		conn, err := pgconn.Connect(ctx, s.DSN())

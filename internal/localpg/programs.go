@@ -48,7 +48,8 @@ func (p programs) release() error {
 }
 
 func findPrograms(ctx context.Context, options Options, cacheDir string) (programs, error) {
-	if chosen := cmp.Or(options.Bin, os.Getenv("DEPOT_PG_BIN")); chosen != "" {
+	chosen := cmp.Or(options.Bin, os.Getenv("DEPOT_PG_BIN"))
+	if chosen != "" {
 		dir, err := filepath.Abs(chosen)
 		if err == nil && !(programs{dir: dir}).hasServer() {
 			err = fmt.Errorf("there is no postgres program in %s", dir)
@@ -56,7 +57,8 @@ func findPrograms(ctx context.Context, options Options, cacheDir string) (progra
 		return programs{dir: dir}, err
 	}
 	for _, dir := range candidates() {
-		if found := (programs{dir: dir}); found.hasServer() {
+		found := (programs{dir: dir})
+		if found.hasServer() {
 			return found, nil
 		}
 	}

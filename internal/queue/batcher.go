@@ -62,7 +62,8 @@ func (b *batcher[Entry]) join(entry Entry, bytes int) (*batch[Entry], int) {
 	if b.latest != nil && b.latest.bytes+bytes > batchBytes {
 		b.latest.close()
 	}
-	if previous := b.latest; previous == nil || previous.closed {
+	previous := b.latest
+	if previous == nil || previous.closed {
 		b.latest = &batch[Entry]{full: make(chan struct{}), done: make(chan struct{})}
 		go b.dispatch(b.latest, previous)
 	}
@@ -102,7 +103,8 @@ func (b *batch[Entry]) close() {
 
 func (b *batch[Entry]) outcome(index int) error {
 	for _, failure := range b.failed {
-		switch id, err := strconv.Atoi(aws.ToString(failure.Id)); {
+		id, err := strconv.Atoi(aws.ToString(failure.Id))
+		switch {
 		case err != nil:
 			return errors.New("SQS reported the failure of an entry that it was not sent")
 		case id == index:

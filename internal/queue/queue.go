@@ -56,7 +56,8 @@ func New(config aws.Config, queueURL string) *Queue {
 
 // Region is the region in a queue's URL, if that is one of AWS's own.
 func Region(queueURL string) string {
-	if match := regionInURL.FindStringSubmatch(queueURL); match != nil {
+	match := regionInURL.FindStringSubmatch(queueURL)
+	if match != nil {
 		return match[1]
 	}
 	return ""
@@ -101,8 +102,10 @@ func (q *Queue) Describe(ctx context.Context) (Facts, error) {
 	if facts.MaxBytes == 0 {
 		facts.MaxBytes = MaxBytes
 	}
-	if policy := reply.Attributes[string(types.QueueAttributeNameRedrivePolicy)]; policy != "" {
-		if facts.DeadLetterURL, facts.MaxReceives, err = q.redrivePolicy(policy); err != nil {
+	policy := reply.Attributes[string(types.QueueAttributeNameRedrivePolicy)]
+	if policy != "" {
+		facts.DeadLetterURL, facts.MaxReceives, err = q.redrivePolicy(policy)
+		if err != nil {
 			return Facts{}, fmt.Errorf("the redrive policy of queue %s: %w", q.Name(), err)
 		}
 	}

@@ -71,7 +71,8 @@ func (r *redrive) moveAll(ctx context.Context, letters []Message) []error {
 	var moves sync.WaitGroup
 	for i, letter := range letters {
 		moves.Go(func() {
-			if failures[i] = r.Requests.Send(ctx, letter.Copy(r.Requests.MaxBytes, "")); failures[i] == nil {
+			failures[i] = r.Requests.Send(ctx, letter.Copy(r.Requests.MaxBytes, ""))
+			if failures[i] == nil {
 				failures[i] = r.DeadLetters.Delete(ctx, letter.Receipt)
 			}
 		})

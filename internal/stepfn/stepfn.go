@@ -74,7 +74,8 @@ func explain(err error, call string) error {
 	if !ok {
 		return err
 	}
-	switch code := refusal.ErrorCode(); code {
+	code := refusal.ErrorCode()
+	switch code {
 	case "TaskTimedOut", "TaskDoesNotExist", "InvalidToken", "ValidationException": // the last is a token that is too long
 		return fmt.Errorf("%w (%s)", ErrClosed, code)
 	case "AccessDeniedException":

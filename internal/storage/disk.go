@@ -150,7 +150,8 @@ func (d disk) put(_ context.Context, uri string, content io.Reader) error {
 		return diskError(err, uri)
 	}
 	_, err = io.Copy(partial, content)
-	if err = errors.Join(err, partial.Sync(), partial.Close()); err == nil {
+	err = errors.Join(err, partial.Sync(), partial.Close())
+	if err == nil {
 		err = os.Rename(partial.Name(), path)
 	}
 	if err != nil {
@@ -171,7 +172,8 @@ func (d disk) copy(ctx context.Context, from Object, to string) error {
 
 func (d disk) remove(_ context.Context, uris []string) error {
 	for _, uri := range uris {
-		if err := os.Remove(d.path(uri)); err != nil && !missing(err) {
+		err := os.Remove(d.path(uri))
+		if err != nil && !missing(err) {
 			return diskError(err, uri)
 		}
 		pruneHidden(filepath.Dir(d.path(uri)))

@@ -67,7 +67,8 @@ func (s Search) inFolder(list lister) ([]Set, error) {
 	case txn.PathDirect:
 		return s.direct(list)
 	}
-	switch found, err := s.hasSchemaFolders(list); {
+	found, err := s.hasSchemaFolders(list)
+	switch {
 	case err != nil:
 		return nil, err
 	case found:
@@ -121,7 +122,8 @@ func (s Search) bySchema(list lister, root string) ([]Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		if room -= len(found); len(found) > 0 {
+		room -= len(found)
+		if len(found) > 0 {
 			sets = append(sets, Set{schema, found})
 		}
 	}
@@ -176,7 +178,8 @@ func (s Search) schemaAbove(uri string) string {
 	nearest, end := "", 0
 	for _, schema := range s.Schemas {
 		folder := "/" + schemaFolder(schema)
-		if at := strings.LastIndex("/"+uri, folder); at >= 0 {
+		at := strings.LastIndex("/"+uri, folder)
+		if at >= 0 {
 			if cmp.Or(cmp.Compare(at+len(folder), end), cmp.Compare(len(schema), len(nearest))) > 0 {
 				nearest, end = schema, at+len(folder)
 			}

@@ -140,7 +140,8 @@ func (f *File) visit(visit func(*File) error) error {
 	if f.stream != nil {
 		f.fail(f.stream.close())
 	}
-	if failure := f.failure.Load(); failure != nil {
+	failure := f.failure.Load()
+	if failure != nil {
 		return *failure
 	}
 	return err
@@ -160,7 +161,8 @@ type download struct {
 }
 
 func (d *download) Read(p []byte) (int, error) {
-	if failure := d.file.failure.Load(); failure != nil {
+	failure := d.file.failure.Load()
+	if failure != nil {
 		return 0, *failure
 	}
 	if d.offset == d.end {
@@ -211,7 +213,8 @@ func (d *download) close() error {
 		return nil
 	}
 	err := d.body.Close()
-	if d.body = nil; txn.ReasonOf(err) != txn.SourceChanged {
+	d.body = nil
+	if txn.ReasonOf(err) != txn.SourceChanged {
 		return nil
 	}
 	return err

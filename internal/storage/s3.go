@@ -164,7 +164,8 @@ func (b *s3Backend) remove(ctx context.Context, uris []string) error {
 			return s3Error(err, "s3:DeleteObject", batch[0])
 		}
 		for _, failed := range reply.Errors {
-			if code := aws.ToString(failed.Code); code != "NoSuchKey" {
+			code := aws.ToString(failed.Code)
+			if code != "NoSuchKey" {
 				err := &smithy.GenericAPIError{Code: code, Message: aws.ToString(failed.Message)}
 				return s3Error(err, "s3:DeleteObject", s3Scheme+bucket+"/"+aws.ToString(failed.Key))
 			}

@@ -29,7 +29,8 @@ func call[In, Out any](ctx context.Context, clients *s3Clients, bucket string,
 		return nil, err
 	}
 	output, err := operation(client, ctx, input)
-	if region := replyIn(err).Header.Get("X-Amz-Bucket-Region"); region != "" && region != client.Options().Region {
+	region := replyIn(err).Header.Get("X-Amz-Bucket-Region")
+	if region != "" && region != client.Options().Region {
 		client = s3.New(client.Options(), func(o *s3.Options) { o.Region = region })
 		clients.remember(bucket, client)
 		return operation(client, ctx, input)
@@ -70,7 +71,8 @@ func configure(o *s3.Options) {
 	o.UsePathStyle = o.BaseEndpoint != nil
 	// A checksum covers a whole object, so it cannot vouch for a range or a resumed download.
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	if provider := o.Credentials; provider != nil {
+	provider := o.Credentials
+	if provider != nil {
 		// The SDK gives a failure to get credentials no type of its own.
 		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			credentials, err := provider.Retrieve(ctx)

@@ -41,7 +41,8 @@ func s3Error(err error, permission, uri string) error {
 	case "SlowDown", "RequestTimeout", "InternalError", "ServiceUnavailable", "KMS.ThrottlingException", "ThrottlingException":
 		return txn.Transient(txn.StorageDown, err)
 	}
-	switch status := replyIn(err).StatusCode; {
+	status := replyIn(err).StatusCode
+	switch {
 	case code == "AccessDenied" || status == http.StatusForbidden:
 		return fileError(txn.AccessDenied, uri, "Access to %s is denied: Depot's AWS role needs %s there (S3 says: %s)", uri, permission, message)
 	case status == http.StatusNotImplemented:
@@ -65,7 +66,8 @@ func is[E error](err error) bool {
 
 // replyIn is the HTTP reply that err tells of, or an empty one.
 func replyIn(err error) http.Response {
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.Response != nil && reply.Response.Response != nil {
+	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if ok && reply.Response != nil && reply.Response.Response != nil {
 		return *reply.Response.Response
 	}
 	return http.Response{}

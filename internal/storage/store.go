@@ -119,7 +119,8 @@ func first(all objects, limit int) ([]Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if found = append(found, object); len(found) == limit {
+		found = append(found, object)
+		if len(found) == limit {
 			break
 		}
 	}

@@ -99,7 +99,8 @@ func (e *Error) Printable() *Error {
 
 // InAction places err in an action, if it is an *Error with no action yet.
 func InAction(index int, err error) error {
-	if failure, ok := errors.AsType[*Error](err); ok && failure.Action == nil {
+	failure, ok := errors.AsType[*Error](err)
+	if ok && failure.Action == nil {
 		failure.Action = &index
 	}
 	return err

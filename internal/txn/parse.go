@@ -88,7 +88,8 @@ func salvage(body []byte) Request {
 		return Request{}
 	}
 	var request Request
-	if id := fields["id"]; json.Unmarshal(id, &request.ID) != nil && id.Kind() == '0' {
+	id := fields["id"]
+	if json.Unmarshal(id, &request.ID) != nil && id.Kind() == '0' {
 		request.ID = string(id)
 	}
 	_ = json.Unmarshal(fields["dataset"], &request.Dataset)
@@ -96,7 +97,8 @@ func salvage(body []byte) Request {
 	if json.Unmarshal(fields["tags"], &request.Tags) != nil || !request.tagsFit() {
 		request.Tags = nil
 	}
-	if context := fields["context"]; len(context) <= MaxContextBytes && context.IsValid() {
+	context := fields["context"]
+	if len(context) <= MaxContextBytes && context.IsValid() {
 		request.Context = context
 	}
 	return request

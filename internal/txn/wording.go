@@ -35,7 +35,8 @@ func Suggest(name string, known []string) string {
 func nearest(name string, known []string) (best string, least int) {
 	name = strings.ToLower(name[:min(len(name), longestQuote)])
 	for i, candidate := range known {
-		if distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); i == 0 || distance < least {
+		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
+		if i == 0 || distance < least {
 			best, least = candidate, distance
 		}
 	}
@@ -56,7 +57,8 @@ func Mismatch(err *json.SemanticError) string {
 
 // unknownField lists the fields where none is near, since the name then belongs somewhere else.
 func unknownField(name string, known []string) string {
-	if _, distance := nearest(name, known); 3*distance > len(name)+2 {
+	_, distance := nearest(name, known)
+	if 3*distance > len(name)+2 {
 		return fmt.Sprintf("unknown field %s; the fields here are %s", Quote(name), strings.Join(known, ", "))
 	}
 	return "unknown field " + Quote(name) + Suggest(name, known)
@@ -66,7 +68,8 @@ func fieldNames(of reflect.Type) []string {
 	var names []string
 	if of.Kind() == reflect.Struct {
 		for _, field := range reflect.VisibleFields(of) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name != "" && name != "-" {
 				names = append(names, name)
 			}
 		}

@@ -94,7 +94,8 @@ func decode(text []byte, path string, into any, expand func(string) (string, err
 func untypedScalars(spellings map[int64]string) *json.Unmarshalers {
 	return json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *string) error {
-			if kind := dec.PeekKind(); kind == '{' || kind == '[' {
+			kind := dec.PeekKind()
+			if kind == '{' || kind == '[' {
 				return errors.ErrUnsupported
 			}
 			token, err := dec.ReadToken()
@@ -117,14 +118,16 @@ func untypedScalars(spellings map[int64]string) *json.Unmarshalers {
 
 func scalar[T int | int64 | float64 | bool](parse func(string) (T, error)) *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *T) error {
-		if kind := dec.PeekKind(); kind == '{' || kind == '[' || kind == 'n' {
+		kind := dec.PeekKind()
+		if kind == '{' || kind == '[' || kind == 'n' {
 			return errors.ErrUnsupported
 		}
 		token, err := dec.ReadToken()
 		if err != nil {
 			return err
 		}
-		if *into, err = parse(token.String()); err != nil {
+		*into, err = parse(token.String())
+		if err != nil {
 			return &json.SemanticError{}
 		}
 		return nil

@@ -32,16 +32,19 @@ func parse(content []byte, root Place) (ast.Node, error) {
 	}
 	text := lineEnds.Replace(string(decoded))
 	lines := strings.Split(text, "\n")
-	if i := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) }); i >= 0 {
+	i := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) })
+	if i >= 0 {
 		return nil, &Error{root.file, i + 1, "the text is not valid UTF-8: save the file in that encoding"}
 	}
 	tokens := lexer.Tokenize(text)
-	if line := lineTooDeep(tokens); line > 0 {
+	line := lineTooDeep(tokens)
+	if line > 0 {
 		return nil, &Error{root.file, line, "the file is nested too deeply"}
 	}
 	documents, err := parseInPieces(tokens)
 	// The library's own text quotes the lines around the mistake, and they may hold a password.
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if ok && syntax.GetToken() != nil {
 		line, message := syntax.GetToken().Position.Line, syntax.GetMessage()
 		if line >= 1 && line <= len(lines) && variableInFlow.MatchString(lines[line-1]) {
 			message += `; between braces or brackets, a variable needs quotes: "${NAME}"`
@@ -70,7 +73,8 @@ func parseInPieces(tokens token.Tokens) (bodies []ast.Node, err error) {
 			return nil, err
 		}
 		for i, document := range file.Docs {
-			if more, ok := document.Body.(*ast.MappingNode); ok && i == 0 && len(bodies) > 0 {
+			more, ok := document.Body.(*ast.MappingNode)
+			if ok && i == 0 && len(bodies) > 0 {
 				if mapping, ok := bodies[len(bodies)-1].(*ast.MappingNode); ok {
 					mapping.Values = append(mapping.Values, more.Values...)
 					continue
@@ -91,7 +95,8 @@ func pieceLength(tokens token.Tokens) int {
 		if t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType {
 			keys = 0
 		} else if brackets == 0 && t.Position.Column == 1 && t.NextType() == token.MappingValueType && t.Next.Position.Line == t.Position.Line {
-			if keys++; keys > 200 {
+			keys++
+			if keys > 200 {
 				return i
 			}
 		}
@@ -103,7 +108,8 @@ func pieceLength(tokens token.Tokens) int {
 func lineTooDeep(tokens token.Tokens) int {
 	brackets := 0
 	for _, t := range tokens {
-		if brackets += opens[t.Type]; brackets > deepest || t.Type == token.SequenceEntryType && t.Position.Column > 8*deepest {
+		brackets += opens[t.Type]
+		if brackets > deepest || t.Type == token.SequenceEntryType && t.Position.Column > 8*deepest {
 			return t.Position.Line
 		}
 	}

@@ -33,7 +33,8 @@ func newTranslator(fileSize int, expand func(string) (string, error)) *translato
 
 func (t *translator) spend(size int, at Place) error {
 	const bookkeeping = 32
-	if t.allowance -= bookkeeping + len(at.pointer) + size; t.allowance < 0 || t.out.StackDepth() > deepest {
+	t.allowance -= bookkeeping + len(at.pointer) + size
+	if t.allowance < 0 || t.out.StackDepth() > deepest {
 		return at.Errorf("the file is nested too deeply, or its aliases expand to too much")
 	}
 	return nil
@@ -64,7 +65,8 @@ func (t *translator) value(node ast.Node, at Place) error {
 		return t.tagged(n, at)
 	}
 	// A number keeps its digits. What JSON has no spelling for, such as 007, is text.
-	if digits := jsontext.Value(spelling(node)); digits.Kind() == '0' && digits.IsValid() {
+	digits := jsontext.Value(spelling(node))
+	if digits.Kind() == '0' && digits.IsValid() {
 		return t.out.WriteValue(digits)
 	}
 	return t.text(spelling(node), at)
@@ -79,7 +81,8 @@ func spelling(scalar ast.Node) string {
 
 func (t *translator) keyword(meaning jsontext.Token, node ast.Node, at Place) error {
 	err := t.write(meaning, at)
-	if written := spelling(node); written != strings.ToLower(written) {
+	written := spelling(node)
+	if written != strings.ToLower(written) {
 		t.spellings[t.out.OutputOffset()] = written
 	}
 	return err
@@ -94,7 +97,8 @@ func (t *translator) tagged(n *ast.TagNode, at Place) error {
 	if err != nil {
 		return err
 	}
-	if _, isScalar := inner.(ast.ScalarNode); isScalar && n.Start.Value == "!!str" {
+	_, isScalar := inner.(ast.ScalarNode)
+	if isScalar && n.Start.Value == "!!str" {
 		return t.text(spelling(inner), at)
 	}
 	return t.value(inner, at)
@@ -110,7 +114,8 @@ func (t *translator) resolve(node ast.Node, at Place) (ast.Node, error) {
 		case *ast.AnchorNode:
 			t.anchors[spelling(n.Name)], node = n.Value, n.Value
 		case *ast.AliasNode:
-			if node = t.anchors[spelling(n.Value)]; node == nil {
+			node = t.anchors[spelling(n.Value)]
+			if node == nil {
 				return nil, at.Errorf("no anchor is named %q; text that starts with * needs quotes", spelling(n.Value))
 			}
 		case *ast.MappingKeyNode:
@@ -210,7 +215,8 @@ func (t *translator) sequence(n *ast.SequenceNode, at Place) error {
 func (t *translator) text(text string, at Place) error {
 	if t.expand != nil {
 		var err error
-		if text, err = t.expand(text); err != nil {
+		text, err = t.expand(text)
+		if err != nil {
 			return at.Errorf("%v", err)
 		}
 	}

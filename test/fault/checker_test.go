@@ -105,7 +105,8 @@ func (s *stack) gather() evidence {
 func (s *stack) take(queue awsemu.Queue) (bodies []string) {
 	for {
 		reply, err := s.SQS.ReceiveMessage(s.t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &queue.URL, MaxNumberOfMessages: 10})
-		if s.must(err); len(reply.Messages) == 0 {
+		s.must(err)
+		if len(reply.Messages) == 0 {
 			return bodies
 		}
 		var receipts []types.DeleteMessageBatchRequestEntry
@@ -140,7 +141,8 @@ func (e evidence) judge(sent []order) verdict {
 			}
 		}
 		note(&v.unrecorded, found.stored == nil)
-		if v.results += len(found.published); len(found.published) == 0 {
+		v.results += len(found.published)
+		if len(found.published) == 0 {
 			note(&v.lost, true)
 			continue
 		}

@@ -58,7 +58,8 @@ func TestWorkerStaysLevel(t *testing.T) {
 	t.Logf("%-22s %8d %8d", "after", *levelSize/5, sent)
 	for i, gauge := range gauges {
 		warm, last := readings[i][0], readings[i][1]
-		if t.Logf("%-22s %8.0f %8.0f", gauge.name, warm, last); last > warm+gauge.noise {
+		t.Logf("%-22s %8.0f %8.0f", gauge.name, warm, last)
+		if last > warm+gauge.noise {
 			t.Errorf("%s grew by more than %v", gauge.name, gauge.noise)
 		}
 	}

@@ -107,7 +107,8 @@ func (w *weather) serveBatch(call string, reply http.ResponseWriter, request *ht
 		rest, _ := json.Marshal(batch)
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(rest)), int64(len(rest))
 		recorded := httptest.NewRecorder()
-		if emulator.ServeHTTP(recorded, request); recorded.Code != http.StatusOK || json.UnmarshalRead(recorded.Body, &answer) != nil {
+		emulator.ServeHTTP(recorded, request)
+		if recorded.Code != http.StatusOK || json.UnmarshalRead(recorded.Body, &answer) != nil {
 			panic(http.ErrAbortHandler)
 		}
 	}

@@ -51,7 +51,8 @@ func run(m *testing.M) (err error) {
 	if err := loopback.Confine(noAWS.URL); err != nil {
 		return err
 	}
-	if status := m.Run(); status != 0 {
+	status := m.Run()
+	if status != 0 {
 		err = fmt.Errorf("the tests ended with status %d", status)
 	}
 	for _, stop := range slices.Backward(shared.stops) {

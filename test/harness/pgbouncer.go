@@ -47,7 +47,8 @@ func PgBouncer(t testing.TB, dsn string, poolSize int) string {
 	t.Helper()
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
-		if program, err = exec.LookPath("/usr/sbin/pgbouncer"); err != nil {
+		program, err = exec.LookPath("/usr/sbin/pgbouncer")
+		if err != nil {
 			Missing(t, "pgbouncer is not installed")
 		}
 	}
@@ -73,7 +74,8 @@ func PgBouncer(t testing.TB, dsn string, poolSize int) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if _ = bouncer.Wait(); t.Failed() {
+		_ = bouncer.Wait()
+		if t.Failed() {
 			t.Logf("PgBouncer's log ends:\n%s", log.String()[max(0, log.Len()-2000):])
 		}
 	})

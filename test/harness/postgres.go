@@ -73,7 +73,8 @@ func Query(t testing.TB, dsn, sql string) [][]string {
 	for _, fields := range results[len(results)-1].Rows {
 		row := make([]string, len(fields))
 		for i, field := range fields {
-			if row[i] = string(field); field == nil {
+			row[i] = string(field)
+			if field == nil {
 				row[i] = "NULL"
 			}
 		}

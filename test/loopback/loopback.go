@@ -19,7 +19,8 @@ const (
 func Confine(endpoint string) error {
 	var err error
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "AWS_") {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
