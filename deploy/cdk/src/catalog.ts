@@ -1,7 +1,13 @@
-import type { Config, Host, TriggerConfig } from './config';
-import type { DatasetProps } from './dataset';
+import type { Config, DatasetConfig, Host, TriggerConfig } from './config';
 import type { Executor } from './executor';
 import type { Location } from './location';
+
+/** A dataset's config, with the location and the executors themselves in place of their names. */
+interface DatasetEntry extends Omit<DatasetConfig, 'id' | 'location' | 'executors'> {
+  readonly datasetId?: string;
+  readonly location: Location;
+  readonly executors?: readonly { readonly purposes: readonly string[]; readonly executor: Executor }[];
+}
 
 /** Gathers an environment's datasets and triggers, and the locations and executors that they use, into the config. */
 export class Catalog {
@@ -10,7 +16,7 @@ export class Catalog {
 
   constructor(private readonly host: Host) {}
 
-  addDataset(dataset: DatasetProps): void {
+  addDataset(dataset: DatasetEntry): void {
     // A request may name a dataset either way, so ids and names share one space.
     this.claim(`dataset ${dataset.name}`, dataset);
     this.claim(`dataset ${dataset.datasetId ?? dataset.name}`, dataset);

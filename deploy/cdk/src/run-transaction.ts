@@ -1,6 +1,5 @@
 import { aws_sqs as sqs, aws_stepfunctions as sfn } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { Dataset } from './dataset';
 import { payload } from './payload';
 import { SendRequest } from './send-request';
 import type { Action, Value } from './transaction-request';
@@ -12,8 +11,8 @@ export interface RunTransactionProps extends Pick<
   sfn.TaskStateJsonPathBaseProps,
   'comment' | 'stateName' | 'resultSelector' | 'resultPath' | 'outputPath' | 'taskTimeout' | 'heartbeatTimeout'
 > {
-  /** The dataset, or its id or name. */
-  readonly dataset: Dataset | string;
+  /** A `Dataset`, or its id or name. */
+  readonly dataset: { readonly datasetId: string } | string;
   readonly actions: readonly Action[];
   /** Kept in the ledger, and set as Snowflake's QUERY_TAG. */
   readonly tags?: Readonly<Record<string, string>>;
