@@ -26,13 +26,13 @@ import (
 // TestMonitoring runs the Compose stack's programs without their containers, adds a worker that loses its database
 // and its queue, and asks Prometheus what Grafana would ask it.
 func TestMonitoring(t *testing.T) {
-	board, alerts := readDashboard(t), readAlerts(t)
+	parsed, alerts := readDashboard(t), readAlerts(t)
 	prometheus := startStack(t)
 
 	t.Run("every panel shows something", func(t *testing.T) {
 		shown := map[string]bool{} // gauges come and go
 		eventually(t, func() (missing error) {
-			for _, panel := range board.Panels {
+			for _, panel := range parsed.Panels {
 				for _, target := range panel.Targets {
 					// An empty request queue is the one figure that this traffic may leave at zero.
 					mayBeZero := panel.Title == "Waiting"
@@ -50,7 +50,7 @@ func TestMonitoring(t *testing.T) {
 	})
 
 	t.Run("the dataset filter filters", func(t *testing.T) {
-		for _, panel := range board.Panels {
+		for _, panel := range parsed.Panels {
 			for _, target := range panel.Targets {
 				values, err := prometheus.query(variables("other").Replace(target.Expr))
 				filtered := !strings.Contains(panel.Description, "all datasets") && panel.Title != "Workers"
@@ -187,12 +187,12 @@ type dashboard struct {
 	}
 }
 
-func readDashboard(t *testing.T) (board dashboard) {
-	must(t, json.Unmarshal(read(t, "grafana/depot.json"), &board, json.MatchCaseInsensitiveNames(true)))
-	if len(board.Panels) < 2 || len(board.Panels[1].Targets) == 0 {
+func readDashboard(t *testing.T) (parsed dashboard) {
+	must(t, json.Unmarshal(read(t, "grafana/depot.json"), &parsed, json.MatchCaseInsensitiveNames(true)))
+	if len(parsed.Panels) < 2 || len(parsed.Panels[1].Targets) == 0 {
 		t.Fatal("the dashboard has no queries")
 	}
-	return board
+	return parsed
 }
 
 type alert struct {

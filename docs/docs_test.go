@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// fence finds a fenced block, and gives its language, its mark and its text.
+// fence finds a fenced block, and gives its language, its tag and its text.
 var fence = regexp.MustCompile("(?ms)^ *```(\\w*) *(\\w*)\n(.*?)^ *```$")
 
 func must[T any](result T, err error) T {
@@ -47,15 +47,19 @@ func write(t *testing.T, path, text string) string {
 var (
 	link        = regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]*))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	htmlAnchor  = regexp.MustCompile(`<a id="([^"]+)">`)
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
 func prose(page string) string { return fence.ReplaceAllString(read(page), "") }
 
-// anchors are as GitHub makes them.
+// anchors are those that GitHub makes of headings, and those in HTML, which keep links to a renamed heading working.
 func anchors(page string) (names []string) {
 	for _, found := range heading.FindAllStringSubmatch(prose(page), -1) {
 		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(found[1]), ""), " ", "-"))
+	}
+	for _, found := range htmlAnchor.FindAllStringSubmatch(prose(page), -1) {
+		names = append(names, found[1])
 	}
 	return names
 }

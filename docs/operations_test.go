@@ -38,7 +38,7 @@ func cells(table string) (header []string, rows [][]string) {
 	return rows[0], rows[2:]
 }
 
-func spellCounts(c *txn.Counts) string {
+func renderCounts(c *txn.Counts) string {
 	if c == nil {
 		return "no counts"
 	}
@@ -98,7 +98,7 @@ func (e example) follow(opening, section string) txn.Operation {
 		e.fill(table[1], table[3])
 	}
 	result := e.run(blocks[0][3])
-	if got, want := spellCounts(result.Counts), countsSaid.FindStringSubmatch(after)[1]; got != want {
+	if got, want := renderCounts(result.Counts), countsSaid.FindStringSubmatch(after)[1]; got != want {
 		e.Errorf("the counts are %s, and the page says %s", got, want)
 	}
 	if result.Export == nil {

@@ -32,7 +32,7 @@ var (
 	variable = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
-// TestSamples loads each block that is marked, as in ```yaml config, and checks it against its JSON Schema.
+// TestSamples loads each block that is tagged, as in ```yaml config, and checks it against its JSON Schema.
 func TestSamples(t *testing.T) {
 	for _, page := range pages() {
 		blocks := fence.FindAllStringSubmatch(read(page), -1)
@@ -106,7 +106,7 @@ func loadConfig(t *testing.T, path string, blocks [][]string) error {
 		}
 		file := filepath.Join(filepath.Dir(path), dataset.Package)
 		if filepath.Ext(file) != ".yaml" {
-			file = filepath.Join(file, "stand-in.yaml")
+			file = filepath.Join(file, "placeholder.yaml")
 		}
 		write(t, file, string(must(json.Marshal(standIn))))
 	}

@@ -9,7 +9,7 @@ import (
 
 // Handler serves /metrics, /healthz and /readyz. The last answers 503, with the reason, while ready gives an error.
 //
-// /healthz asks nothing of other services, since a restart mends no outage.
+// /healthz asks nothing of other services, since a restart fixes no outage.
 func (m *Metrics) Handler(ready func() error) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))

@@ -24,7 +24,7 @@ func (b *bench) byDepot(name string, t target, as txn.Format) *loader {
 	}}
 }
 
-// bulk has each loader take turns at filling an empty table, and then at loading it again with a tenth of the rows changed.
+// bulk runs the loaders one at a time. Each fills an empty table, and then loads it again with a tenth of the rows changed.
 func (b *bench) bulk(ctx context.Context) error {
 	files := [2]string{"first", "again"}
 	data := [2]orders{{end: b.rows}, {end: b.rows, changeEvery: 10, change: 1}}
@@ -77,13 +77,13 @@ func (b *bench) bulk(ctx context.Context) error {
 
 // measure times a load, after which the table must hold the data.
 func (b *bench) measure(ctx context.Context, into *samples, t target, data orders, load func() error) error {
-	if err := b.settle(ctx, t); err != nil {
+	if err := b.vacuum(ctx, t); err != nil {
 		return err
 	}
 	if err := into.take(load); err != nil {
 		return err
 	}
-	return b.holds(ctx, t, data)
+	return b.checkRows(ctx, t, data)
 }
 
 func onConflict(from string) string {

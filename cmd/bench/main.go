@@ -95,7 +95,7 @@ func (s samples) median() time.Duration { return slices.Sorted(slices.Values(s))
 
 func (s samples) String() string {
 	median := s.median()
-if median < time.Second {
+	if median < time.Second {
 		return fmt.Sprintf("%.1f ms", median.Seconds()*1000)
 	}
 	return fmt.Sprintf("%.2f s", s.median().Seconds())

@@ -77,7 +77,7 @@ func (o orders) save(path string, as txn.Format) error {
 	return errors.Join(o.write(buffered, as), buffered.Flush(), file.Sync(), file.Close())
 }
 
-// digest is the number of rows and the sum of a hash of each, as bench.holds asks the database for them.
+// digest is the number of rows and the sum of a hash of each, as bench.checkRows asks the database for them.
 func (o orders) digest() string {
 	var sum uint64
 	var line []byte

@@ -143,9 +143,9 @@ func (b *bench) latency(ctx context.Context) error {
 	err = b.withWorker(ctx, transactions, func() error {
 		for n := range transactions {
 			time.Sleep(10 * time.Millisecond) // for the worker to become idle
-			err := b.trip(ctx, &byDepot, b.requests.URL, smallRequest(n), func() error { return nil })
+			err := b.roundTrip(ctx, &byDepot, b.requests.URL, smallRequest(n), func() error { return nil })
 			time.Sleep(10 * time.Millisecond)
-			if err := cmp.Or(err, b.trip(ctx, &floor, b.results.URL, smallRequest(n), func() error {
+			if err := cmp.Or(err, b.roundTrip(ctx, &floor, b.results.URL, smallRequest(n), func() error {
 				_, err := conn.Exec(ctx, "INSERT INTO commits VALUES (1)")
 				return err
 			})); err != nil {
@@ -160,8 +160,8 @@ func (b *bench) latency(ctx context.Context) error {
 	return err
 }
 
-// trip times sending a message, receiving one from the results queue, and then.
-func (b *bench) trip(ctx context.Context, into *samples, to string, body *string, then func() error) error {
+// roundTrip times sending a message, receiving one from the results queue, and the call of then.
+func (b *bench) roundTrip(ctx context.Context, into *samples, to string, body *string, then func() error) error {
 	var reply *sqs.ReceiveMessageOutput
 	if err := into.take(func() (err error) {
 		if _, err := b.cloud.SQS.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &to, MessageBody: body}); err != nil {

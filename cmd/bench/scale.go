@@ -38,7 +38,7 @@ func (b *bench) scale(ctx context.Context) error {
 		ratio: float64(peakKiB>>10) / mostMiB, atMost: 1,
 	})
 
-	if err := cmp.Or(b.empty(ctx, plain), fill(new(samples), kept, "tenth.CSV"), fill(new(samples), large, "ten.CSV"), b.settle(ctx, kept), b.settle(ctx, large)); err != nil {
+	if err := cmp.Or(b.empty(ctx, plain), fill(new(samples), kept, "tenth.CSV"), fill(new(samples), large, "ten.CSV"), b.vacuum(ctx, kept), b.vacuum(ctx, large)); err != nil {
 		return err
 	}
 	times := map[target]*samples{kept: {}, large: {}}

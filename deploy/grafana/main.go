@@ -32,8 +32,8 @@ func main() {
 }
 
 func render() ([]byte, error) {
-	board := dashboard.NewDashboardBuilder("Depot") //nolint:staticcheck // The newer schema does not load before Grafana 12.
-	board.Uid("depot").Tags([]string{"depot"}).
+	builder := dashboard.NewDashboardBuilder("Depot") //nolint:staticcheck // The newer schema does not load before Grafana 12.
+	builder.Uid("depot").Tags([]string{"depot"}).
 		Time("now-6h", "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(filter("job", "Job", "depot_build_info")).
@@ -41,18 +41,18 @@ func render() ([]byte, error) {
 
 	var id uint32
 	nextID := func() uint32 { id++; return id }
-	board.WithRow(dashboard.NewRowBuilder("Is work flowing? Is it late? Is it failing?").Id(nextID()))
+	builder.WithRow(dashboard.NewRowBuilder("Is work flowing? Is it late? Is it failing?").Id(nextID()))
 	for _, f := range headlines {
-		board.WithPanel(f.panel().Id(nextID()).Span(gridWidth / uint32(len(headlines))).Height(5))
+		builder.WithPanel(f.panel().Id(nextID()).Span(gridWidth / uint32(len(headlines))).Height(5))
 	}
 	for _, s := range sections {
-		board.WithRow(dashboard.NewRowBuilder(s.title).Id(nextID()))
+		builder.WithRow(dashboard.NewRowBuilder(s.title).Id(nextID()))
 		for _, c := range s.charts {
-			board.WithPanel(c.panel().Id(nextID()).Span(gridWidth / uint32(len(s.charts))).Height(8))
+			builder.WithPanel(c.panel().Id(nextID()).Span(gridWidth / uint32(len(s.charts))).Height(8))
 		}
 	}
 
-	built, err := board.Build()
+	built, err := builder.Build()
 	if err != nil {
 		return nil, err
 	}

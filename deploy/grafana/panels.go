@@ -165,7 +165,7 @@ func queued(matchers string) string {
 	return fmt.Sprintf("max by (job, queue, state) (depot_queue_messages{%s, %s})", inJob, matchers)
 }
 
-// since looks back, because a worker forgets its timestamps when it restarts.
+// since looks back, because a worker loses its timestamps when it restarts.
 func since(by, timestamp string) string {
 	return fmt.Sprintf("time() - (max by (%s) (max_over_time(%s[7d])) > 0)", by, timestamp)
 }

@@ -158,7 +158,7 @@ func bind(s *Schema, spec SchemaSpec, at yamldoc.Place) (err error) {
 	case spec.Table == "" || len(spec.Key) == 0:
 		return at.Errorf("table and key go together: the table that already exists, and the properties that identify its rows")
 	case spec.ID != nil || spec.Sequence != "" || spec.History != "" && !strings.EqualFold(spec.History, "DISABLED"):
-		return at.Errorf("an object with a table has no id, sequence or history: its key stands in for the id")
+		return at.Errorf("an object with a table has no id, sequence or history: its key takes the place of the id")
 	}
 	s.Bound = true
 	s.Table, err = s.Dataset.ParseTable(spec.Table)

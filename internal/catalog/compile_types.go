@@ -18,7 +18,7 @@ var (
 		"binary": value.Of(value.Binary), "any": value.Of(value.Any),
 		"decimal": {Kind: value.Decimal, Precision: 30, Scale: 6},
 	}
-	// foreignTypes gives Depot's spelling of what other languages call a type.
+	// foreignTypes gives Depot's name for what other languages call a type.
 	foreignTypes = map[string]string{
 		"text": "string", "varchar": "string", "uuid": "string", "int": "integer", "bigint": "integer", "long": "integer",
 		"float": "number", "double": "number", "bool": "boolean", "timestamp": "datetime", "timestamptz": "datetime",
@@ -151,8 +151,8 @@ func checkEnum(name string, values []string, at yamldoc.Place) error {
 	return nil
 }
 
-// mostMembers bounds a struct with the structs in it written out, which can double at each level.
-const mostMembers = 10_000
+// maxMembers bounds a struct with the structs in it written out, which can double at each level.
+const maxMembers = 10_000
 
 // structure is a compiled struct.
 type structure struct {
@@ -185,8 +185,8 @@ func (c *compiler) structType(name string, usedAt yamldoc.Place, within []string
 		}
 		compiled.members += c.structs[inner.Name].members
 	}
-	if compiled.members > mostMembers {
-		return value.Type{}, at.Errorf("%s has more than %d members, with those of its structs: use any", name, mostMembers)
+	if compiled.members > maxMembers {
+		return value.Type{}, at.Errorf("%s has more than %d members, with those of its structs: use any", name, maxMembers)
 	}
 	c.structs[name] = compiled
 	return compiled.Type, nil

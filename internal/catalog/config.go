@@ -46,7 +46,7 @@ type Worker struct {
 	ShutdownGrace Duration `json:"shutdownGrace,omitzero"`
 	// Timeout bounds one attempt.
 	Timeout Duration `json:"timeout,omitzero"`
-	// Retention is how long transaction ids are remembered.
+	// Retention is how long transaction ids are kept.
 	Retention Duration `json:"retention,omitzero"`
 }
 
@@ -166,10 +166,10 @@ var Purposes = []Purpose{ForAPI, ForRollup, ForDeployment}
 // UnmarshalText ignores case.
 func (p *Purpose) UnmarshalText(text []byte) error { return txn.OneOf(p, string(text), Purposes) }
 
-// Duration is a positive time, spelled as 25s or 6h.
+// Duration is a positive time, written as 25s or 6h.
 type Duration struct{ time.Duration }
 
-// UnmarshalJSONFrom parses the spelling.
+// UnmarshalJSONFrom parses the text.
 func (d *Duration) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 	var text string
 	if err := json.UnmarshalDecode(dec, &text); err != nil {

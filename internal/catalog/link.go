@@ -26,7 +26,7 @@ func (c *compiler) link(catalog *Catalog) error {
 			}
 		}
 	}
-	ordered, cycle := inUseOrder(c.dataset.Schemas, func(s *Schema) []*Schema {
+	ordered, cycle := topologicalSort(c.dataset.Schemas, func(s *Schema) []*Schema {
 		return slices.DeleteFunc(slices.Clone(s.Uses), func(used *Schema) bool { return used.Dataset != c.dataset })
 	})
 	if cycle != nil {

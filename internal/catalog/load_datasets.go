@@ -30,7 +30,7 @@ func (l loader) loadDatasets() error {
 			return err
 		}
 	}
-	ordered, cycle := inUseOrder(l.catalog.Datasets, (*Dataset).uses)
+	ordered, cycle := topologicalSort(l.catalog.Datasets, (*Dataset).uses)
 	if cycle != nil {
 		at := section.Index(slices.Index(l.catalog.Datasets, cycle[0]))
 		return at.Errorf("datasets use each other in a cycle: %s", chain(cycle, func(d *Dataset) string { return d.Name }))
@@ -136,8 +136,8 @@ func (d *Dataset) uses() []*Dataset {
 	return others
 }
 
-// inUseOrder puts each item after those that it uses. Where it cannot, it gives the cycle, first item repeated last.
-func inUseOrder[T comparable](items []T, uses func(T) []T) (ordered, cycle []T) {
+// topologicalSort puts each item after those that it uses. Where it cannot, it gives the cycle, first item repeated last.
+func topologicalSort[T comparable](items []T, uses func(T) []T) (ordered, cycle []T) {
 	var path []T
 	done := map[T]bool{} // false while the item is on the path
 	var visit func(item T)

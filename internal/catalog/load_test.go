@@ -214,7 +214,7 @@ func TestUnder(t *testing.T) {
 	}
 }
 
-// Bytes allocated stand in for time, which is too noisy to test.
+// Bytes allocated are a proxy for time, which is too noisy to test.
 func TestLoadingGrowsInStepWithSize(t *testing.T) {
 	each := func(n int, format string) string {
 		var text strings.Builder

@@ -10,7 +10,7 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// Naming is how a package's names are spelled in the database.
+// Naming is how a package's names are written in the database.
 type Naming string
 
 // The strategies.
@@ -38,7 +38,7 @@ func (n Naming) Spell(name string) string {
 	}
 }
 
-// qualified spells a dotted name as one identifier.
+// qualified renders a dotted name as one identifier.
 func (n Naming) qualified(name string) string { return n.Spell(strings.ReplaceAll(name, ".", "_")) }
 
 func snake(name string) string {
@@ -78,16 +78,16 @@ func (t TableName) String() string { return strings.Join(t.Parts(), ".") }
 
 // tableNames is where the dataset keeps a schema and its history.
 func (d *Dataset) tableNames(schema string) (table, history TableName) {
-	spell := d.Naming.qualified
+	render := d.Naming.qualified
 	if d.Location.Engine == Postgres {
-		return TableName{Schema: d.SQLName, Name: spell(schema)}, TableName{Schema: d.SQLName, Name: spell(schema + "__history")}
+		return TableName{Schema: d.SQLName, Name: render(schema)}, TableName{Schema: d.SQLName, Name: render(schema + "__history")}
 	}
 	namespace, name := "PUBLIC", schema
 	dot := strings.LastIndexByte(schema, '.')
 	if dot >= 0 {
 		namespace, name = schema[:dot], schema[dot+1:]
 	}
-	return TableName{d.SQLName, spell(namespace), spell(name)}, TableName{d.SQLName, spell(namespace + "_history"), spell(name)}
+	return TableName{d.SQLName, render(namespace), render(name)}, TableName{d.SQLName, render(namespace + "_history"), render(name)}
 }
 
 var tablePart = regexp.MustCompile(`^(?:"((?:[^"\x00]|"")+)"|([\pL\pN_$-]+))(\.|$)`)

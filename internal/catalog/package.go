@@ -145,24 +145,24 @@ func (p *PropertySpecs) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// UnmarshalJSONFrom accepts both spellings.
+// UnmarshalJSONFrom accepts both forms.
 func (p *PropertySpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	type mapping PropertySpec
 	return textOrMapping(dec, &p.Type.Name, (*mapping)(p))
 }
 
-// UnmarshalJSONFrom accepts both spellings.
+// UnmarshalJSONFrom accepts both forms.
 func (t *TypeSpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return textOrMapping(dec, &t.Name, &t.Compound)
 }
 
-// UnmarshalJSONFrom accepts both spellings.
+// UnmarshalJSONFrom accepts both forms.
 func (u *UsingSpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	type mapping UsingSpec
 	return textOrMapping(dec, &u.Schema, (*mapping)(u))
 }
 
-// UnmarshalJSONFrom accepts both spellings.
+// UnmarshalJSONFrom accepts both forms.
 func (s *SQLSpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	type mapping SQLSpec
 	var both string

@@ -29,7 +29,7 @@ var Kinds = []Kind{Object, Record, Enum, Struct, Sequence, Query, View, Procedur
 // UnmarshalText ignores case.
 func (k *Kind) UnmarshalText(text []byte) error { return txn.OneOf(k, string(text), Kinds) }
 
-// The names of the system columns, before the naming strategy spells them.
+// The names of the system columns, before the naming strategy is applied.
 const (
 	ID          = "id"
 	Version     = "version"

@@ -14,7 +14,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// claimFile is in a hidden folder, because a trigger with a suffix passes over hidden folders but not hidden names.
+// claimFile is in a hidden folder, because a trigger with a suffix skips hidden folders but not hidden names.
 const claimFile = "claim.tmp"
 
 var claimName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/` + regexp.QuoteMeta(claimFile) + `$`)
@@ -68,7 +68,7 @@ func (c Claim) Put(ctx context.Context, store *storage.Store) error {
 	return upload.Close()
 }
 
-// Verify fails, with a fault that another attempt mends, if another export has removed the claim.
+// Verify fails, with a transient error, if another export has removed the claim.
 func (c Claim) Verify(ctx context.Context, store *storage.Store) error {
 	_, exists, err := store.Stat(ctx, c.URI(), "")
 	if err == nil && !exists {

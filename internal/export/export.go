@@ -51,7 +51,7 @@ func (s Staged) finalURI(part int) string {
 
 func (s Staged) stagingFolder() string { return s.Folder + stagingPrefix + string(s.ID) + "/" }
 
-// stagedURI has no extension of a data file, so that notifications which filter by one pass it over.
+// stagedURI has no extension of a data file, so that notifications which filter by one skip it.
 func (s Staged) stagedURI(part int) string { return fmt.Sprintf("%s%05d.tmp", s.stagingFolder(), part) }
 
 // Check fails with EXPORT_EXISTS if the export may not write to its folder.

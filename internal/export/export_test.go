@@ -81,7 +81,7 @@ func (f folder) stageClaimed(ids string, overwrite bool) (export.Claim, export.S
 	return claim, staged
 }
 
-// stage returns the export as the ledger gives it back.
+// stage returns the export as the ledger returns it.
 func (f folder) stage(ids string, overwrite bool) (stored export.Staged) {
 	f.Helper()
 	time.Sleep(time.Millisecond) // exports of the same millisecond are in no order

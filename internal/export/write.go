@@ -36,22 +36,22 @@ func Write(ctx context.Context, store *storage.Store, spec Spec, claim Claim, ro
 
 // writer spreads rows over files.
 type writer struct {
-	ctx    context.Context
-	store  *storage.Store
-	spec   Spec
-	staged Staged
-	gauge  gauge
+	ctx       context.Context
+	store     *storage.Store
+	spec      Spec
+	staged    Staged
+	sizeLimit sizeLimit
 
 	upload *storage.Upload
 	file   format.Writer
 }
 
 func (w *writer) writeAll(rows value.Rows) (err error) {
-	w.gauge, err = newGauge(w.spec)
+	w.sizeLimit, err = newSizeLimit(w.spec)
 	if err != nil {
 		return err
 	}
-	w.spec.Options.MaxFileSize = w.gauge.fullAt
+	w.spec.Options.MaxFileSize = w.sizeLimit.fullAt
 
 	// Even without rows there is a file, to show the columns, unless it would be empty.
 	if err := w.startFile(); err != nil {
@@ -68,7 +68,7 @@ func (w *writer) writeAll(rows value.Rows) (err error) {
 }
 
 func (w *writer) write(row *value.Row) error {
-	fits, err := w.gauge.fits(w.file, row)
+	fits, err := w.sizeLimit.fits(w.file, row)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package expr turns the expressions of a package into typed trees. A dialect spells them as SQL.
+// Package expr turns the expressions of a package into typed trees. A dialect renders them as SQL.
 package expr
 
 import (
@@ -33,7 +33,7 @@ const (
 	Lower
 	Upper
 	Trim
-	Text     // its operand in the one spelling that its type has
+	Text     // its operand in its type's canonical text
 	DateOf   // the day of a datetime, in UTC
 	NonEmpty // null for the empty string
 	Now
@@ -103,7 +103,7 @@ func (n *Node) Bind(arguments map[string]*Node) *Node {
 }
 
 // spend takes the expression's terms from a budget, and stops once that is below zero.
-// A comparison's operands count twice, as SQL spells them twice to test for null.
+// A comparison's operands count twice, as the SQL repeats them to test for null.
 func (n *Node) spend(budget int) int {
 	budget--
 	for _, operand := range n.Operands {

@@ -40,10 +40,10 @@ type Server struct {
 	port     int
 	password string
 
-	janitor  *exec.Cmd
-	lifeline io.Closer
-	postgres *exec.Cmd
-	exited   chan struct{}
+	watchdog     *exec.Cmd
+	watchdogPipe io.Closer
+	postgres     *exec.Cmd
+	exited       chan struct{}
 }
 
 // Start starts a throwaway server, and downloads Postgres first if the machine has none.
@@ -71,7 +71,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.startJanitor(); err != nil {
+	if err := s.startWatchdog(); err != nil {
 		return err
 	}
 	if err := s.initdb(ctx); err != nil {
@@ -146,29 +146,29 @@ func (s *Server) Resume(ctx context.Context) error {
 // Stop ends the server and removes its files. It is safe to repeat.
 func (s *Server) Stop() error {
 	err := s.Halt()
-	if s.janitor != nil {
-		_ = s.lifeline.Close()
-		_ = s.janitor.Wait() // RemoveAll reports whatever it left
-		s.janitor = nil
+	if s.watchdog != nil {
+		_ = s.watchdogPipe.Close()
+		_ = s.watchdog.Wait() // RemoveAll reports whatever it left
+		s.watchdog = nil
 	}
 	err = errors.Join(err, s.programs.release(), os.RemoveAll(s.dir))
 	s.programs = programs{}
 	return err
 }
 
-// startJanitor leaves a shell waiting on a pipe that closes when this process ends, however it ends,
+// startWatchdog leaves a shell waiting on a pipe that closes when this process ends, however it ends,
 // so that not even a panic or SIGKILL leaves a server or a folder behind.
-func (s *Server) startJanitor() (err error) {
+func (s *Server) startWatchdog() (err error) {
 	const script = `read -r _; "$1" stop --pgdata "$2/data" --mode immediate; rm -rf "$2"`
-	janitor := s.command(context.Background(), "/bin/sh", "-c", script, "janitor", s.programs.path("pg_ctl"), s.dir)
-	s.lifeline, err = janitor.StdinPipe()
+	watchdog := s.command(context.Background(), "/bin/sh", "-c", script, "watchdog", s.programs.path("pg_ctl"), s.dir)
+	s.watchdogPipe, err = watchdog.StdinPipe()
 	if err != nil {
 		return err
 	}
-	if err := janitor.Start(); err != nil {
+	if err := watchdog.Start(); err != nil {
 		return err
 	}
-	s.janitor = janitor
+	s.watchdog = watchdog
 	return nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// Failures that callers tell apart. Any other may pass.
+// Failures that callers tell apart. Any other is transient.
 var (
 	ErrNoQueue = errors.New("does not exist")
 	ErrDenied  = errors.New("denies access")
@@ -18,7 +18,7 @@ var (
 	ErrUnfit = errors.New("refuses the message")
 )
 
-// explain sorts the failure of a call, or of one entry, that needs the given IAM permission.
+// explain classifies the failure of a call, or of one entry, that needs the given IAM permission.
 func (q *Queue) explain(err error, permission string) error {
 	if err == nil {
 		return nil
@@ -27,7 +27,7 @@ func (q *Queue) explain(err error, permission string) error {
 	if !ok {
 		return fmt.Errorf("queue %s: %w", q.Name(), err)
 	}
-	// SQS has two spellings of most codes, from its two protocols.
+	// SQS has two names for most codes, from its two protocols.
 	code, message := strings.TrimPrefix(refusal.ErrorCode(), "AWS.SimpleQueueService."), refusal.ErrorMessage()
 	switch {
 	case code == "NonExistentQueue" || code == "QueueDoesNotExist":

@@ -72,7 +72,7 @@ func (q *Queue) deleteBatch(ctx context.Context, entries []types.DeleteMessageBa
 	return reply.Failed, nil
 }
 
-// Hide keeps a message from others for the lease, counted from now. A lease of 0 gives it back.
+// Hide keeps a message from others for the lease, counted from now. A lease of 0 releases it.
 func (q *Queue) Hide(ctx context.Context, receipt string, lease time.Duration) error {
 	entry := types.ChangeMessageVisibilityBatchRequestEntry{ReceiptHandle: &receipt, VisibilityTimeout: int32(lease.Seconds())}
 	return q.explain(q.leases.do(ctx, entry, 0), "sqs:ChangeMessageVisibility")

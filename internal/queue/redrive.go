@@ -18,12 +18,12 @@ const (
 // so an interruption can repeat one and never loses one.
 func (s Set) Redrive(ctx context.Context, limit int, moved func()) error {
 	r := redrive{Set: s, started: time.Now(), origins: map[string]bool{}, held: map[string]string{}}
-	defer r.giveBack(context.WithoutCancel(ctx))
+	defer r.release(context.WithoutCancel(ctx))
 	var unfit error
 	for limit > 0 {
 		letters, err := s.DeadLetters.Receive(ctx, limit, redriveWait, redriveLease)
-		due, news := r.sort(letters)
-		if err != nil || !news {
+		due, anyNew := r.selectDue(letters)
+		if err != nil || !anyNew {
 			return errors.Join(err, unfit)
 		}
 		for i, failure := range r.moveAll(ctx, due) {
@@ -53,17 +53,17 @@ type redrive struct {
 	held map[string]string
 }
 
-// sort picks the letters to move, and reports whether any is one that this redrive has not had before.
-func (r *redrive) sort(letters []Message) (due []Message, news bool) {
+// selectDue picks the letters to move, and reports whether any is one that this redrive has not had before.
+func (r *redrive) selectDue(letters []Message) (due []Message, anyNew bool) {
 	for _, letter := range letters {
-		news = news || r.held[letter.ID] == ""
+		anyNew = anyNew || r.held[letter.ID] == ""
 		r.held[letter.ID] = letter.Receipt
 		if !r.origins[letter.Origin()] || letter.Sent.Before(r.started) {
 			r.origins[letter.Origin()] = true
 			due = append(due, letter)
 		}
 	}
-	return due, news
+	return due, anyNew
 }
 
 func (r *redrive) moveAll(ctx context.Context, letters []Message) []error {
@@ -84,7 +84,7 @@ func (r *redrive) moveAll(ctx context.Context, letters []Message) []error {
 	return failures
 }
 
-func (r *redrive) giveBack(ctx context.Context) {
+func (r *redrive) release(ctx context.Context) {
 	var calls sync.WaitGroup
 	for _, receipt := range r.held {
 		calls.Go(func() { _ = r.DeadLetters.Hide(ctx, receipt, 0) }) // failing that, the lease ends by itself

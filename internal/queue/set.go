@@ -29,13 +29,13 @@ func Open(ctx context.Context, config aws.Config, urls catalog.Queue) (Set, erro
 	if err != nil {
 		return Set{}, err
 	}
-	results, resultsErr := openOutlet(ctx, config, urls.ResultsURL)
-	deadLetters, err := openOutlet(ctx, config, cmp.Or(urls.DeadLetterURL, facts.DeadLetterURL))
+	results, resultsErr := openForSending(ctx, config, urls.ResultsURL)
+	deadLetters, err := openForSending(ctx, config, cmp.Or(urls.DeadLetterURL, facts.DeadLetterURL))
 	return Set{&Described{requests, facts}, results, deadLetters}, errors.Join(resultsErr, err)
 }
 
-// openOutlet opens a queue for which the right to send is enough.
-func openOutlet(ctx context.Context, config aws.Config, url string) (*Described, error) {
+// openForSending opens a queue for which the permission to send is enough.
+func openForSending(ctx context.Context, config aws.Config, url string) (*Described, error) {
 	if url == "" {
 		return nil, nil
 	}

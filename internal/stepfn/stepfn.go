@@ -32,7 +32,7 @@ type Client struct{ sfn *sfn.Client }
 // New makes no call.
 func New(config aws.Config) *Client { return &Client{sfn.NewFromConfig(config)} }
 
-// Heartbeat tells the task that its transaction is still in hand.
+// Heartbeat tells the task that its transaction is still running.
 func (c *Client) Heartbeat(ctx context.Context, token string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

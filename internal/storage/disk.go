@@ -18,7 +18,7 @@ import (
 
 // disk is this machine's files.
 type disk struct {
-	// s3Root holds a folder for each bucket, if the disk stands in for S3.
+	// s3Root holds a folder for each bucket, if the disk emulates S3.
 	s3Root string
 }
 

@@ -58,7 +58,7 @@ func (s *Store) findAny(ctx context.Context, search Search) ([]Set, error) {
 			return search.explicit(object)
 		}
 	}
-	list, err := s.surveyedLister(ctx, search.folder())
+	list, err := s.cachedLister(ctx, search.folder())
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +69,8 @@ func (s *Store) lister(ctx context.Context) lister {
 	return func(folder string) objects { return s.List(ctx, folder, "") }
 }
 
-// surveyedLister answers every question about a folder from one request, if one page holds it all.
-func (s *Store) surveyedLister(ctx context.Context, root string) (lister, error) {
+// cachedLister answers every question about a folder from one request, if one page holds it all.
+func (s *Store) cachedLister(ctx context.Context, root string) (lister, error) {
 	page, err := first(s.backend(root).list(ctx, root, "", false), pageSize)
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func everywhere(t *testing.T, test func(*testing.T, place)) {
 	for name, at := range map[string]func(dir string) (*storage.Store, string){
 		"path":     func(dir string) (*storage.Store, string) { return storage.New(nil), dir + "/b/" },
 		"file URI": func(dir string) (*storage.Store, string) { return storage.New(nil), "file://" + dir + "/b/" },
-		"stand-in": func(dir string) (*storage.Store, string) { return storage.Local(dir), "s3://b/" },
+		"emulated": func(dir string) (*storage.Store, string) { return storage.Local(dir), "s3://b/" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -65,7 +65,7 @@ func outcome(err error) string {
 	return ""
 }
 
-// find spells what a search finds, as "schema: path path; schema: path", or else its outcome.
+// find renders what a search finds, as "schema: path path; schema: path", or else its outcome.
 func find(t *testing.T, store *storage.Store, root string, search storage.Search) string {
 	search.URI, search.DatasetID = root+search.URI, "d1"
 	search.Schemas = []string{"pet.Dog", "pet.DogChange", "pet.Visit", "pet.Dog.Toy", "shop.Sale"}
@@ -75,15 +75,15 @@ func find(t *testing.T, store *storage.Store, root string, search storage.Search
 		t.Log(err)
 		return outcome(err)
 	}
-	var spelled []string
+	var rendered []string
 	for _, set := range sets {
 		text := set.Schema + ":"
 		for _, object := range set.Objects {
 			text += " " + strings.TrimPrefix(object.URI, root)
 		}
-		spelled = append(spelled, text)
+		rendered = append(rendered, text)
 	}
-	return strings.Join(spelled, "; ")
+	return strings.Join(rendered, "; ")
 }
 
 func TestLayouts(t *testing.T) {

@@ -19,10 +19,10 @@ const (
 	bytesAhead = 16 << 20
 )
 
-// resumes is how often in a row a download may break without giving a byte.
-const resumes = 3
+// maxResumes is how often in a row a download may break without giving a byte.
+const maxResumes = 3
 
-// Each calls visit with each object in turn, and stops at the first error. A File is valid only during
+// Each calls visit with each object in order, and stops at the first error. A File is valid only during
 // its visit. If a read fails, that error is returned, whatever visit makes of it.
 func (s *Store) Each(ctx context.Context, objects []Object, visit func(index int, file *File) error) error {
 	var fetches sync.WaitGroup
@@ -193,7 +193,7 @@ func (d *download) read(p []byte) (int, error) {
 			return n, nil
 		case d.file.ctx.Err() != nil:
 			return 0, d.file.ctx.Err()
-		case breaks == resumes:
+		case breaks == maxResumes:
 			// Not wrapped, so that no one takes an EOF in it for the end of the file.
 			return 0, txn.Transient(txn.StorageDown, fmt.Errorf("reading %s keeps breaking off at byte %d: %s", d.file.URI(), d.offset, err.Error()))
 		}

@@ -183,7 +183,7 @@ func TestFetchingAheadIsBounded(t *testing.T) {
 	}
 }
 
-func TestRefusalsAreSorted(t *testing.T) {
+func TestRefusalsAreClassified(t *testing.T) {
 	cloud := awstest.AWS(t)
 	for _, c := range []struct {
 		status     int

@@ -15,9 +15,9 @@ import (
 type s3Clients struct {
 	load func(context.Context) (aws.Config, error)
 
-	mu       sync.Mutex
-	home     *s3.Client
-	byBucket map[string]*s3.Client
+	mu            sync.Mutex
+	defaultClient *s3.Client
+	byBucket      map[string]*s3.Client
 }
 
 // call makes one request, and makes it again if S3 answers that the bucket is in another region.
@@ -32,11 +32,11 @@ func call[In, Out any](ctx context.Context, clients *s3Clients, bucket string,
 	region := replyIn(err).Header.Get("X-Amz-Bucket-Region")
 	if region != "" && region != client.Options().Region {
 		client = s3.New(client.Options(), func(o *s3.Options) { o.Region = region })
-		clients.remember(bucket, client)
+		clients.cache(bucket, client)
 		return operation(client, ctx, input)
 	}
 	if err == nil {
-		clients.remember(bucket, client)
+		clients.cache(bucket, client)
 	}
 	return output, err
 }
@@ -44,17 +44,17 @@ func call[In, Out any](ctx context.Context, clients *s3Clients, bucket string,
 func (c *s3Clients) of(ctx context.Context, bucket string) (*s3.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.home == nil {
+	if c.defaultClient == nil {
 		config, err := c.load(ctx)
 		if err != nil {
 			return nil, txn.Transient(txn.Credentials, err)
 		}
-		c.home, c.byBucket = s3.NewFromConfig(config, configure), map[string]*s3.Client{}
+		c.defaultClient, c.byBucket = s3.NewFromConfig(config, configure), map[string]*s3.Client{}
 	}
-	return cmp.Or(c.byBucket[bucket], c.home), nil
+	return cmp.Or(c.byBucket[bucket], c.defaultClient), nil
 }
 
-func (c *s3Clients) remember(bucket string, client *s3.Client) {
+func (c *s3Clients) cache(bucket string, client *s3.Client) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byBucket[bucket] = client

@@ -14,7 +14,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// s3Error sorts the failure of a request that needs the given IAM permission on uri.
+// s3Error classifies the failure of a request that needs the given IAM permission on uri.
 func s3Error(err error, permission, uri string) error {
 	if err == nil || errors.Is(err, context.Canceled) || is[*smithy.CanceledError](err) || txn.ReasonOf(err) != txn.Unknown {
 		return err

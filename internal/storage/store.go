@@ -97,7 +97,7 @@ func Hidden(path string) bool {
 	return false
 }
 
-// loadable also passes over keys that end in a slash, which some tools write to mark a folder.
+// loadable also skips keys that end in a slash, which some tools write to mark a folder.
 func loadable(folder string, object Object) bool {
 	return object.Size > 0 && !strings.HasSuffix(object.URI, "/") && !Hidden(object.URI[len(folder):])
 }

@@ -12,18 +12,18 @@ import (
 // SQS refuses these two characters, which JSON leaves bare. It escapes all others that SQS refuses.
 var noncharacters = strings.NewReplacer("\uFFFE", `\ufffe`, "\uFFFF", `\uffff`)
 
-// EvenTimes spells every time with three decimals, so that times sort as text.
+// EvenTimes writes every time with three decimals, so that times sort as text.
 var EvenTimes = json.WithMarshalers(json.MarshalToFunc(func(to *jsontext.Encoder, t time.Time) error {
 	return to.WriteToken(jsontext.String(t.UTC().Format("2006-01-02T15:04:05.000Z")))
 }))
 
-// Encode spells the request as JSON that SQS accepts.
+// Encode renders the request as JSON that SQS accepts.
 func (r Request) Encode() (string, error) {
 	text, err := json.Marshal(r)
 	return noncharacters.Replace(string(text)), err
 }
 
-// Encode spells the result as JSON that SQS accepts. While that is longer than limit bytes it drops
+// Encode renders the result as JSON that SQS accepts. While that is longer than limit bytes it drops
 // parts, the least needed first. What is left in the end fits the smallest queue, of 1 KiB.
 func (r Result) Encode(limit int) string {
 	text := r.encode()

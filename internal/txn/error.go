@@ -44,7 +44,7 @@ var Codes = []Code{
 	IDConflict, TooManyDeletes, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
 }
 
-// Error is a failure that another attempt would not mend. It ends the transaction as FAILED.
+// Error is a failure that another attempt would not fix. It ends the transaction as FAILED.
 //
 // Its Message may quote a row's value, so it belongs in the result and never in a log.
 type Error struct {

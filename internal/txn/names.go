@@ -22,7 +22,7 @@ const (
 	Export       Operation = "EXPORT"
 )
 
-// Format is how a file spells its rows.
+// Format is how a file encodes its rows.
 type Format string
 
 // The formats.

@@ -31,7 +31,7 @@ type DatasetRef struct {
 	ID string `json:"id"`
 }
 
-// UnmarshalJSONFrom accepts both spellings.
+// UnmarshalJSONFrom accepts both forms.
 func (d *DatasetRef) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() == '"' {
 		return json.UnmarshalDecode(dec, &d.ID)
@@ -91,7 +91,7 @@ type Scope struct {
 	Arguments Arguments `json:"arguments,omitempty"`
 }
 
-// FormatOptions settle what a file leaves open.
+// FormatOptions say how to read what is ambiguous in a file.
 type FormatOptions struct {
 	// Delimiter is the character between CSV fields.
 	Delimiter string `json:"delimiter,omitzero"`

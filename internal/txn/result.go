@@ -70,7 +70,7 @@ type Phase string
 
 // The phases, in their order.
 const (
-	PhaseWait       Phase = "wait"      // for a turn at its tables, or for a free slot
+	PhaseWait       Phase = "wait"      // for its tables' locks, or for a free slot
 	PhasePlan       Phase = "plan"      // listing files and describing tables
 	PhaseStage      Phase = "stage"     // claiming the id and sending rows to the database
 	PhaseExecute    Phase = "execute"   // the block, and the commit

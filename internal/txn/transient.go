@@ -33,7 +33,7 @@ func (r Reason) Outage() bool { return r == DatabaseDown || r == StorageDown || 
 // Limited reports whether the reason uses up one of a transaction's ten attempts.
 func (r Reason) Limited() bool { return !r.Outage() && r != Overtaken && r != Busy }
 
-// TransientError is trouble that may pass. Its text is logged, so it holds no secret and no row's value.
+// TransientError is a failure that a retry may fix. Its text is logged, so it holds no secret and no row's value.
 type TransientError struct {
 	Reason Reason
 	Err    error
@@ -42,14 +42,14 @@ type TransientError struct {
 // Transient marks err as worth another attempt.
 func Transient(reason Reason, err error) error { return &TransientError{Reason: reason, Err: err} }
 
-func (f *TransientError) Error() string { return f.Err.Error() }
+func (e *TransientError) Error() string { return e.Err.Error() }
 
-func (f *TransientError) Unwrap() error { return f.Err }
+func (e *TransientError) Unwrap() error { return e.Err }
 
 // ReasonOf is the reason of the TransientError in err, or Unknown.
 func ReasonOf(err error) Reason {
-	if fault, ok := errors.AsType[*TransientError](err); ok {
-		return fault.Reason
+	if transient, ok := errors.AsType[*TransientError](err); ok {
+		return transient.Reason
 	}
 	return Unknown
 }

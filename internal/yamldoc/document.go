@@ -1,4 +1,4 @@
-// Package yamldoc reads a YAML file into types that have JSON tags, and remembers the line of every value.
+// Package yamldoc reads a YAML file into types that have JSON tags, and records the line of every value.
 //
 // Going through JSON gives files and queue messages one set of tags, and keeps numbers exact.
 package yamldoc
@@ -79,7 +79,7 @@ func decode(text []byte, path string, into any, expand func(string) (string, err
 	if err := t.value(body, root); err != nil {
 		return root, err
 	}
-	err = json.Unmarshal(t.json.Bytes(), into, json.RejectUnknownMembers(true), json.WithUnmarshalers(untypedScalars(t.spellings)))
+	err = json.Unmarshal(t.json.Bytes(), into, json.RejectUnknownMembers(true), json.WithUnmarshalers(untypedScalars(t.originals)))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		at := root
 		at.pointer = semantic.JSONPointer
@@ -91,7 +91,7 @@ func decode(text []byte, path string, into any, expand func(string) (string, err
 }
 
 // untypedScalars let the field decide a scalar's type: `id: 282e404` is text, and `concurrency: ${N}` a number.
-func untypedScalars(spellings map[int64]string) *json.Unmarshalers {
+func untypedScalars(originals map[int64]string) *json.Unmarshalers {
 	return json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *string) error {
 			kind := dec.PeekKind()
@@ -99,8 +99,8 @@ func untypedScalars(spellings map[int64]string) *json.Unmarshalers {
 				return errors.ErrUnsupported
 			}
 			token, err := dec.ReadToken()
-			if spelling, differs := spellings[dec.InputOffset()]; differs {
-				*into = spelling
+			if original, differs := originals[dec.InputOffset()]; differs {
+				*into = original
 			} else if err == nil && token.Kind() != 'n' {
 				*into = token.String()
 			}

@@ -19,22 +19,22 @@ type translator struct {
 	out     *jsontext.Encoder
 	anchors map[string]ast.Node
 	expand  func(string) (string, error)
-	// spellings holds TRUE and NULL as they were written, by where they end in the JSON, for a field that wants text.
-	spellings map[int64]string
-	// allowance is the work that is left, in bytes. Aliases can make a small file expand without end.
-	allowance int
+	// originals holds TRUE and NULL as they were written, by where they end in the JSON, for a field that wants text.
+	originals map[int64]string
+	// budget is the work that is left, in bytes. Aliases can make a small file expand without end.
+	budget int
 }
 
 func newTranslator(fileSize int, expand func(string) (string, error)) *translator {
-	t := &translator{anchors: map[string]ast.Node{}, expand: expand, spellings: map[int64]string{}, allowance: 16<<20 + 256*fileSize}
+	t := &translator{anchors: map[string]ast.Node{}, expand: expand, originals: map[int64]string{}, budget: 16<<20 + 256*fileSize}
 	t.out = jsontext.NewEncoder(&t.json)
 	return t
 }
 
 func (t *translator) spend(size int, at Place) error {
 	const bookkeeping = 32
-	t.allowance -= bookkeeping + len(at.pointer) + size
-	if t.allowance < 0 || t.out.StackDepth() > deepest {
+	t.budget -= bookkeeping + len(at.pointer) + size
+	if t.budget < 0 || t.out.StackDepth() > deepest {
 		return at.Errorf("the file is nested too deeply, or its aliases expand to too much")
 	}
 	return nil
@@ -55,24 +55,24 @@ func (t *translator) value(node ast.Node, at Place) error {
 	case *ast.BoolNode:
 		return t.keyword(jsontext.Bool(n.Value), n, at)
 	case *ast.LiteralNode:
-		return t.text(spelling(n), at)
+		return t.text(sourceText(n), at)
 	case *ast.StringNode:
 		// To the parser, a number too large for 64 bits is text.
 		if n.Token.Type != token.StringType {
-			return t.text(spelling(n), at)
+			return t.text(sourceText(n), at)
 		}
 	case *ast.TagNode:
 		return t.tagged(n, at)
 	}
-	// A number keeps its digits. What JSON has no spelling for, such as 007, is text.
-	digits := jsontext.Value(spelling(node))
+	// A number keeps its digits. What JSON cannot write as a number, such as 007, is text.
+	digits := jsontext.Value(sourceText(node))
 	if digits.Kind() == '0' && digits.IsValid() {
 		return t.out.WriteValue(digits)
 	}
-	return t.text(spelling(node), at)
+	return t.text(sourceText(node), at)
 }
 
-func spelling(scalar ast.Node) string {
+func sourceText(scalar ast.Node) string {
 	if block, ok := scalar.(*ast.LiteralNode); ok {
 		return block.Value.Value
 	}
@@ -81,9 +81,9 @@ func spelling(scalar ast.Node) string {
 
 func (t *translator) keyword(meaning jsontext.Token, node ast.Node, at Place) error {
 	err := t.write(meaning, at)
-	written := spelling(node)
+	written := sourceText(node)
 	if written != strings.ToLower(written) {
-		t.spellings[t.out.OutputOffset()] = written
+		t.originals[t.out.OutputOffset()] = written
 	}
 	return err
 }
@@ -99,7 +99,7 @@ func (t *translator) tagged(n *ast.TagNode, at Place) error {
 	}
 	_, isScalar := inner.(ast.ScalarNode)
 	if isScalar && n.Start.Value == "!!str" {
-		return t.text(spelling(inner), at)
+		return t.text(sourceText(inner), at)
 	}
 	return t.value(inner, at)
 }
@@ -107,16 +107,16 @@ func (t *translator) tagged(n *ast.TagNode, at Place) error {
 // resolve gives the node that an anchor or an alias stands for.
 func (t *translator) resolve(node ast.Node, at Place) (ast.Node, error) {
 	for node != nil {
-		if err := t.spend(len(spelling(node)), at); err != nil {
+		if err := t.spend(len(sourceText(node)), at); err != nil {
 			return nil, err
 		}
 		switch n := node.(type) {
 		case *ast.AnchorNode:
-			t.anchors[spelling(n.Name)], node = n.Value, n.Value
+			t.anchors[sourceText(n.Name)], node = n.Value, n.Value
 		case *ast.AliasNode:
-			node = t.anchors[spelling(n.Value)]
+			node = t.anchors[sourceText(n.Value)]
 			if node == nil {
-				return nil, at.Errorf("no anchor is named %q; text that starts with * needs quotes", spelling(n.Value))
+				return nil, at.Errorf("no anchor is named %q; text that starts with * needs quotes", sourceText(n.Value))
 			}
 		case *ast.MappingKeyNode:
 			node = n.Value
@@ -138,7 +138,7 @@ func (t *translator) key(member *ast.MappingValueNode, at Place) (string, error)
 	if _, isScalar := key.(ast.ScalarNode); !isScalar {
 		return "", &Error{at.file, lineOf(member.Key), "a key must be plain text"}
 	}
-	return spelling(key), nil
+	return sourceText(key), nil
 }
 
 func (t *translator) mapping(n *ast.MappingNode, at Place) error {

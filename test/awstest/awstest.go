@@ -1,4 +1,4 @@
-// Package awstest gives tests an emulated AWS. It is apart from testrig because it is slow to link.
+// Package awstest gives tests an emulated AWS. It is apart from package harness because it is slow to link.
 package awstest
 
 import (
@@ -37,7 +37,7 @@ func AWS(t testing.TB) *Cloud {
 	return &Cloud{sharedEmulator(t), t}
 }
 
-// Load stands in for awsconfig.Load.
+// Load replaces awsconfig.Load.
 func (c *Cloud) Load(context.Context) (aws.Config, error) { return c.Config, nil }
 
 // Bucket makes a bucket that no other test has, and returns its name.

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// Intercept stands in for awsconfig.Load with settings whose requests go to handle, which may answer
+// Intercept replaces awsconfig.Load with settings whose requests go to handle, which may answer
 // them itself or pass them on to the emulator. The SDK's own retries are off, so that each fault shows.
 func (c *Cloud) Intercept(handle func(w http.ResponseWriter, r *http.Request, emulator http.Handler)) func(context.Context) (aws.Config, error) {
 	c.t.Helper()

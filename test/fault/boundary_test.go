@@ -173,5 +173,5 @@ func (s *stack) wantLoadAndExport(replayed bool) {
 	s.AwaitEmpty()
 	equal(s.t, "rows", s.logRows(), manyRows)
 	equal(s.t, "dead letters", s.Depth(s.DeadLetters), 0)
-	equal(s.t, "follow-up work left", harness.Query(s.t, s.DSN, "SELECT follow_up FROM shop."+ledger)[0][0], "NULL")
+	equal(s.t, "post-commit work left", harness.Query(s.t, s.DSN, "SELECT follow_up FROM shop."+ledger)[0][0], "NULL")
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/depot/depot/test/harness"
 )
 
-// order is a transaction that the soak sent. Each appends rows that hold its id, so that a second apply shows.
-type order struct {
+// sentTransaction is a transaction that the soak sent. Each appends rows that hold its id, so that a second apply shows.
+type sentTransaction struct {
 	id   string
 	rows int
 	// outcomes are those that it may have.
@@ -30,27 +30,27 @@ type order struct {
 
 func (s *soak) send(count int) {
 	for range count {
-		o := order{id: fmt.Sprint("t", len(s.sent)), rows: 1, outcomes: []string{"SUCCEEDED"}}
-		actions := []string{appendNote(o.id)}
-		switch n := s.dice.IntN(100); {
+		tx := sentTransaction{id: fmt.Sprint("t", len(s.sent)), rows: 1, outcomes: []string{"SUCCEEDED"}}
+		actions := []string{appendNote(tx.id)}
+		switch n := s.random.IntN(100); {
 		case n < 8:
-			o.rows, actions = 2, append(actions, sleep(10), upsert("p.Count", fmt.Sprintf(`{"id":%d,"count":%d}`, n, len(s.sent))), appendNote(o.id))
+			tx.rows, actions = 2, append(actions, sleep(10), upsert("p.Count", fmt.Sprintf(`{"id":%d,"count":%d}`, n, len(s.sent))), appendNote(tx.id))
 		case n < 16:
-			o.rows, actions = 5, []string{s.appendFile(o.id, 5)}
+			tx.rows, actions = 5, []string{s.appendFile(tx.id, 5)}
 		case n < 18:
-			o.rows, actions = manyRows, []string{s.appendFile(o.id, manyRows)}
+			tx.rows, actions = manyRows, []string{s.appendFile(tx.id, manyRows)}
 		case n < 22:
-			o.exports, actions = true, append(actions, s.export("p.Item", o.id, 30))
+			tx.exports, actions = true, append(actions, s.export("p.Item", tx.id, 30))
 		case n < 26:
-			o.outcomes, actions = []string{"DUPLICATE_ID"}, append(actions, upsert("p.Count", `{"id":1},{"id":1}`))
+			tx.outcomes, actions = []string{"DUPLICATE_ID"}, append(actions, upsert("p.Count", `{"id":1},{"id":1}`))
 		case n < 31: // A second run of this one would as likely as not end the other way.
-			o.outcomes, actions = []string{"SUCCEEDED", "SQL_ERROR"}, append(actions, call("p.Gamble"))
+			tx.outcomes, actions = []string{"SUCCEEDED", "SQL_ERROR"}, append(actions, call("p.Gamble"))
 		}
-		s.sent = append(s.sent, o)
-		s.Send(request(o.id, actions...))
+		s.sent = append(s.sent, tx)
+		s.Send(request(tx.id, actions...))
 		// A new message rightly runs a failed id again, so only those with one outcome are sent twice.
-		if s.dice.IntN(20) == 0 && len(o.outcomes) == 1 && s.resends {
-			s.Send(request(o.id, actions...))
+		if s.random.IntN(20) == 0 && len(tx.outcomes) == 1 && s.resends {
+			s.Send(request(tx.id, actions...))
 		}
 	}
 }
@@ -119,8 +119,8 @@ func (s *stack) take(queue awsemu.Queue) (bodies []string) {
 	}
 }
 
-// verdict names the transactions that broke each promise.
-type verdict struct {
+// report names the transactions that broke each guarantee.
+type report struct {
 	transactions, failed, results int
 	// lost lack their result, their rows, their files or their dead letter.
 	lost, twice []string
@@ -131,44 +131,44 @@ type verdict struct {
 	unrecorded []string
 }
 
-func (e evidence) judge(sent []order) verdict {
-	v := verdict{transactions: len(sent)}
-	for _, o := range sent {
-		found := e.of(o.id)
+func (e evidence) check(sent []sentTransaction) report {
+	r := report{transactions: len(sent)}
+	for _, tx := range sent {
+		found := e.of(tx.id)
 		note := func(list *[]string, broken bool) {
 			if broken {
-				*list = append(*list, o.id)
+				*list = append(*list, tx.id)
 			}
 		}
-		note(&v.unrecorded, found.stored == nil)
-		v.results += len(found.published)
+		note(&r.unrecorded, found.stored == nil)
+		r.results += len(found.published)
 		if len(found.published) == 0 {
-			note(&v.lost, true)
+			note(&r.lost, true)
 			continue
 		}
 		first := found.published[0]
-		differs := func(other txn.Result) bool { return essence(other) != essence(first) }
+		differs := func(other txn.Result) bool { return canonical(other) != canonical(first) }
 		disagrees := slices.ContainsFunc(found.published, differs) || found.stored != nil && differs(*found.stored)
-		note(&v.unexpected, !slices.Contains(o.outcomes, outcome(first)))
+		note(&r.unexpected, !slices.Contains(tx.outcomes, outcome(first)))
 		if first.Status != txn.Succeeded {
-			v.failed++
-			note(&v.lost, found.deadLetters == 0)
-			note(&v.contradictory, disagrees || found.rows > 0 || len(found.files) > 0)
+			r.failed++
+			note(&r.lost, found.deadLetters == 0)
+			note(&r.contradictory, disagrees || found.rows > 0 || len(found.files) > 0)
 			continue
 		}
 		var files []string
-		if o.exports {
+		if tx.exports {
 			files = first.ActionResults[1].Export.Files
 		}
-		note(&v.lost, found.rows < o.rows || slices.ContainsFunc(files, func(file string) bool { return !slices.Contains(found.files, file) }))
-		note(&v.twice, found.rows > o.rows || len(found.files) > len(files))
-		note(&v.contradictory, disagrees || found.deadLetters > 0)
+		note(&r.lost, found.rows < tx.rows || slices.ContainsFunc(files, func(file string) bool { return !slices.Contains(found.files, file) }))
+		note(&r.twice, found.rows > tx.rows || len(found.files) > len(files))
+		note(&r.contradictory, disagrees || found.deadLetters > 0)
 	}
-	return v
+	return r
 }
 
-// essence is what every result of one id must share. A failed id may rightly run again, at another time.
-func essence(result txn.Result) string {
+// canonical is what every result of one id must share. A failed id may rightly run again, at another time.
+func canonical(result txn.Result) string {
 	if result.Status != txn.Succeeded {
 		return outcome(result)
 	}
@@ -176,25 +176,25 @@ func essence(result txn.Result) string {
 	return result.Encode(1 << 20)
 }
 
-func (v verdict) clean() bool {
-	return len(slices.Concat(v.lost, v.twice, v.contradictory, v.unexpected, v.unrecorded)) == 0
+func (r report) clean() bool {
+	return len(slices.Concat(r.lost, r.twice, r.contradictory, r.unexpected, r.unrecorded)) == 0
 }
 
-func (v verdict) String() string {
+func (r report) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d transactions, of which %d failed; %d results", v.transactions, v.failed, v.results)
+	fmt.Fprintf(&text, "%d transactions, of which %d failed; %d results", r.transactions, r.failed, r.results)
 	line := func(what string, ids []string) {
 		fmt.Fprintf(&text, "\n%6d %s %s", len(ids), what, strings.Join(ids[:min(len(ids), 5)], " "))
 	}
-	line("lost", v.lost)
-	line("applied twice", v.twice)
-	line("with contradictory results", v.contradictory)
-	line("with an unexpected outcome", v.unexpected)
-	line("missing from the ledger", v.unrecorded)
+	line("lost", r.lost)
+	line("applied twice", r.twice)
+	line("with contradictory results", r.contradictory)
+	line("with an unexpected outcome", r.unexpected)
+	line("missing from the ledger", r.unrecorded)
 	return text.String()
 }
 
-func TestCheckerSeesEachBrokenPromise(t *testing.T) {
+func TestCheckerSeesEachBrokenGuarantee(t *testing.T) {
 	success, failure := txn.Result{Status: txn.Succeeded}, txn.Result{Status: txn.Failed, Error: &txn.Error{Code: txn.SQLError}}
 	e := evidence{
 		"sound":       {rows: 1, stored: &success, published: []txn.Result{success, success}},
@@ -206,13 +206,13 @@ func TestCheckerSeesEachBrokenPromise(t *testing.T) {
 		"half-failed": {rows: 1, stored: &failure, published: []txn.Result{failure}, deadLetters: 1},
 		"dead":        {rows: 1, stored: &success, published: []txn.Result{success}, deadLetters: 1},
 	}
-	var sent []order
+	var sent []sentTransaction
 	for _, id := range slices.Sorted(maps.Keys(e)) {
-		sent = append(sent, order{id: id, rows: 1, outcomes: []string{"SUCCEEDED"}})
+		sent = append(sent, sentTransaction{id: id, rows: 1, outcomes: []string{"SUCCEEDED"}})
 	}
-	v := e.judge(sent)
-	equal(t, "lost", fmt.Sprint(v.lost), "[no-letter no-result no-rows]")
-	equal(t, "applied twice", fmt.Sprint(v.twice), "[doubled]")
-	equal(t, "contradictory", fmt.Sprint(v.contradictory), "[dead half-failed two-minds]")
-	equal(t, "unexpected", fmt.Sprint(v.unexpected), "[half-failed no-letter]")
+	r := e.check(sent)
+	equal(t, "lost", fmt.Sprint(r.lost), "[no-letter no-result no-rows]")
+	equal(t, "applied twice", fmt.Sprint(r.twice), "[doubled]")
+	equal(t, "contradictory", fmt.Sprint(r.contradictory), "[dead half-failed two-minds]")
+	equal(t, "unexpected", fmt.Sprint(r.unexpected), "[half-failed no-letter]")
 }

@@ -68,7 +68,7 @@ func TestTimeoutStopsTheQueryThroughPgBouncer(t *testing.T) {
 	equal(t, "rows", s.Notes(), "quick")
 }
 
-func TestIDIsForgottenAfterItsRetention(t *testing.T) {
+func TestIDIsPrunedAfterItsRetention(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, "", workertest.Options{})
 	s.spawn(setup{worker: "retention: 1s"})

@@ -30,7 +30,7 @@ func TestOutage(t *testing.T) {
 		s := newStack(t, server.DSN(), queue)
 		worker := s.spawn(setup{})
 		s.must(server.Halt())
-		s.sitOut(worker, txn.DatabaseDown, func() { s.must(server.Resume(t.Context())) })
+		s.runThroughOutage(worker, txn.DatabaseDown, func() { s.must(server.Resume(t.Context())) })
 	})
 	t.Run("of the database's password", func(t *testing.T) {
 		t.Parallel()
@@ -41,7 +41,7 @@ func TestOutage(t *testing.T) {
 			harness.Exec(t, s.admin, fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", user.Username(), to))
 		}
 		setPassword("rotated")
-		s.sitOut(s.spawn(setup{}), txn.Credentials, func() { setPassword(password) })
+		s.runThroughOutage(s.spawn(setup{}), txn.Credentials, func() { setPassword(password) })
 	})
 	t.Run("of S3", func(t *testing.T) {
 		t.Parallel()
@@ -54,11 +54,11 @@ func TestOutage(t *testing.T) {
 			}
 			emulator.ServeHTTP(w, r)
 		})})
-		s.sitOut(worker, txn.StorageDown, func() { over.Store(true) })
+		s.runThroughOutage(worker, txn.StorageDown, func() { over.Store(true) })
 	})
 }
 
-func (s *stack) sitOut(worker *process, reason txn.Reason, restore func()) {
+func (s *stack) runThroughOutage(worker *process, reason txn.Reason, restore func()) {
 	const count = 20
 	for i := range count {
 		id := fmt.Sprint("t", i)
@@ -92,7 +92,7 @@ func TestDeadExecutorHoldsUpNoOther(t *testing.T) {
 	worker := s.spawn(setup{worker: "concurrency: 2", farDSN: network.DSN + "&connect_timeout=1"})
 	const stuck, free = 60, 20
 	for i := range stuck {
-		s.Send(requestTo("far", fmt.Sprint("far", i), sleep(0))) // No table makes these take turns.
+		s.Send(requestTo("far", fmt.Sprint("far", i), sleep(0))) // These lock no table, so they can all run at once.
 	}
 	worker.awaitRetry(string(txn.DatabaseDown))
 	for i := range free {

@@ -32,26 +32,26 @@ func TestSoak(t *testing.T) {
 		t.Skip("this takes minutes: run make soak")
 	}
 	s, started := newSoak(t), time.Now()
-	var deck []fault
-	struck := map[string]int{}
+	var pending []fault
+	injected := map[string]int{}
 	for range *soakSize / perRound {
-		if len(deck) == 0 {
-			for _, i := range s.dice.Perm(len(faults)) {
-				deck = append(deck, faults[i])
+		if len(pending) == 0 {
+			for _, i := range s.random.Perm(len(faults)) {
+				pending = append(pending, faults[i])
 			}
 		}
-		s.round(deck[0])
-		struck[deck[0].name]++
-		deck = deck[1:]
+		s.round(pending[0])
+		injected[pending[0].name]++
+		pending = pending[1:]
 	}
-	v := s.settle()
+	r := s.finish()
 	t.Logf("seed %d, Postgres %s, %s", *seed, harness.Query(t, s.admin, "SHOW server_version")[0][0], time.Since(started).Round(time.Second))
 	for _, f := range faults {
-		t.Logf("%6d × %s", struck[f.name], f.name)
+		t.Logf("%6d × %s", injected[f.name], f.name)
 	}
-	t.Log(s.weather)
-	t.Log(v)
-	if !v.clean() {
+	t.Log(s.injector)
+	t.Log(r)
+	if !r.clean() {
 		t.Fail()
 	}
 }
@@ -65,11 +65,11 @@ func TestCheckerFailsWithoutTheLedger(t *testing.T) {
 	harness.Exec(t, s.DSN, `CREATE FUNCTION shop.discard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 		CREATE TRIGGER discard BEFORE INSERT ON shop.`+ledger+` FOR EACH ROW EXECUTE FUNCTION shop.discard()`)
 	for range 5 {
-		s.round(fault{strike: (*soak).killAtCommit})
+		s.round(fault{inject: (*soak).killAtCommit})
 	}
-	v := s.settle()
-	t.Log(v)
-	if len(v.twice) == 0 || len(v.contradictory) == 0 {
+	r := s.finish()
+	t.Log(r)
+	if len(r.twice) == 0 || len(r.contradictory) == 0 {
 		t.Error("the checker missed the faults that the ledger is there to absorb")
 	}
 }
@@ -77,17 +77,17 @@ func TestCheckerFailsWithoutTheLedger(t *testing.T) {
 // soak is three workers at work, each behind a network of its own. The first also goes through PgBouncer.
 type soak struct {
 	*stack
-	dice    *rand.Rand
-	server  *localpg.Server
-	weather *weather
-	seats   []*seat
+	random   *rand.Rand
+	server   *localpg.Server
+	injector *faultInjector
+	slots    []*workerSlot
 
 	resends bool
-	sent    []order
+	sent    []sentTransaction
 }
 
-// seat is a place for one worker process at a time.
-type seat struct {
+// workerSlot holds one worker process at a time.
+type workerSlot struct {
 	*process
 	setup   setup
 	network *pgproxy.Proxy
@@ -96,55 +96,55 @@ type seat struct {
 func newSoak(t *testing.T) *soak {
 	server := harness.OwnPostgres(t)
 	s := &soak{
-		stack: newStack(t, server.DSN(), workertest.Options{Visibility: soakLease}),
-		dice:  rand.New(rand.NewPCG(*seed, 0)), server: server, weather: newWeather(*seed), resends: true,
+		stack:  newStack(t, server.DSN(), workertest.Options{Visibility: soakLease}),
+		random: rand.New(rand.NewPCG(*seed, 0)), server: server, injector: newFaultInjector(*seed), resends: true,
 	}
 	s.Send(request("items", upsert("p.Item", `{"id":"1","name":"one"},{"id":"2","name":"two"},{"id":"3","name":"three"}`)))
-	aws := s.behind(s.weather.serve)
+	aws := s.behind(s.injector.serve)
 	for _, dsn := range []string{harness.PgBouncer(t, s.DSN, 6), s.DSN, s.DSN} {
 		network := pgproxy.Start(t, dsn)
 		with := setup{dsn: network.DSN, aws: aws, worker: "shutdownGrace: 100ms"}
-		s.seats = append(s.seats, &seat{s.spawn(with), with, network})
+		s.slots = append(s.slots, &workerSlot{s.spawn(with), with, network})
 	}
 	s.AwaitEmpty()
 	s.take(s.Results)
 	return s
 }
 
-// A fault strikes while transactions are under way, and lasts while more arrive.
+// A fault is injected while transactions are under way, and lasts while more arrive.
 type fault struct {
 	name   string
-	strike func(*soak, *seat) (heal func())
+	inject func(*soak, *workerSlot) (heal func())
 }
 
 var faults = []fault{
-	{"SIGKILL", func(s *soak, victim *seat) func() { return s.replace(syscall.SIGKILL, victim) }},
-	{"SIGKILL of every worker", func(s *soak, _ *seat) func() { return s.replace(syscall.SIGKILL, s.seats...) }},
+	{"SIGKILL", func(s *soak, victim *workerSlot) func() { return s.replace(syscall.SIGKILL, victim) }},
+	{"SIGKILL of every worker", func(s *soak, _ *workerSlot) func() { return s.replace(syscall.SIGKILL, s.slots...) }},
 	{"SIGKILL between a commit and its reply", (*soak).killAtCommit},
-	{"SIGTERM with too little grace", func(s *soak, victim *seat) func() { return s.replace(syscall.SIGTERM, victim) }},
-	{"a worker frozen for two leases", func(_ *soak, victim *seat) func() {
+	{"SIGTERM with too little grace", func(s *soak, victim *workerSlot) func() { return s.replace(syscall.SIGTERM, victim) }},
+	{"a worker frozen for two leases", func(_ *soak, victim *workerSlot) func() {
 		victim.signal(syscall.SIGSTOP)
 		return after(2*soakLease, func() { victim.signal(syscall.SIGCONT) })
 	}},
-	{"a crash of Postgres", func(s *soak, _ *seat) func() {
+	{"a crash of Postgres", func(s *soak, _ *workerSlot) func() {
 		s.must(s.server.Halt())
 		return after(time.Second, func() { s.must(s.server.Resume(s.t.Context())) })
 	}},
-	{"every connection cut", func(s *soak, _ *seat) func() {
+	{"every connection cut", func(s *soak, _ *workerSlot) func() {
 		s.cutAll()
 		return s.cutAll
 	}},
-	{"a worker's connections stalled, then cut", func(_ *soak, victim *seat) func() {
+	{"a worker's connections stalled, then cut", func(_ *soak, victim *workerSlot) func() {
 		victim.network.GoDark()
 		return after(2*time.Second, victim.network.Cut)
 	}},
-	{"a connection stalled for good", func(s *soak, victim *seat) func() {
-		s.trap(victim, []string{pgproxy.Claim, pgproxy.Block, pgproxy.Commit}[s.dice.IntN(3)])
+	{"a connection stalled for good", func(s *soak, victim *workerSlot) func() {
+		s.trap(victim, []string{pgproxy.Claim, pgproxy.Block, pgproxy.Commit}[s.random.IntN(3)])
 		return s.AwaitEmpty
 	}},
-	{"SQS and S3 down for longer than a lease", func(s *soak, _ *seat) func() {
-		s.weather.down.Store(true)
-		return after(soakLease+time.Second, func() { s.weather.down.Store(false) })
+	{"SQS and S3 down for longer than a lease", func(s *soak, _ *workerSlot) func() {
+		s.injector.down.Store(true)
+		return after(soakLease+time.Second, func() { s.injector.down.Store(false) })
 	}},
 }
 
@@ -155,14 +155,14 @@ func after(wait time.Duration, heal func()) func() {
 
 func (s *soak) round(f fault) {
 	s.send(perRound / 2)
-	time.Sleep(time.Duration(s.dice.IntN(30)) * time.Millisecond)
-	heal := f.strike(s, s.seats[s.dice.IntN(len(s.seats))])
+	time.Sleep(time.Duration(s.random.IntN(30)) * time.Millisecond)
+	heal := f.inject(s, s.slots[s.random.IntN(len(s.slots))])
 	s.send(perRound / 2)
 	heal()
 	s.Await("the workers to catch up", func() bool { return s.Depth(s.Requests) < perRound/2 })
 }
 
-func (s *soak) replace(signal syscall.Signal, victims ...*seat) (heal func()) {
+func (s *soak) replace(signal syscall.Signal, victims ...*workerSlot) (heal func()) {
 	for _, victim := range victims {
 		victim.end(signal)
 	}
@@ -173,14 +173,14 @@ func (s *soak) replace(signal syscall.Signal, victims ...*seat) (heal func()) {
 	}
 }
 
-func (s *soak) killAtCommit(victim *seat) (heal func()) {
+func (s *soak) killAtCommit(victim *workerSlot) (heal func()) {
 	s.trap(victim, pgproxy.Commit)
 	defer victim.network.Cut()
 	return s.replace(syscall.SIGKILL, victim)
 }
 
 // trap stalls the victim's next connection to send the text. It sends more work if the victim has none.
-func (s *soak) trap(victim *seat, text string) {
+func (s *soak) trap(victim *workerSlot, text string) {
 	stalled := victim.network.StallAfter(text)
 	s.Await(fmt.Sprintf("a worker to send %q", text), func() bool {
 		select {
@@ -194,18 +194,18 @@ func (s *soak) trap(victim *seat, text string) {
 }
 
 func (s *soak) cutAll() {
-	for _, one := range s.seats {
+	for _, one := range s.slots {
 		one.network.Cut()
 	}
 }
 
-// settle lets the workers finish, stops them, and holds what they did against what was sent.
-func (s *soak) settle() verdict {
+// finish lets the workers finish, stops them, and compares what they did with what was sent.
+func (s *soak) finish() report {
 	s.AwaitEmpty()
-	s.weather.calm.Store(true)
-	for _, one := range s.seats {
+	s.injector.disabled.Store(true)
+	for _, one := range s.slots {
 		s.Await("an idle worker", func() bool { return one.metric("depot_in_flight") == 0 })
 		one.end(syscall.SIGTERM)
 	}
-	return s.gather().judge(s.sent)
+	return s.gather().check(s.sent)
 }

@@ -51,7 +51,7 @@ p.Conflict:
   sql: DO $$ BEGIN RAISE '% is taken', (SELECT max(name) FROM @{item}) USING ERRCODE = 'serialization_failure'; END $$
 `
 
-// stack is a rig whose dataset belongs to a role with no superuser rights, and whose workers are processes.
+// stack is a harness whose dataset belongs to a role that is not a superuser, and whose workers are processes.
 type stack struct {
 	*workertest.Rig
 	t *testing.T

@@ -1,4 +1,4 @@
-// Package harness gives tests a real Postgres, and keeps them on loopback. Package awsrig adds AWS.
+// Package harness gives tests a real Postgres, and keeps them on loopback. Package awstest adds AWS.
 package harness
 
 import (

@@ -16,13 +16,13 @@ type Proxy struct {
 	// DSN leads through the proxy.
 	DSN string
 
-	server   string
-	carrying sync.WaitGroup
+	server     string
+	forwarding sync.WaitGroup
 
-	mutex sync.Mutex
-	links map[*link]bool
-	trap  *trap
-	dark  bool
+	mutex    sync.Mutex
+	links    map[*link]bool
+	trap     *trap
+	stallAll bool
 }
 
 type link struct {
@@ -33,7 +33,7 @@ type link struct {
 type trap struct {
 	text      []byte
 	delivered bool
-	sprung    chan struct{}
+	fired     chan struct{}
 }
 
 // Start starts a proxy to the server of a DSN that does not use TLS. It ends with the test.
@@ -61,7 +61,7 @@ func Start(t testing.TB, dsn string) *Proxy {
 		_ = listener.Close()
 		accepting.Wait()
 		p.Cut()
-		p.carrying.Wait()
+		p.forwarding.Wait()
 	})
 	return p
 }
@@ -76,14 +76,14 @@ func (p *Proxy) setTrap(text string, delivered bool) <-chan struct{} {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.trap = &trap{[]byte(text), delivered, make(chan struct{})}
-	return p.trap.sprung
+	return p.trap.fired
 }
 
 // GoDark stalls every connection, and each new one, until Cut.
 func (p *Proxy) GoDark() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.dark = true
+	p.stallAll = true
 	for l := range p.links {
 		l.stalled.Store(true)
 	}
@@ -93,7 +93,7 @@ func (p *Proxy) GoDark() {
 func (p *Proxy) Cut() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.dark, p.trap = false, nil
+	p.stallAll, p.trap = false, nil
 	for l := range p.links {
 		p.end(l)
 	}
@@ -113,17 +113,17 @@ func (p *Proxy) connect(client net.Conn) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	l := &link{client: client, server: server}
-	l.stalled.Store(p.dark)
+	l.stalled.Store(p.stallAll)
 	p.links[l] = true
-	p.carrying.Go(func() { p.carry(l, client, server) })
-	p.carrying.Go(func() { p.carry(l, server, client) })
+	p.forwarding.Go(func() { p.forward(l, client, server) })
+	p.forwarding.Go(func() { p.forward(l, server, client) })
 }
 
-func (p *Proxy) carry(l *link, from, to net.Conn) {
+func (p *Proxy) forward(l *link, from, to net.Conn) {
 	buffer := make([]byte, 256<<10)
 	for {
 		n, err := from.Read(buffer)
-		if l.stalled.Load() || from == l.client && p.springTrap(l, buffer[:n]) {
+		if l.stalled.Load() || from == l.client && p.fireTrap(l, buffer[:n]) {
 			return
 		}
 		if err == nil {
@@ -138,9 +138,9 @@ func (p *Proxy) carry(l *link, from, to net.Conn) {
 	}
 }
 
-// springTrap stalls the link if the data has the trap's text. A client writes a batch of statements at once,
+// fireTrap stalls the link if the data has the trap's text. A client writes a batch of statements at once,
 // and loopback hands over a write of a few kilobytes whole, so the text is not split between reads.
-func (p *Proxy) springTrap(l *link, data []byte) bool {
+func (p *Proxy) fireTrap(l *link, data []byte) bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.trap == nil || !bytes.Contains(data, p.trap.text) {
@@ -151,7 +151,7 @@ func (p *Proxy) springTrap(l *link, data []byte) bool {
 		data, _, _ = bytes.Cut(data, p.trap.text)
 	}
 	_, _ = l.server.Write(data)
-	close(p.trap.sprung)
+	close(p.trap.fired)
 	p.trap = nil
 	return true
 }

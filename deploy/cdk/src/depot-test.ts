@@ -32,14 +32,14 @@ export class DepotTest {
 
   private constructor(
     private readonly packagePath: string,
-    private readonly standIns: Readonly<Record<string, string>>,
+    private readonly localFiles: Readonly<Record<string, string>>,
     private readonly steps: readonly Step[],
   ) {}
 
-  /** Lets local files or folders stand in for S3 URIs. */
+  /** Uses local files or folders in place of S3 URIs. */
   files(local: Readonly<Record<string, string>>): DepotTest {
     const absolute = Object.entries(local).map(([uri, file]) => [uri, path.resolve(file)] as const);
-    return new DepotTest(this.packagePath, { ...this.standIns, ...Object.fromEntries(absolute) }, this.steps);
+    return new DepotTest(this.packagePath, { ...this.localFiles, ...Object.fromEntries(absolute) }, this.steps);
   }
 
   /** Sets the rows of these schemas. */
@@ -59,7 +59,7 @@ export class DepotTest {
 
   /** Runs the scenario, and rejects with the diff if a step fails. */
   async run({ depot = process.env.DEPOT_BIN ?? 'depot', dsn, executor }: DepotTestOptions = {}): Promise<void> {
-    const scenarios = [{ name: 'DepotTest', files: this.standIns, steps: this.steps }];
+    const scenarios = [{ name: 'DepotTest', files: this.localFiles, steps: this.steps }];
     const text = JSON.stringify({ package: this.packagePath, scenarios }, refuseTokens, 2);
     const folder = await mkdtemp(path.join(tmpdir(), 'depot-test-'));
     try {
@@ -77,7 +77,7 @@ export class DepotTest {
   }
 
   private with(step: Step): DepotTest {
-    return new DepotTest(this.packagePath, this.standIns, [...this.steps, step]);
+    return new DepotTest(this.packagePath, this.localFiles, [...this.steps, step]);
   }
 }
 

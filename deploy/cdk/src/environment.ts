@@ -39,7 +39,7 @@ export interface EnvironmentProps extends WorkerTaskOptions, AlarmOptions {
   readonly concurrency?: number;
   /** The limit for one attempt. @default 6 hours */
   readonly timeout?: Duration;
-  /** How long transaction ids are remembered. @default 30 days */
+  /** How long transaction ids are kept. @default 30 days */
   readonly retention?: Duration;
 }
 
@@ -143,7 +143,7 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
       'sqs:ReceiveMessage',
       'sqs:ChangeMessageVisibility',
       'sqs:DeleteMessage',
-      // A stopping worker sends a copy of a message that it gives back on its last receive.
+      // A stopping worker sends a copy of a message that it releases on its last receive.
       'sqs:SendMessage',
       'sqs:GetQueueAttributes',
     );
@@ -165,7 +165,7 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
       },
       worker: {
         listen: `0.0.0.0:${METRICS_PORT}`,
-        shutdownGrace: `${STOP_TIMEOUT.toSeconds() - 15}s`, // the rest is for handing unfinished messages back
+        shutdownGrace: `${STOP_TIMEOUT.toSeconds() - 15}s`, // the rest is for releasing unfinished messages
         concurrency,
         timeout: timeout && `${timeout.toSeconds()}s`,
         retention: retention && `${retention.toSeconds()}s`,

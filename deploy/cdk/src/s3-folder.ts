@@ -12,7 +12,7 @@ export function keyPrefix({ prefix = '' }: S3Folder): string {
   return prefix === '' || prefix.endsWith('/') ? prefix : `${prefix}/`;
 }
 
-/** The folder as the worker's config spells it. */
+/** The folder as it is written in the worker's config. */
 export function uri(folder: S3Folder): string {
   return `s3://${folder.bucket.bucketName}/${keyPrefix(folder)}`;
 }

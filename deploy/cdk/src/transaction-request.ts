@@ -32,7 +32,7 @@ export enum Operation {
   EXPORT = 'EXPORT',
 }
 
-/** How a file spells its rows. */
+/** How a file encodes its rows. */
 export enum Format {
   JSON = 'JSON',
   CSV = 'CSV',
@@ -106,7 +106,7 @@ export interface Action {
   readonly exportOptions?: ExportOptions;
 }
 
-/** Settles what a CSV file leaves open. */
+/** How to read what is ambiguous in a CSV file. */
 export interface FormatOptions {
   readonly delimiter?: string;
   /** Such as `windows-1252`. */

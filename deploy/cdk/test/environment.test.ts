@@ -218,18 +218,18 @@ test('ECS hands each secret to the worker, and the config holds only its name', 
   assert.doesNotMatch(JSON.stringify(synthesized.resources('AWS::ECS::TaskDefinition')), /resolve:secretsmanager/);
 });
 
-test("the workers' role has these rights and no others", () => {
+test("the workers' role has these permissions and no others", () => {
   type Statement = { Action: string | string[]; Resource: string | string[] };
   const [policy] = synthesized.resources<{ PolicyDocument: { Statement: Statement[] } }>(
     'AWS::IAM::Policy',
     'DepotTaskDefinitionTaskRole',
   );
-  const rights: Record<string, string[]> = {};
+  const permissions: Record<string, string[]> = {};
   for (const { Action, Resource } of policy!.PolicyDocument.Statement) {
     const resource = String(Resource).split(':').at(-1)!;
-    rights[resource] = [...(rights[resource] ?? []), ...[Action].flat()].sort();
+    permissions[resource] = [...(permissions[resource] ?? []), ...[Action].flat()].sort();
   }
-  assert.deepEqual(rights, {
+  assert.deepEqual(permissions, {
     DepotRequests: [
       'sqs:ChangeMessageVisibility',
       'sqs:DeleteMessage',

@@ -22,56 +22,56 @@ import (
 	"github.com/depot/depot/test/workertest"
 )
 
-// weather stands in front of the emulator, and does now and then what SQS and S3 are allowed to do.
-type weather struct {
-	down, calm atomic.Bool
+// faultInjector is a proxy to the emulator that now and then fails as SQS and S3 are allowed to.
+type faultInjector struct {
+	down, disabled atomic.Bool
 
 	mutex  sync.Mutex
-	dice   *rand.Rand
+	random *rand.Rand
 	counts map[string]int
 }
 
-func newWeather(seed uint64) *weather {
-	return &weather{dice: rand.New(rand.NewPCG(seed, 1)), counts: map[string]int{}}
+func newFaultInjector(seed uint64) *faultInjector {
+	return &faultInjector{random: rand.New(rand.NewPCG(seed, 1)), counts: map[string]int{}}
 }
 
-// brings decides whether the mishap happens this time. It does once in 40.
-func (w *weather) brings(mishap string) bool {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	happens := w.dice.IntN(40) == 0 && !w.calm.Load()
+// inject decides whether to inject the named fault this time. It does once in 40.
+func (f *faultInjector) inject(name string) bool {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	happens := f.random.IntN(40) == 0 && !f.disabled.Load()
 	if happens {
-		w.counts[mishap]++
+		f.counts[name]++
 	}
 	return happens
 }
 
-func (w *weather) String() string {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
+func (f *faultInjector) String() string {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	var text strings.Builder
-	for _, mishap := range slices.Sorted(maps.Keys(w.counts)) {
-		fmt.Fprintf(&text, "\n%6d × %s", w.counts[mishap], mishap)
+	for _, name := range slices.Sorted(maps.Keys(f.counts)) {
+		fmt.Fprintf(&text, "\n%6d × %s", f.counts[name], name)
 	}
 	return text.String()
 }
 
 // serve is a workertest.Hook. The call has no name if it is to S3.
-func (w *weather) serve(call string, reply http.ResponseWriter, request *http.Request, emulator http.Handler) {
+func (f *faultInjector) serve(call string, reply http.ResponseWriter, request *http.Request, emulator http.Handler) {
 	switch isS3 := call == ""; {
-	case isS3 && (w.down.Load() || w.brings("S3 answers 500")):
+	case isS3 && (f.down.Load() || f.inject("S3 answers 500")):
 		awstest.RefuseS3(reply, http.StatusInternalServerError, "InternalError")
-	case isS3 && w.brings("S3 throttles"):
+	case isS3 && f.inject("S3 throttles"):
 		awstest.RefuseS3(reply, http.StatusServiceUnavailable, "SlowDown")
-	case !isS3 && (w.down.Load() || w.brings("SQS answers 500")):
+	case !isS3 && (f.down.Load() || f.inject("SQS answers 500")):
 		workertest.Refuse(reply, http.StatusInternalServerError, "InternalError", "")
-	case !isS3 && w.brings("SQS throttles"):
+	case !isS3 && f.inject("SQS throttles"):
 		workertest.Refuse(reply, http.StatusBadRequest, "RequestThrottled", "")
-	case w.brings("a call takes effect and its reply is lost"):
+	case f.inject("a call takes effect and its reply is lost"):
 		emulator.ServeHTTP(httptest.NewRecorder(), request)
 		panic(http.ErrAbortHandler)
 	case strings.HasSuffix(call, "Batch"):
-		w.serveBatch(call, reply, request, emulator)
+		f.serveBatch(call, reply, request, emulator)
 	default:
 		emulator.ServeHTTP(reply, request)
 	}
@@ -83,7 +83,7 @@ type entryFailure struct {
 	Message string
 }
 
-func (w *weather) serveBatch(call string, reply http.ResponseWriter, request *http.Request, emulator http.Handler) {
+func (f *faultInjector) serveBatch(call string, reply http.ResponseWriter, request *http.Request, emulator http.Handler) {
 	var batch struct {
 		URL     string `json:"QueueUrl"`
 		Entries []map[string]jsontext.Value
@@ -93,11 +93,11 @@ func (w *weather) serveBatch(call string, reply http.ResponseWriter, request *ht
 	}
 	var failed []entryFailure
 	batch.Entries = slices.DeleteFunc(batch.Entries, func(entry map[string]jsontext.Value) bool {
-		if w.brings("an entry of a batch fails") {
+		if f.inject("an entry of a batch fails") {
 			failed = append(failed, entryFailure{ID: entry["Id"], Code: "InternalError"})
 			return true
 		}
-		return call == "DeleteMessageBatch" && w.brings("a deleted message comes again")
+		return call == "DeleteMessageBatch" && f.inject("a deleted message comes again")
 	})
 	var answer struct {
 		Successful []jsontext.Value

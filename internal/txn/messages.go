@@ -43,7 +43,7 @@ func nearest(name string, known []string) (best string, least int) {
 	return best, least
 }
 
-// Mismatch words a decoding error for someone who knows JSON or YAML, and not Go's types.
+// Mismatch describes a decoding error for someone who knows JSON or YAML, and not Go's types.
 func Mismatch(err *json.SemanticError) string {
 	path := cmp.Or(strings.TrimPrefix(string(err.JSONPointer), "/"), "it")
 	switch {

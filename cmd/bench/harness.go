@@ -136,8 +136,8 @@ func (b *bench) empty(ctx context.Context, t target) error {
 	return b.do(ctx, "TRUNCATE "+t.table+", "+t.table+"__history")
 }
 
-// settle keeps one measurement's leftovers out of the next.
-func (b *bench) settle(ctx context.Context, t target) error {
+// vacuum keeps one measurement's leftovers out of the next.
+func (b *bench) vacuum(ctx context.Context, t target) error {
 	return b.do(ctx, "VACUUM ANALYZE "+t.table+"; CHECKPOINT")
 }
 
@@ -172,8 +172,8 @@ func (b *bench) upsert(ctx context.Context, t target, uri, format string, env ..
 	}
 }
 
-// holds makes sure that the table has exactly the data's rows.
-func (b *bench) holds(ctx context.Context, t target, data orders) error {
+// checkRows makes sure that the table has exactly the data's rows.
+func (b *bench) checkRows(ctx context.Context, t target, data orders) error {
 	got, err := b.psql(ctx, `SELECT count(*), sum(('x' || left(md5(concat_ws(',', id, customer_id, status, quantity, total_price,
 		to_char(placed_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), gift::text, note)), 8))::bit(32)::bigint) FROM `+t.table)
 	want := data.digest()

@@ -18,38 +18,38 @@ const (
 	compressionFrame = 64
 )
 
-// gauge says when to start the next file.
-type gauge struct {
+// sizeLimit says when to start the next file.
+type sizeLimit struct {
 	// fullAt is the size from which a file takes no more rows.
 	fullAt int64
-	// ruler measures a row before it is written, so that a file stays within limit. It is nil if the user
+	// rowSizer measures a row before it is written, so that a file stays within limit. It is nil if the user
 	// set no limit, and for Parquet, where a row has no size of its own.
-	ruler format.Writer
-	limit int64
+	rowSizer format.Writer
+	limit    int64
 }
 
-func newGauge(spec Spec) (g gauge, err error) {
+func newSizeLimit(spec Spec) (s sizeLimit, err error) {
 	options := spec.Options
-	g.limit = min(cmp.Or(options.MaxFileSize, defaultFileSize), largestFileSize)
-	g.fullAt = g.limit
+	s.limit = min(cmp.Or(options.MaxFileSize, defaultFileSize), largestFileSize)
+	s.fullAt = s.limit
 	if options.MaxFileSize == 0 || spec.Format == txn.Parquet {
-		return g, nil
+		return s, nil
 	}
 	if cmp.Or(options.Compression, txn.Uncompressed) != txn.Uncompressed {
 		// A writer overstates its size until that reaches fullAt, so fullAt has to come first.
-		g.limit -= compressionFrame
-		g.fullAt = max(1, g.limit-g.limit/20)
+		s.limit -= compressionFrame
+		s.fullAt = max(1, s.limit-s.limit/20)
 	}
 	options.Compression = txn.Uncompressed
-	g.ruler, err = format.NewWriter(io.Discard, spec.Format, spec.Columns, options)
-	return g, err
+	s.rowSizer, err = format.NewWriter(io.Discard, spec.Format, spec.Columns, options)
+	return s, err
 }
 
-func (g gauge) fits(file format.Writer, row *value.Row) (bool, error) {
-	if g.ruler == nil {
-		return file.Size() < g.fullAt, nil
+func (s sizeLimit) fits(file format.Writer, row *value.Row) (bool, error) {
+	if s.rowSizer == nil {
+		return file.Size() < s.fullAt, nil
 	}
-	before := g.ruler.Size()
-	err := g.ruler.Write(row)
-	return file.Size() < g.fullAt && file.Size()+g.ruler.Size()-before <= g.limit, err
+	before := s.rowSizer.Size()
+	err := s.rowSizer.Write(row)
+	return file.Size() < s.fullAt && file.Size()+s.rowSizer.Size()-before <= s.limit, err
 }
