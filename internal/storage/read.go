@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
-
-	"github.com/depot/depot/internal/txn"
 )
 
 // A request costs more than a small file's bytes do, so those are fetched ahead, within these bounds.
@@ -18,9 +15,6 @@ const (
 	filesAhead = 96
 	bytesAhead = 16 << 20
 )
-
-// maxResumes is how often in a row a download may break without giving a byte.
-const maxResumes = 3
 
 // Each calls visit with each object in order, and stops at the first error. A File is valid only during
 // its visit. If a read fails, that error is returned, whatever visit makes of it.
@@ -151,75 +145,4 @@ func (f *File) fail(err error) {
 	if err != nil {
 		f.failure.CompareAndSwap(nil, new(err))
 	}
-}
-
-// download reads a range of a file, and opens it again from where it broke off.
-type download struct {
-	file        *File
-	offset, end int64
-	body        io.ReadCloser
-}
-
-func (d *download) Read(p []byte) (int, error) {
-	failure := d.file.failure.Load()
-	if failure != nil {
-		return 0, *failure
-	}
-	if d.offset == d.end {
-		return 0, io.EOF
-	}
-	n, err := d.read(p[:min(int64(len(p)), d.end-d.offset)])
-	if err != nil {
-		d.file.fail(err)
-	}
-	return n, err
-}
-
-func (d *download) read(p []byte) (int, error) {
-	for breaks := 0; ; breaks++ {
-		if err := d.open(); err != nil {
-			return 0, err
-		}
-		n, err := d.body.Read(p)
-		d.offset += int64(n)
-		d.file.bytesRead.Add(int64(n))
-		if err != nil || d.offset == d.end {
-			if err := d.close(); err != nil {
-				return 0, err
-			}
-		}
-		switch {
-		case n > 0 || err == nil:
-			return n, nil
-		case d.file.ctx.Err() != nil:
-			return 0, d.file.ctx.Err()
-		case breaks == maxResumes:
-			// Not wrapped, so that no one takes an EOF in it for the end of the file.
-			return 0, txn.Transient(txn.StorageDown, fmt.Errorf("reading %s keeps breaking off at byte %d: %s", d.file.URI(), d.offset, err.Error()))
-		}
-	}
-}
-
-func (d *download) open() (err error) {
-	if d.body == nil {
-		d.body, err = d.file.backend.open(d.file.ctx, d.file.object, d.offset, d.end-d.offset)
-	}
-	return err
-}
-
-// close fails only if the file changed while it was open.
-func (d *download) close() error {
-	if d.body == nil {
-		return nil
-	}
-	err := d.body.Close()
-	d.body = nil
-	if txn.ReasonOf(err) != txn.SourceChanged {
-		return nil
-	}
-	return err
-}
-
-func changed(uri string) error {
-	return txn.Transient(txn.SourceChanged, fmt.Errorf("%s was replaced or removed after it was listed", uri))
 }
