@@ -78,6 +78,7 @@ func (c *compiler) schema(name string, spec SchemaSpec, at yamldoc.Place) (*Sche
 			err = at.Key("increment").Errorf("increment cannot be 0")
 		}
 		return s, err
+	case Object, Record, Query, View, Procedure: // These have arguments or properties.
 	}
 	s.Arguments, err = c.arguments(spec.Arguments, at.Key("arguments"))
 	if err != nil || s.Kind == Procedure {

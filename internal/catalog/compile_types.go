@@ -125,6 +125,7 @@ func (c *compiler) namedType(name string, usedAt yamldoc.Place, within []string)
 		return value.Type{Kind: value.Enum, Name: name, Values: spec.Values}, nil
 	case Struct:
 		return c.structType(name, usedAt, within)
+	case Object, Record, Sequence, Query, View, Procedure: // These are not types.
 	}
 	known := slices.Collect(maps.Keys(builtInTypes))
 	for other, spec := range c.specs {

@@ -31,9 +31,9 @@ func (n Naming) Spell(name string) string {
 		return strings.ToLower(snake(name))
 	case UpperSnake:
 		return strings.ToUpper(snake(name))
-	default:
-		return name
+	case AsSpecified:
 	}
+	return name
 }
 
 // qualified renders a dotted name as one identifier.

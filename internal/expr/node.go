@@ -81,6 +81,8 @@ func (n *Node) Needs(name string) bool {
 		return n.Name == name
 	case IsNull, Equal, Less, LessOrEqual, And, Or, Not, If, Coalesce:
 		return false
+	case Literal, Argument, Add, Subtract, Multiply, Divide, Modulo, Concat, Lower, Upper, Trim, Text, DateOf, NonEmpty, Now, UUID:
+		// These are null if any operand is.
 	}
 	return slices.ContainsFunc(n.Operands, func(o *Node) bool { return o.Needs(name) })
 }

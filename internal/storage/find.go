@@ -19,9 +19,9 @@ func (s *Store) Find(ctx context.Context, search Search) ([]Set, error) {
 		return s.findExplicit(ctx, search)
 	case "":
 		return s.findAny(ctx, search)
-	default:
-		return search.inFolder(s.lister(ctx))
+	case txn.PathDirect, txn.PathSchema, txn.PathDatasetSchema: // These name a folder.
 	}
+	return search.inFolder(s.lister(ctx))
 }
 
 func (s *Store) findExplicit(ctx context.Context, search Search) ([]Set, error) {

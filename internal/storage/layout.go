@@ -66,6 +66,7 @@ func (s Search) inFolder(list lister) ([]Set, error) {
 		return s.bySchema(list, s.folder()+s.DatasetID+"/")
 	case txn.PathDirect:
 		return s.direct(list)
+	case txn.PathExplicit, "": // Neither says how a folder is laid out.
 	}
 	found, err := s.hasSchemaFolders(list)
 	switch {

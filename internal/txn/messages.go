@@ -83,6 +83,7 @@ func jsonKindOf(of reflect.Type) string {
 	if of.Kind() == reflect.Pointer {
 		of = of.Elem()
 	}
+	//exhaustive:ignore Depot decodes into no other kinds of scalar.
 	switch of.Kind() {
 	case reflect.String:
 		return "a string"
