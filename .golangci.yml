@@ -8,6 +8,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - exhaustive
     - intrange
     - nolintlint
     - revive
@@ -50,6 +51,9 @@ linters:
           files: ["**/cmd/depot/**", "!$test"]
           deny:
             - {pkg: github.com/depot/depot/test, desc: *tests}
+    exhaustive:
+      package-scope-only: true
+      ignore-enum-types: '^(reflect|time|os|syscall|log/slog)\.'
     revive:
       rules:
         - name: context-as-argument

@@ -33,7 +33,7 @@ var (
 	variable = regexp.MustCompile(`\$\{(\w+)\}`)
 )
 
-// TestSamples loads each block that is marked, as in ```yaml config, and checks it against its JSON Schema.
+// TestSamples loads each block that is tagged, as in ```yaml config, and checks it against its JSON Schema.
 func TestSamples(t *testing.T) {
 	for _, page := range pages() {
 		blocks := fence.FindAllStringSubmatch(read(page), -1)
@@ -58,7 +58,8 @@ func TestSamples(t *testing.T) {
 				case kind == "package" && !(hasConfig && fileName.MatchString(text)):
 					err = deployPackage(t, path)
 				case kind == "scenario":
-					if err = os.CopyFS(filepath.Dir(path), os.DirFS("../examples/petstore")); err == nil {
+					err = os.CopyFS(filepath.Dir(path), os.DirFS("../examples/petstore"))
+					if err == nil {
 						_, err = scenario.Load([]string{path})
 					}
 				case kind == "request":
@@ -106,7 +107,7 @@ func loadConfig(t *testing.T, path string, blocks [][]string) error {
 		}
 		file := filepath.Join(filepath.Dir(path), dataset.Package)
 		if filepath.Ext(file) != ".yaml" {
-			file = filepath.Join(file, "stand-in.yaml")
+			file = filepath.Join(file, "placeholder.yaml")
 		}
 		write(t, file, string(must(json.Marshal(standIn))))
 	}

@@ -48,8 +48,8 @@ func (m *Metrics) Received(age time.Duration) {
 	m.messageAge.Observe(max(0, age.Seconds()))
 }
 
-// Settled counts a message as no longer held.
-func (m *Metrics) Settled() { m.inFlight.Dec() }
+// Released counts a message as no longer held.
+func (m *Metrics) Released() { m.inFlight.Dec() }
 
 // QueueDepth records the size of the queue named requests, results or dead_letters.
 func (m *Metrics) QueueDepth(queue string, visible, inFlight, delayed int) {

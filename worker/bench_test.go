@@ -23,18 +23,18 @@ func tenRows(batch int) string {
 func BenchmarkBacklog(b *testing.B) {
 	for _, latency := range []time.Duration{0, 20 * time.Millisecond} {
 		b.Run(fmt.Sprint("latency=", latency), func(b *testing.B) {
-			rig := workertest.New(b, workertest.Options{})
+			h := workertest.New(b, workertest.Options{})
 			for i := range b.N {
-				rig.Send(tenRows(i))
+				h.Send(tenRows(i))
 			}
 			var calls atomic.Int64
 			b.ResetTimer()
-			rig.Start(func(_ string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+			h.Start(func(_ string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 				calls.Add(1)
 				time.Sleep(latency)
 				emulator.ServeHTTP(w, r)
 			})
-			rig.AwaitEmpty()
+			h.AwaitEmpty()
 			b.StopTimer()
 			b.ReportMetric(float64(calls.Load())/float64(b.N), "calls/op")
 		})
@@ -42,10 +42,10 @@ func BenchmarkBacklog(b *testing.B) {
 }
 
 func BenchmarkIdleWorker(b *testing.B) {
-	rig := workertest.New(b, workertest.Options{})
-	rig.Start(nil)
+	h := workertest.New(b, workertest.Options{})
+	h.Start(nil)
 	for i := 0; b.Loop(); i++ {
-		rig.Send(tenRows(i))
-		rig.Result()
+		h.Send(tenRows(i))
+		h.Result()
 	}
 }

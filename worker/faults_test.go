@@ -37,11 +37,11 @@ func TestWorkerLostAtEachBoundary(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			rig := workertest.New(t, workertest.Options{Visibility: time.Second})
-			rig.Config.Worker.ShutdownGrace = catalog.Duration{Duration: time.Millisecond}
-			rig.Send(workertest.Append("a", ""))
+			h := workertest.New(t, workertest.Options{Visibility: time.Second})
+			h.Config.Worker.ShutdownGrace = catalog.Duration{Duration: time.Millisecond}
+			h.Send(workertest.Append("a", ""))
 			var cut atomic.Bool
-			lost := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+			lost := h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 				if !cut.Load() && call != c.cutAt {
 					emulator.ServeHTTP(w, r)
 					return
@@ -51,43 +51,43 @@ func TestWorkerLostAtEachBoundary(t *testing.T) {
 				}
 				panic(http.ErrAbortHandler)
 			})
-			rig.Await("the cut", cut.Load)
+			h.Await("the cut", cut.Load)
 			go lost.Stop()
 
-			rig.Start(nil)
+			h.Start(nil)
 			for _, replayed := range c.replays {
-				result := rig.Result()
+				result := h.Result()
 				equal(t, "status", result.Status, txn.Succeeded)
 				equal(t, "replayed", result.Replayed, replayed)
 			}
-			rig.AwaitEmpty()
-			equal(t, "rows", rig.Notes(), "a")
+			h.AwaitEmpty()
+			equal(t, "rows", h.Notes(), "a")
 		})
 	}
 }
 
 func TestFailedMessageStaysUntilItsDeadLetterIsSent(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
+	h := workertest.New(t, workertest.Options{})
 	var refusals atomic.Int32
-	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
-		if call == "SendMessageBatch" && bytes.Contains(peek(r), []byte(rig.DeadLetters.URL+`"`)) && refusals.Add(1) <= 3 {
-			equal(t, "requests", rig.Depth(rig.Requests), 1)
+	h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+		if call == "SendMessageBatch" && bytes.Contains(peek(r), []byte(h.DeadLetters.URL+`"`)) && refusals.Add(1) <= 3 {
+			equal(t, "requests", h.Depth(h.Requests), 1)
 			workertest.Refuse(w, http.StatusServiceUnavailable, "ServiceUnavailable", "")
 			return
 		}
 		emulator.ServeHTTP(w, r)
 	})
-	rig.Send("nonsense")
-	equal(t, "code", *rig.Take(rig.DeadLetters).MessageAttributes["depot.error"].StringValue, "INVALID_REQUEST")
-	rig.AwaitEmpty()
-	equal(t, "results", rig.Depth(rig.Results), 1)
+	h.Send("nonsense")
+	equal(t, "code", *h.Take(h.DeadLetters).MessageAttributes["depot.error"].StringValue, "INVALID_REQUEST")
+	h.AwaitEmpty()
+	equal(t, "results", h.Depth(h.Results), 1)
 }
 
 func TestResultShrinksForAQueueThatTakesLessThanItSaid(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+	h := workertest.New(t, workertest.Options{})
+	h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if call == "SendMessageBatch" && r.ContentLength > 20_000 {
 			workertest.Refuse(w, http.StatusBadRequest, "BatchRequestTooLong", "")
 			return
@@ -95,18 +95,18 @@ func TestResultShrinksForAQueueThatTakesLessThanItSaid(t *testing.T) {
 		emulator.ServeHTTP(w, r)
 	})
 	const action = `{"operation":"DELETE","target":"p.Item","data":[{"id":"a"}]}`
-	rig.Send(`{"dataset":"shop","includeActionResults":true,"actions":[` + strings.Repeat(action+",", 150) + action + `]}`)
-	result := rig.Result()
+	h.Send(`{"dataset":"shop","includeActionResults":true,"actions":[` + strings.Repeat(action+",", 150) + action + `]}`)
+	result := h.Result()
 	equal(t, "status", result.Status, txn.Succeeded)
 	equal(t, "truncated", result.Truncated, true)
 }
 
 func TestMessageThatComesAgainWhileHeldRunsOnce(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{Visibility: time.Second})
-	release := rig.Block()
+	h := workertest.New(t, workertest.Options{Visibility: time.Second})
+	release := h.Block()
 	var deliveries atomic.Int32
-	rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+	h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		if call == "ChangeMessageVisibilityBatch" && deliveries.Load() < 2 {
 			workertest.Refuse(w, http.StatusInternalServerError, "InternalError", "")
 			return
@@ -119,22 +119,22 @@ func TestMessageThatComesAgainWhileHeldRunsOnce(t *testing.T) {
 		w.WriteHeader(reply.Code)
 		_, _ = reply.Body.WriteTo(w)
 	})
-	rig.Send(workertest.Append("a", ""))
-	rig.Await("a second delivery", func() bool { return deliveries.Load() >= 2 })
+	h.Send(workertest.Append("a", ""))
+	h.Await("a second delivery", func() bool { return deliveries.Load() >= 2 })
 	release()
-	rig.AwaitEmpty()
-	equal(t, "status", rig.Result().Status, txn.Succeeded)
-	equal(t, "rows", rig.Notes(), "a")
+	h.AwaitEmpty()
+	equal(t, "status", h.Result().Status, txn.Succeeded)
+	equal(t, "rows", h.Notes(), "a")
 }
 
 func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 	t.Parallel()
 	const count = 100
-	rig := workertest.New(t, workertest.Options{})
+	h := workertest.New(t, workertest.Options{})
 	var want []string
 	for i := range count {
 		want = append(want, fmt.Sprintf("t%03d", i))
-		rig.Send(workertest.Append(want[i], ""))
+		h.Send(workertest.Append(want[i], ""))
 	}
 	var mutex sync.Mutex
 	dice := seed.Rand(t, 2)
@@ -143,7 +143,7 @@ func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 		defer mutex.Unlock()
 		return dice.IntN(8) == 0
 	}
-	w := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+	w := h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		switch {
 		case unlucky():
 			workertest.Refuse(w, http.StatusBadRequest, "RequestThrottled", "")
@@ -153,16 +153,16 @@ func TestThrottlingAndPartlyFailedBatchesLoseNothing(t *testing.T) {
 			emulator.ServeHTTP(w, r)
 		}
 	})
-	rig.AwaitEmpty()
+	h.AwaitEmpty()
 
 	var results []string
 	for range count {
-		results = append(results, rig.Result().ID)
+		results = append(results, h.Result().ID)
 	}
 	sorted := func(ids []string) string { return strings.Join(slices.Sorted(slices.Values(ids)), " ") }
 	equal(t, "results", sorted(results), sorted(want))
-	equal(t, "rows", sorted(strings.Fields(rig.Notes())), sorted(want))
-	equal(t, "more results", rig.Depth(rig.Results), 0)
+	equal(t, "rows", sorted(strings.Fields(h.Notes())), sorted(want))
+	equal(t, "more results", h.Depth(h.Results), 0)
 	equal(t, "no publish failed", strings.Contains(w.Scrape(), `depot_queue_errors_total{call="publish"} 0`), false)
 }
 

@@ -20,7 +20,7 @@ var errPredecessorReleased = errors.New("an earlier message of the group was rel
 // handle takes a message from its receipt to its deletion, or releases it.
 // Transactions run until work ends, and calls to AWS until calls ends.
 func (w *Worker) handle(work, calls context.Context, d *delivery) {
-	defer w.Metrics.Settled()
+	defer w.Metrics.Released()
 	defer w.inFlight.finish(d)
 	err := w.process(work, calls, d)
 	superseded, isSuperseded := errors.AsType[supersededError](err)

@@ -22,24 +22,24 @@ import (
 const heartbeatSeconds = 3
 
 // execute starts a state machine that sends the request with its task token, and returns a wait for its end.
-func execute(t *testing.T, rig *workertest.Rig, request string) (wait func() *sfn.DescribeExecutionOutput) {
+func execute(t *testing.T, h *workertest.Harness, request string) (wait func() *sfn.DescribeExecutionOutput) {
 	t.Helper()
 	definition := fmt.Sprintf(`{"StartAt":"Run","States":{"Run":{"Type":"Task","End":true,"HeartbeatSeconds":%d,"TimeoutSeconds":60,
 		"Resource":"arn:aws:states:::sqs:sendMessage.waitForTaskToken","Parameters":{"QueueUrl":%q,"MessageBody":%s}}}}`,
-		heartbeatSeconds, rig.Requests.URL, strings.TrimSuffix(request, "}")+`,"taskToken.$":"$$.Task.Token"}`)
-	machine, err := rig.SFN.CreateStateMachine(t.Context(), &sfn.CreateStateMachineInput{
+		heartbeatSeconds, h.Requests.URL, strings.TrimSuffix(request, "}")+`,"taskToken.$":"$$.Task.Token"}`)
+	machine, err := h.SFN.CreateStateMachine(t.Context(), &sfn.CreateStateMachineInput{
 		Name: new(uuid.NewString()), Definition: &definition, RoleArn: new("arn:aws:iam::000000000000:role/test"),
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	started, err := rig.SFN.StartExecution(t.Context(), &sfn.StartExecutionInput{StateMachineArn: machine.StateMachineArn, Input: new("{}")})
+	started, err := h.SFN.StartExecution(t.Context(), &sfn.StartExecutionInput{StateMachineArn: machine.StateMachineArn, Input: new("{}")})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return func() (execution *sfn.DescribeExecutionOutput) {
-		rig.Await("the execution's end", func() bool {
-			if execution, err = rig.SFN.DescribeExecution(t.Context(), &sfn.DescribeExecutionInput{ExecutionArn: started.ExecutionArn}); err != nil {
+		h.Await("the execution's end", func() bool {
+			if execution, err = h.SFN.DescribeExecution(t.Context(), &sfn.DescribeExecutionInput{ExecutionArn: started.ExecutionArn}); err != nil {
 				t.Fatal(err)
 			}
 			return execution.Status != types.ExecutionStatusRunning
@@ -59,44 +59,44 @@ func resultIn(t *testing.T, text *string) (result txn.Result) {
 
 func TestStateMachineOutlastsItsHeartbeatAndRetriesAsAReplay(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{Visibility: 2 * time.Second})
-	release := rig.Block()
-	rig.Start(nil)
-	wait := execute(t, rig, workertest.Append("a", `,"includeActionResults":true`))
-	rig.AwaitBlocked()
+	h := workertest.New(t, workertest.Options{Visibility: 2 * time.Second})
+	release := h.Block()
+	h.Start(nil)
+	wait := execute(t, h, workertest.Append("a", `,"includeActionResults":true`))
+	h.AwaitBlocked()
 	time.Sleep((heartbeatSeconds + 1) * time.Second)
 	release()
 	equal(t, "rows affected", *resultIn(t, wait().Output).ActionResults[0].RowsAffected, 1)
 
-	equal(t, "replayed", resultIn(t, execute(t, rig, workertest.Append("a", ""))().Output).Replayed, true)
-	equal(t, "rows", rig.Notes(), "a")
+	equal(t, "replayed", resultIn(t, execute(t, h, workertest.Append("a", ""))().Output).Replayed, true)
+	equal(t, "rows", h.Notes(), "a")
 }
 
 func TestStateMachineHearsOfFailureAndCancellation(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	rig.Start(nil)
-	equal(t, "cancel", control.New(rig.Runner(rig.Catalog(), runner.Options{})).Cancel(t.Context(), "shop", "stopped"), nil)
+	h := workertest.New(t, workertest.Options{})
+	h.Start(nil)
+	equal(t, "cancel", control.New(h.Runner(h.Catalog(), runner.Options{})).Cancel(t.Context(), "shop", "stopped"), nil)
 	for name, request := range map[string]string{
 		"INVALID_REQUEST":  workertest.Append("typo", `,"tgas":{}`),
 		"SCHEMA_NOT_FOUND": strings.Replace(workertest.Append("wrong", ""), "p.Log", "p.Lgo", 1),
 		"CANCELLED":        workertest.Append("stopped", ""),
 	} {
-		execution := execute(t, rig, request)()
+		execution := execute(t, h, request)()
 		equal(t, "status", execution.Status, types.ExecutionStatusFailed)
 		equal(t, "error", *execution.Error, name)
-		equal(t, "cause", resultIn(t, execution.Cause).ID, rig.Result().ID)
+		equal(t, "cause", resultIn(t, execution.Cause).ID, h.Result().ID)
 	}
-	rig.AwaitEmpty()
-	equal(t, "dead letters", rig.Depth(rig.DeadLetters), 0)
+	h.AwaitEmpty()
+	equal(t, "dead letters", h.Depth(h.DeadLetters), 0)
 }
 
 func TestClosedTaskBlocksNothingAndItsTokenStaysSecret(t *testing.T) {
 	t.Parallel()
 	const token = "the-task-token"
-	rig := workertest.New(t, workertest.Options{})
+	h := workertest.New(t, workertest.Options{})
 	var answers atomic.Int32
-	w := rig.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+	w := h.Start(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		switch {
 		case call != "SendTaskSuccess":
 			emulator.ServeHTTP(w, r)
@@ -106,9 +106,9 @@ func TestClosedTaskBlocksNothingAndItsTokenStaysSecret(t *testing.T) {
 			workertest.Refuse(w, http.StatusBadRequest, "TaskTimedOut", token)
 		}
 	})
-	rig.Send(workertest.Append("a", `,"taskToken":"`+token+`"`))
-	rig.AwaitEmpty()
+	h.Send(workertest.Append("a", `,"taskToken":"`+token+`"`))
+	h.AwaitEmpty()
 	equal(t, "answers", answers.Load(), 2)
-	equal(t, "rows", rig.Notes(), "a")
-	equal(t, "the token shows", strings.Contains(*rig.Take(rig.Results).Body+w.Logged()+w.Scrape(), token), false)
+	equal(t, "rows", h.Notes(), "a")
+	equal(t, "the token shows", strings.Contains(*h.Take(h.Results).Body+w.Logged()+w.Scrape(), token), false)
 }

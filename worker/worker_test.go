@@ -25,39 +25,39 @@ func inSNS(id, body string) string {
 
 func TestRequestsTakeEffectOnce(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	w := rig.Start(nil)
+	h := workertest.New(t, workertest.Options{})
+	w := h.Start(nil)
 
-	rig.Send(workertest.Append("a", `,"context":1`))
-	message := rig.Take(rig.Results)
+	h.Send(workertest.Append("a", `,"context":1`))
+	message := h.Take(h.Results)
 	equal(t, "status attribute", *message.MessageAttributes["status"].StringValue, "SUCCEEDED")
 	equal(t, "dataset attribute", *message.MessageAttributes["dataset"].StringValue, "shop")
 
-	rig.Send(workertest.Append("a", `,"context":2`))
-	again := rig.Result()
+	h.Send(workertest.Append("a", `,"context":2`))
+	again := h.Result()
 	equal(t, "replayed", again.Replayed, true)
 	equal(t, "context", string(again.Context), "2")
 
 	nameless := strings.Replace(workertest.Append("b", ""), `"id":"b",`, "", 1)
-	sent := rig.Send(nameless)
-	equal(t, "id", rig.Result().ID, sent)
+	sent := h.Send(nameless)
+	equal(t, "id", h.Result().ID, sent)
 	for _, replayed := range []bool{false, true} {
-		rig.Send(inSNS("from-sns", nameless))
-		result := rig.Result()
+		h.Send(inSNS("from-sns", nameless))
+		result := h.Result()
 		equal(t, "id", result.ID, "from-sns")
 		equal(t, "replayed", result.Replayed, replayed)
 	}
 
-	rig.AwaitEmpty()
-	equal(t, "rows", rig.Notes(), "a b b")
+	h.AwaitEmpty()
+	equal(t, "rows", h.Notes(), "a b b")
 	w.AwaitMetric(`depot_transactions_total{dataset="shop",status="SUCCEEDED"} 3`)
 	w.AwaitMetric(`depot_in_flight 0`)
 }
 
 func TestNonsenseFailsAlone(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	w := rig.Start(nil)
+	h := workertest.New(t, workertest.Options{})
+	w := h.Start(nil)
 	bodies := []string{
 		"not JSON", "[]", "null", `{"Records":[]}`, inSNS("\x01", "not JSON"), strings.Repeat("[", 50_000),
 		`{"id":"` + strings.Repeat("x", 262_000) + `"}`,
@@ -66,17 +66,17 @@ func TestNonsenseFailsAlone(t *testing.T) {
 		`{"dataset":"shop","actions":[{"operation":"UPSERT","target":"p.Item","data":[{"id":"row-value"},{"id":"row-value"}]}]}`,
 	}
 	for _, body := range bodies {
-		rig.Send(body)
-		result := rig.Take(rig.Results)
+		h.Send(body)
+		result := h.Take(h.Results)
 		equal(t, "status", *result.MessageAttributes["status"].StringValue, "FAILED")
 		if text := *result.Body; len(text) > 262_144 || strings.ContainsAny(text, "\x00\x01\ufffe\uffff") {
 			t.Errorf("SQS would refuse the result of %.40q", body)
 		}
-		equal(t, "the dead letter is the message", *rig.Take(rig.DeadLetters).Body == body, true)
+		equal(t, "the dead letter is the message", *h.Take(h.DeadLetters).Body == body, true)
 	}
-	rig.Send(upsertItem)
-	equal(t, "status", rig.Result().Status, txn.Succeeded)
-	rig.AwaitEmpty()
+	h.Send(upsertItem)
+	equal(t, "status", h.Result().Status, txn.Succeeded)
+	h.AwaitEmpty()
 	equal(t, "a row's value is logged", strings.Contains(w.Logged()+w.Scrape(), "row-value"), false)
 }
 
@@ -85,27 +85,27 @@ func TestRedriveKeepsTheID(t *testing.T) {
 	for _, fifo := range []bool{false, true} {
 		t.Run(fmt.Sprint("FIFO=", fifo), func(t *testing.T) {
 			t.Parallel()
-			rig := workertest.New(t, workertest.Options{FIFO: fifo})
-			rig.Start(nil)
-			queues, err := queue.Open(t.Context(), rig.Through(nil), rig.Config.Queue)
+			h := workertest.New(t, workertest.Options{FIFO: fifo})
+			h.Start(nil)
+			queues, err := queue.Open(t.Context(), h.Through(nil), h.Config.Queue)
 			equal(t, "open", err, nil)
 			redrive := func() (moved int) {
-				rig.AwaitEmpty()
+				h.AwaitEmpty()
 				equal(t, "redrive", queues.Redrive(t.Context(), math.MaxInt, func() { moved++ }), nil)
 				return moved
 			}
 
-			id := rig.Send(`{"dataset":"shop","actions":[{"operation":"INSERT_RECORD","target":"p.Log","format":"JSON","locationUri":"s3://` + rig.Bucket + `/late.json"}]}`)
-			equal(t, "code", rig.Result().Error.Code, txn.NoInput)
+			id := h.Send(`{"dataset":"shop","actions":[{"operation":"INSERT_RECORD","target":"p.Log","format":"JSON","locationUri":"s3://` + h.Bucket + `/late.json"}]}`)
+			equal(t, "code", h.Result().Error.Code, txn.NoInput)
 			equal(t, "moved while it still fails", redrive(), 1)
-			equal(t, "id", rig.Result().ID, id)
+			equal(t, "id", h.Result().ID, id)
 
-			rig.Put(rig.Bucket, "late.json", `{"note":"late"}`)
+			h.Put(h.Bucket, "late.json", `{"note":"late"}`)
 			equal(t, "moved", redrive(), 1)
-			result := rig.Result()
+			result := h.Result()
 			equal(t, "id", result.ID, id)
 			equal(t, "status", result.Status, txn.Succeeded)
-			equal(t, "dead letters", rig.Depth(rig.DeadLetters), 0)
+			equal(t, "dead letters", h.Depth(h.DeadLetters), 0)
 		})
 	}
 }
@@ -113,81 +113,81 @@ func TestRedriveKeepsTheID(t *testing.T) {
 func TestSlowTableKeepsItsLeasesAndHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	const lease, waiting = 3 * time.Second, 30
-	rig := workertest.New(t, workertest.Options{Visibility: lease, MaxReceives: 1})
-	rig.Config.Worker.Concurrency = 2
-	release := rig.Block()
+	h := workertest.New(t, workertest.Options{Visibility: lease, MaxReceives: 1})
+	h.Config.Worker.Concurrency = 2
+	release := h.Block()
 	for i := range waiting {
-		rig.Send(workertest.Append(fmt.Sprint(i), ""))
+		h.Send(workertest.Append(fmt.Sprint(i), ""))
 	}
-	rig.Send(upsertItem)
-	rig.Start(nil)
-	equal(t, "first result", rig.Result().ID, "item")
+	h.Send(upsertItem)
+	h.Start(nil)
+	equal(t, "first result", h.Result().ID, "item")
 
 	time.Sleep(lease * 3 / 2)
-	rig.Start(nil) // Its first poll would move a message whose lease had run out to the dead letters.
+	h.Start(nil) // Its first poll would move a message whose lease had run out to the dead letters.
 	release()
 	for range waiting {
-		equal(t, "replayed", rig.Result().Replayed, false)
+		equal(t, "replayed", h.Result().Replayed, false)
 	}
-	rig.AwaitEmpty()
-	equal(t, "dead letters", rig.Depth(rig.DeadLetters), 0)
-	equal(t, "rows", len(strings.Fields(rig.Notes())), waiting)
+	h.AwaitEmpty()
+	equal(t, "dead letters", h.Depth(h.DeadLetters), 0)
+	equal(t, "rows", len(strings.Fields(h.Notes())), waiting)
 }
 
 func TestBusyWorkerLeavesMessagesToOthers(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	rig.Config.Worker.Concurrency = 1
-	release := rig.Block()
+	h := workertest.New(t, workertest.Options{})
+	h.Config.Worker.Concurrency = 1
+	release := h.Block()
 	defer release()
-	rig.Send(workertest.Append("slow", ""))
-	rig.Send(upsertItem)
-	rig.Start(nil)
-	rig.AwaitBlocked()
-	rig.Start(nil)
-	equal(t, "first result", rig.Result().ID, "item")
+	h.Send(workertest.Append("slow", ""))
+	h.Send(upsertItem)
+	h.Start(nil)
+	h.AwaitBlocked()
+	h.Start(nil)
+	equal(t, "first result", h.Result().ID, "item")
 }
 
 func TestFIFOGroupRunsInOrderPastAFailure(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{FIFO: true})
-	release := rig.Block()
-	rig.Send(workertest.Append("first", ""))
-	rig.Send(`{"id":"bad"}`)
-	rig.Send(upsertItem)
-	rig.Send(workertest.Append("last", ""))
-	rig.Start(nil)
-	rig.AwaitBlocked()
+	h := workertest.New(t, workertest.Options{FIFO: true})
+	release := h.Block()
+	h.Send(workertest.Append("first", ""))
+	h.Send(`{"id":"bad"}`)
+	h.Send(upsertItem)
+	h.Send(workertest.Append("last", ""))
+	h.Start(nil)
+	h.AwaitBlocked()
 	release()
 	for _, id := range []string{"first", "bad", "item", "last"} {
-		equal(t, "next result", rig.Result().ID, id)
+		equal(t, "next result", h.Result().ID, id)
 	}
-	equal(t, "dead letter", *rig.Take(rig.DeadLetters).Body, `{"id":"bad"}`)
+	equal(t, "dead letter", *h.Take(h.DeadLetters).Body, `{"id":"bad"}`)
 }
 
 func TestFIFOMessageDoesNotPassOneThatWasReleased(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{FIFO: true})
-	replaced := rig.Config.Datasets
-	rig.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
-	rig.Send(workertest.Append("first", ""))
-	rig.Send(`{"id":"second"}`) // Any worker can refuse this one.
-	rig.Config.Datasets = replaced
-	old := rig.Start(nil)
+	h := workertest.New(t, workertest.Options{FIFO: true})
+	replaced := h.Config.Datasets
+	h.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
+	h.Send(workertest.Append("first", ""))
+	h.Send(`{"id":"second"}`) // Any worker can refuse this one.
+	h.Config.Datasets = replaced
+	old := h.Start(nil)
 	old.AwaitMetric("depot_message_age_seconds_count 2")
 	old.AwaitMetric("depot_in_flight 0")
-	equal(t, "results", rig.Depth(rig.Results), 0)
-	equal(t, "requests", rig.Depth(rig.Requests), 2)
+	equal(t, "results", h.Depth(h.Results), 0)
+	equal(t, "requests", h.Depth(h.Requests), 2)
 }
 
 func TestStopFinishesTheRunningAndReleasesTheWaiting(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{MaxReceives: 1})
-	release := rig.Block()
-	first := rig.Start(nil)
-	rig.Send(workertest.Append("running", ""))
-	rig.AwaitBlocked()
-	waiting := rig.Send(strings.Replace(workertest.Append("waiting", ""), `"id":"waiting",`, "", 1))
+	h := workertest.New(t, workertest.Options{MaxReceives: 1})
+	release := h.Block()
+	first := h.Start(nil)
+	h.Send(workertest.Append("running", ""))
+	h.AwaitBlocked()
+	waiting := h.Send(strings.Replace(workertest.Append("waiting", ""), `"id":"waiting",`, "", 1))
 	first.AwaitMetric("depot_in_flight 2")
 
 	go first.Stop()
@@ -195,61 +195,61 @@ func TestStopFinishesTheRunningAndReleasesTheWaiting(t *testing.T) {
 	equal(t, "ready", first.Ready() == nil, false)
 	release()
 	first.Stop()
-	equal(t, "result", rig.Result().ID, "running")
+	equal(t, "result", h.Result().ID, "running")
 
 	// It had no receives left, and still it is not a dead letter.
-	rig.Start(nil)
-	equal(t, "result", rig.Result().ID, waiting)
-	equal(t, "rows", rig.Notes(), "running waiting")
+	h.Start(nil)
+	equal(t, "result", h.Result().ID, waiting)
+	equal(t, "rows", h.Notes(), "running waiting")
 }
 
 func TestStopRollsBackWhatOutlastsTheGrace(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	rig.Config.Worker.ShutdownGrace = catalog.Duration{Duration: 50 * time.Millisecond}
-	release := rig.Block()
-	first := rig.Start(nil)
-	rig.Send(workertest.Append("slow", ""))
-	rig.AwaitBlocked()
+	h := workertest.New(t, workertest.Options{})
+	h.Config.Worker.ShutdownGrace = catalog.Duration{Duration: 50 * time.Millisecond}
+	release := h.Block()
+	first := h.Start(nil)
+	h.Send(workertest.Append("slow", ""))
+	h.AwaitBlocked()
 	first.Stop()
 	release()
-	equal(t, "results", rig.Depth(rig.Results), 0)
+	equal(t, "results", h.Depth(h.Results), 0)
 
-	rig.Start(nil)
-	result := rig.Result()
+	h.Start(nil)
+	result := h.Result()
 	equal(t, "status", result.Status, txn.Succeeded)
 	equal(t, "replayed", result.Replayed, false)
-	equal(t, "rows", rig.Notes(), "slow")
+	equal(t, "rows", h.Notes(), "slow")
 }
 
 func TestSupersededWorkerStopsPolling(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{MaxReceives: 2})
-	old := rig.Start(nil)
-	rig.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
-	rig.Send(workertest.Append("a", ""))
+	h := workertest.New(t, workertest.Options{MaxReceives: 2})
+	old := h.Start(nil)
+	h.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
+	h.Send(workertest.Append("a", ""))
 	old.AwaitMetric("depot_message_age_seconds_count 1")
 	old.AwaitMetric("depot_in_flight 0")
 	equal(t, "reason", fmt.Sprint(old.Ready()), "a newer package has been deployed")
-	equal(t, "rows", rig.Notes(), "")
+	equal(t, "rows", h.Notes(), "")
 
-	newer := rig.Start(nil)
-	equal(t, "status", rig.Result().Status, txn.Succeeded)
+	newer := h.Start(nil)
+	equal(t, "status", h.Result().Status, txn.Succeeded)
 	old.AwaitMetric("depot_message_age_seconds_count 1")
 	newer.Stop()
 
-	rig.Deploy(workertest.Schemas)
-	rig.Send(workertest.Append("b", ""))
-	equal(t, "after the rollback", rig.Result().ID, "b")
+	h.Deploy(workertest.Schemas)
+	h.Send(workertest.Append("b", ""))
+	equal(t, "after the rollback", h.Result().ID, "b")
 	equal(t, "ready", old.Ready(), nil)
 }
 
 func TestMissingQueueFailsTheStart(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	options := rig.Start(nil).Options
-	rig.Config.Queue.ResultsURL += "-misspelt"
-	options.Catalog = rig.Catalog()
+	h := workertest.New(t, workertest.Options{})
+	options := h.Start(nil).Options
+	h.Config.Queue.ResultsURL += "-misspelt"
+	options.Catalog = h.Catalog()
 	if err := worker.New(options).Run(t.Context()); !strings.Contains(fmt.Sprint(err), "-misspelt does not exist") {
 		t.Errorf("got %v", err)
 	}

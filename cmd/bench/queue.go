@@ -48,14 +48,16 @@ func (b *bench) withWorker(ctx context.Context, n int, work func() error) error 
 	}
 	defer log.Close()
 	worker := b.command(ctx, "", b.path("depot"), "worker")
-	if worker.Stderr = log; worker.Start() != nil {
+	worker.Stderr = log
+	if worker.Start() != nil {
 		return errors.New("the worker did not start")
 	}
 	if err := errors.Join(work(), worker.Process.Signal(syscall.SIGTERM), worker.Wait()); err != nil {
 		return err
 	}
 	got, err := b.psql(ctx, "SELECT sum(version - 1) FROM d.o_small")
-	if want := strconv.Itoa(10 * n); err == nil && got != want {
+	want := strconv.Itoa(10 * n)
+	if err == nil && got != want {
 		return fmt.Errorf("the transactions changed %s rows, and should have changed %s", got, want)
 	}
 	return err
@@ -141,9 +143,9 @@ func (b *bench) latency(ctx context.Context) error {
 	err = b.withWorker(ctx, transactions, func() error {
 		for n := range transactions {
 			time.Sleep(10 * time.Millisecond) // for the worker to become idle
-			err := b.trip(ctx, &byDepot, b.requests.URL, smallRequest(n), func() error { return nil })
+			err := b.roundTrip(ctx, &byDepot, b.requests.URL, smallRequest(n), func() error { return nil })
 			time.Sleep(10 * time.Millisecond)
-			if err := cmp.Or(err, b.trip(ctx, &floor, b.results.URL, smallRequest(n), func() error {
+			if err := cmp.Or(err, b.roundTrip(ctx, &floor, b.results.URL, smallRequest(n), func() error {
 				_, err := conn.Exec(ctx, "INSERT INTO commits VALUES (1)")
 				return err
 			})); err != nil {
@@ -158,14 +160,15 @@ func (b *bench) latency(ctx context.Context) error {
 	return err
 }
 
-// trip times sending a message, receiving one from the results queue, and then.
-func (b *bench) trip(ctx context.Context, into *samples, to string, body *string, then func() error) error {
+// roundTrip times sending a message, receiving one from the results queue, and the call of then.
+func (b *bench) roundTrip(ctx context.Context, into *samples, to string, body *string, then func() error) error {
 	var reply *sqs.ReceiveMessageOutput
 	if err := into.take(func() (err error) {
 		if _, err := b.cloud.SQS.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &to, MessageBody: body}); err != nil {
 			return err
 		}
-		if reply, err = b.cloud.SQS.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &b.results.URL, WaitTimeSeconds: 20}); err != nil {
+		reply, err = b.cloud.SQS.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &b.results.URL, WaitTimeSeconds: 20})
+		if err != nil {
 			return err
 		} else if len(reply.Messages) == 0 {
 			return errors.New("no result came")

@@ -16,15 +16,15 @@ import (
 	"github.com/depot/depot/test/harness"
 )
 
-// rigged lets testscript, which makes the test binary stand in for depot, run the tests through testrig.
-type rigged struct{ *testing.M }
+// harnessed lets testscript, which makes the test binary act as depot, run the tests through the harness.
+type harnessed struct{ *testing.M }
 
-func (m rigged) Run() int {
+func (m harnessed) Run() int {
 	harness.Main(m.M)
 	return 0
 }
 
-func TestMain(m *testing.M) { testscript.Main(rigged{m}, map[string]func(){"depot": main}) }
+func TestMain(m *testing.M) { testscript.Main(harnessed{m}, map[string]func(){"depot": main}) }
 
 type testKey struct{}
 

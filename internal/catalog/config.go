@@ -1,11 +1,8 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
-	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -46,7 +43,7 @@ type Worker struct {
 	ShutdownGrace Duration `json:"shutdownGrace,omitzero"`
 	// Timeout bounds one attempt.
 	Timeout Duration `json:"timeout,omitzero"`
-	// Retention is how long transaction ids are remembered.
+	// Retention is how long transaction ids are kept.
 	Retention Duration `json:"retention,omitzero"`
 }
 
@@ -166,16 +163,17 @@ var Purposes = []Purpose{ForAPI, ForRollup, ForDeployment}
 // UnmarshalText ignores case.
 func (p *Purpose) UnmarshalText(text []byte) error { return txn.OneOf(p, string(text), Purposes) }
 
-// Duration is a positive time, spelled as 25s or 6h.
+// Duration is a positive time, written as 25s or 6h.
 type Duration struct{ time.Duration }
 
-// UnmarshalJSONFrom parses the spelling.
+// UnmarshalJSONFrom parses the text.
 func (d *Duration) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 	var text string
 	if err := json.UnmarshalDecode(dec, &text); err != nil {
 		return err
 	}
-	if d.Duration, err = time.ParseDuration(text); err != nil || d.Duration <= 0 {
+	d.Duration, err = time.ParseDuration(text)
+	if err != nil || d.Duration <= 0 {
 		return fmt.Errorf("%q is not a duration such as 25s, 10m or 720h", text)
 	}
 	return nil
@@ -192,27 +190,4 @@ func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
 // UnmarshalJSONFrom takes any scalar, since a password may be all digits.
 func (s *Secret) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return json.UnmarshalDecode(dec, (*string)(s))
-}
-
-var variable = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)([-:?+=][^}]*)?\}`)
-
-// expandEnvironment replaces ${VAR} and ${VAR:-default}. What it puts in is not expanded again.
-// It refuses the shell's other forms: left as it is, ${TOKEN:?} would be a token that anyone can guess.
-func expandEnvironment(text string) (string, error) {
-	var problem error
-	expanded := variable.ReplaceAllStringFunc(text, func(reference string) string {
-		parts := variable.FindStringSubmatch(reference)
-		name, operator := parts[1], parts[2]
-		found, set := os.LookupEnv(name)
-		switch fallback, hasFallback := strings.CutPrefix(operator, ":-"); {
-		case operator != "" && !hasFallback, strings.Contains(fallback, "${"):
-			problem = cmp.Or(problem, fmt.Errorf("write ${%s} or ${%s:-default}, with no variable in the default", name, name))
-		case hasFallback:
-			return cmp.Or(found, fallback)
-		case !set:
-			problem = cmp.Or(problem, fmt.Errorf("the environment variable %s is not set", name))
-		}
-		return found
-	})
-	return expanded, problem
 }

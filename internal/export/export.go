@@ -51,14 +51,15 @@ func (s Staged) finalURI(part int) string {
 
 func (s Staged) stagingFolder() string { return s.Folder + stagingPrefix + string(s.ID) + "/" }
 
-// stagedURI has no extension of a data file, so that notifications which filter by one pass it over.
+// stagedURI has no extension of a data file, so that notifications which filter by one skip it.
 func (s Staged) stagedURI(part int) string { return fmt.Sprintf("%s%05d.tmp", s.stagingFolder(), part) }
 
 // Check fails with EXPORT_EXISTS if the export may not write to its folder.
 func Check(ctx context.Context, store *storage.Store, spec Spec) error {
 	// A load would read such a file in place of the folder. A role limited to the folder cannot ask about it.
 	file, exists, err := store.Stat(ctx, strings.TrimSuffix(spec.URI, "/"), "")
-	if failure, ok := errors.AsType[*txn.Error](err); err != nil && (!ok || failure.Code != txn.AccessDenied) {
+	failure, ok := errors.AsType[*txn.Error](err)
+	if err != nil && (!ok || failure.Code != txn.AccessDenied) {
 		return err
 	}
 	if exists && file.Size > 0 {

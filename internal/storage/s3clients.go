@@ -15,9 +15,9 @@ import (
 type s3Clients struct {
 	load func(context.Context) (aws.Config, error)
 
-	mu       sync.Mutex
-	home     *s3.Client
-	byBucket map[string]*s3.Client
+	mu            sync.Mutex
+	defaultClient *s3.Client
+	byBucket      map[string]*s3.Client
 }
 
 // call makes one request, and makes it again if S3 answers that the bucket is in another region.
@@ -29,13 +29,14 @@ func call[In, Out any](ctx context.Context, clients *s3Clients, bucket string,
 		return nil, err
 	}
 	output, err := operation(client, ctx, input)
-	if region := replyIn(err).Header.Get("X-Amz-Bucket-Region"); region != "" && region != client.Options().Region {
+	region := replyIn(err).Header.Get("X-Amz-Bucket-Region")
+	if region != "" && region != client.Options().Region {
 		client = s3.New(client.Options(), func(o *s3.Options) { o.Region = region })
-		clients.remember(bucket, client)
+		clients.cache(bucket, client)
 		return operation(client, ctx, input)
 	}
 	if err == nil {
-		clients.remember(bucket, client)
+		clients.cache(bucket, client)
 	}
 	return output, err
 }
@@ -43,17 +44,17 @@ func call[In, Out any](ctx context.Context, clients *s3Clients, bucket string,
 func (c *s3Clients) of(ctx context.Context, bucket string) (*s3.Client, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.home == nil {
+	if c.defaultClient == nil {
 		config, err := c.load(ctx)
 		if err != nil {
 			return nil, txn.Transient(txn.Credentials, err)
 		}
-		c.home, c.byBucket = s3.NewFromConfig(config, configure), map[string]*s3.Client{}
+		c.defaultClient, c.byBucket = s3.NewFromConfig(config, configure), map[string]*s3.Client{}
 	}
-	return cmp.Or(c.byBucket[bucket], c.home), nil
+	return cmp.Or(c.byBucket[bucket], c.defaultClient), nil
 }
 
-func (c *s3Clients) remember(bucket string, client *s3.Client) {
+func (c *s3Clients) cache(bucket string, client *s3.Client) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byBucket[bucket] = client
@@ -70,7 +71,8 @@ func configure(o *s3.Options) {
 	o.UsePathStyle = o.BaseEndpoint != nil
 	// A checksum covers a whole object, so it cannot vouch for a range or a resumed download.
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	if provider := o.Credentials; provider != nil {
+	provider := o.Credentials
+	if provider != nil {
 		// The SDK gives a failure to get credentials no type of its own.
 		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			credentials, err := provider.Retrieve(ctx)

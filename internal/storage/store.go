@@ -97,7 +97,7 @@ func Hidden(path string) bool {
 	return false
 }
 
-// loadable also passes over keys that end in a slash, which some tools write to mark a folder.
+// loadable also skips keys that end in a slash, which some tools write to mark a folder.
 func loadable(folder string, object Object) bool {
 	return object.Size > 0 && !strings.HasSuffix(object.URI, "/") && !Hidden(object.URI[len(folder):])
 }
@@ -119,7 +119,8 @@ func first(all objects, limit int) ([]Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if found = append(found, object); len(found) == limit {
+		found = append(found, object)
+		if len(found) == limit {
 			break
 		}
 	}

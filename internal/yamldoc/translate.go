@@ -19,21 +19,22 @@ type translator struct {
 	out     *jsontext.Encoder
 	anchors map[string]ast.Node
 	expand  func(string) (string, error)
-	// spellings holds TRUE and NULL as they were written, by where they end in the JSON, for a field that wants text.
-	spellings map[int64]string
-	// allowance is the work that is left, in bytes. Aliases can make a small file expand without end.
-	allowance int
+	// originals holds TRUE and NULL as they were written, by where they end in the JSON, for a field that wants text.
+	originals map[int64]string
+	// budget is the work that is left, in bytes. Aliases can make a small file expand without end.
+	budget int
 }
 
 func newTranslator(fileSize int, expand func(string) (string, error)) *translator {
-	t := &translator{anchors: map[string]ast.Node{}, expand: expand, spellings: map[int64]string{}, allowance: 16<<20 + 256*fileSize}
+	t := &translator{anchors: map[string]ast.Node{}, expand: expand, originals: map[int64]string{}, budget: 16<<20 + 256*fileSize}
 	t.out = jsontext.NewEncoder(&t.json)
 	return t
 }
 
 func (t *translator) spend(size int, at Place) error {
 	const bookkeeping = 32
-	if t.allowance -= bookkeeping + len(at.pointer) + size; t.allowance < 0 || t.out.StackDepth() > deepest {
+	t.budget -= bookkeeping + len(at.pointer) + size
+	if t.budget < 0 || t.out.StackDepth() > deepest {
 		return at.Errorf("the file is nested too deeply, or its aliases expand to too much")
 	}
 	return nil
@@ -54,23 +55,24 @@ func (t *translator) value(node ast.Node, at Place) error {
 	case *ast.BoolNode:
 		return t.keyword(jsontext.Bool(n.Value), n, at)
 	case *ast.LiteralNode:
-		return t.text(spelling(n), at)
+		return t.text(sourceText(n), at)
 	case *ast.StringNode:
 		// To the parser, a number too large for 64 bits is text.
 		if n.Token.Type != token.StringType {
-			return t.text(spelling(n), at)
+			return t.text(sourceText(n), at)
 		}
 	case *ast.TagNode:
 		return t.tagged(n, at)
 	}
-	// A number keeps its digits. What JSON has no spelling for, such as 007, is text.
-	if digits := jsontext.Value(spelling(node)); digits.Kind() == '0' && digits.IsValid() {
+	// A number keeps its digits. What JSON cannot write as a number, such as 007, is text.
+	digits := jsontext.Value(sourceText(node))
+	if digits.Kind() == '0' && digits.IsValid() {
 		return t.out.WriteValue(digits)
 	}
-	return t.text(spelling(node), at)
+	return t.text(sourceText(node), at)
 }
 
-func spelling(scalar ast.Node) string {
+func sourceText(scalar ast.Node) string {
 	if block, ok := scalar.(*ast.LiteralNode); ok {
 		return block.Value.Value
 	}
@@ -79,8 +81,9 @@ func spelling(scalar ast.Node) string {
 
 func (t *translator) keyword(meaning jsontext.Token, node ast.Node, at Place) error {
 	err := t.write(meaning, at)
-	if written := spelling(node); written != strings.ToLower(written) {
-		t.spellings[t.out.OutputOffset()] = written
+	written := sourceText(node)
+	if written != strings.ToLower(written) {
+		t.originals[t.out.OutputOffset()] = written
 	}
 	return err
 }
@@ -94,8 +97,9 @@ func (t *translator) tagged(n *ast.TagNode, at Place) error {
 	if err != nil {
 		return err
 	}
-	if _, isScalar := inner.(ast.ScalarNode); isScalar && n.Start.Value == "!!str" {
-		return t.text(spelling(inner), at)
+	_, isScalar := inner.(ast.ScalarNode)
+	if isScalar && n.Start.Value == "!!str" {
+		return t.text(sourceText(inner), at)
 	}
 	return t.value(inner, at)
 }
@@ -103,15 +107,16 @@ func (t *translator) tagged(n *ast.TagNode, at Place) error {
 // resolve gives the node that an anchor or an alias stands for.
 func (t *translator) resolve(node ast.Node, at Place) (ast.Node, error) {
 	for node != nil {
-		if err := t.spend(len(spelling(node)), at); err != nil {
+		if err := t.spend(len(sourceText(node)), at); err != nil {
 			return nil, err
 		}
 		switch n := node.(type) {
 		case *ast.AnchorNode:
-			t.anchors[spelling(n.Name)], node = n.Value, n.Value
+			t.anchors[sourceText(n.Name)], node = n.Value, n.Value
 		case *ast.AliasNode:
-			if node = t.anchors[spelling(n.Value)]; node == nil {
-				return nil, at.Errorf("no anchor is named %q; text that starts with * needs quotes", spelling(n.Value))
+			node = t.anchors[sourceText(n.Value)]
+			if node == nil {
+				return nil, at.Errorf("no anchor is named %q; text that starts with * needs quotes", sourceText(n.Value))
 			}
 		case *ast.MappingKeyNode:
 			node = n.Value
@@ -133,7 +138,7 @@ func (t *translator) key(member *ast.MappingValueNode, at Place) (string, error)
 	if _, isScalar := key.(ast.ScalarNode); !isScalar {
 		return "", &Error{at.file, lineOf(member.Key), "a key must be plain text"}
 	}
-	return spelling(key), nil
+	return sourceText(key), nil
 }
 
 func (t *translator) mapping(n *ast.MappingNode, at Place) error {
@@ -210,7 +215,8 @@ func (t *translator) sequence(n *ast.SequenceNode, at Place) error {
 func (t *translator) text(text string, at Place) error {
 	if t.expand != nil {
 		var err error
-		if text, err = t.expand(text); err != nil {
+		text, err = t.expand(text)
+		if err != nil {
 			return at.Errorf("%v", err)
 		}
 	}

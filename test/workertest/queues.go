@@ -19,7 +19,7 @@ func Append(id, more string) string {
 }
 
 // Send puts a message on the request queue, and returns its id.
-func (r *Rig) Send(body string) string {
+func (r *Harness) Send(body string) string {
 	r.t.Helper()
 	input := &sqs.SendMessageInput{QueueUrl: &r.Requests.URL, MessageBody: &body}
 	if queue.New(r.Emulator.Config, r.Requests.URL).FIFO() {
@@ -31,7 +31,7 @@ func (r *Rig) Send(body string) string {
 }
 
 // Take waits for a queue's next message, and deletes it.
-func (r *Rig) Take(from awsemu.Queue) (message types.Message) {
+func (r *Harness) Take(from awsemu.Queue) (message types.Message) {
 	r.t.Helper()
 	r.Await("a message", func() bool {
 		reply, err := r.SQS.ReceiveMessage(r.t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &from.URL, WaitTimeSeconds: 1, MessageAttributeNames: []string{"All"}})
@@ -46,14 +46,14 @@ func (r *Rig) Take(from awsemu.Queue) (message types.Message) {
 }
 
 // Result waits for the next result.
-func (r *Rig) Result() (result txn.Result) {
+func (r *Harness) Result() (result txn.Result) {
 	r.t.Helper()
 	r.check(json.Unmarshal([]byte(*r.Take(r.Results).Body), &result))
 	return result
 }
 
 // Depth counts a queue's messages, the hidden ones too.
-func (r *Rig) Depth(of awsemu.Queue) int {
+func (r *Harness) Depth(of awsemu.Queue) int {
 	r.t.Helper()
 	facts, err := queue.New(r.Emulator.Config, of.URL).Describe(r.t.Context())
 	r.check(err)
@@ -61,7 +61,7 @@ func (r *Rig) Depth(of awsemu.Queue) int {
 }
 
 // AwaitEmpty returns once every request has been deleted.
-func (r *Rig) AwaitEmpty() {
+func (r *Harness) AwaitEmpty() {
 	r.t.Helper()
 	r.Await("an empty queue", func() bool { return r.Depth(r.Requests) == 0 })
 }

@@ -24,12 +24,12 @@ type Worker struct {
 	// Stop does what SIGTERM does, and waits for the end.
 	Stop func()
 
-	rig     *Rig
+	rig     *Harness
 	logPath string
 }
 
 // Start starts a worker with the config as it now is. The hook may be nil.
-func (r *Rig) Start(hook Hook) *Worker {
+func (r *Harness) Start(hook Hook) *Worker {
 	r.t.Helper()
 	c, config := r.Catalog(), r.Through(hook)
 	logFile, err := os.Create(filepath.Join(r.t.TempDir(), "log"))

@@ -35,8 +35,8 @@ p.Log: {type: record, properties: {note: string}}
 
 const patience = 60 * time.Second
 
-// Rig is one test's dataset, bucket and queues.
-type Rig struct {
+// Harness is one test's dataset, bucket and queues.
+type Harness struct {
 	*awstest.Cloud
 	// Config may be changed before Catalog is called.
 	Config catalog.Config
@@ -57,10 +57,10 @@ type Options struct {
 }
 
 // New makes the queues and deploys the dataset. The dead-letter queue is only in the redrive policy.
-func New(t testing.TB, options Options) *Rig {
+func New(t testing.TB, options Options) *Harness {
 	t.Helper()
 	cloud := awstest.AWS(t)
-	r := &Rig{Cloud: cloud, DSN: harness.Postgres(t), Bucket: cloud.Bucket(), t: t}
+	r := &Harness{Cloud: cloud, DSN: harness.Postgres(t), Bucket: cloud.Bucket(), t: t}
 	kind := map[string]string{"FifoQueue": fmt.Sprint(options.FIFO)}
 	r.Results, r.DeadLetters = cloud.Queue(kind), cloud.Queue(kind)
 	kind["VisibilityTimeout"] = fmt.Sprint(cmp.Or(options.Visibility, 10*time.Minute).Seconds())
@@ -77,7 +77,7 @@ func New(t testing.TB, options Options) *Rig {
 }
 
 // Deploy gives the dataset a package, in the config and in the database.
-func (r *Rig) Deploy(schemas string) {
+func (r *Harness) Deploy(schemas string) {
 	r.t.Helper()
 	path := filepath.Join(r.t.TempDir(), "schemas.yaml")
 	r.check(os.WriteFile(path, []byte(schemas), 0o600))
@@ -87,7 +87,7 @@ func (r *Rig) Deploy(schemas string) {
 }
 
 // Catalog loads the config as it now is.
-func (r *Rig) Catalog() *catalog.Catalog {
+func (r *Harness) Catalog() *catalog.Catalog {
 	r.t.Helper()
 	c, err := catalog.New(r.Config, "")
 	r.check(err)
@@ -95,7 +95,7 @@ func (r *Rig) Catalog() *catalog.Catalog {
 }
 
 // Runner makes a runner that is closed with the test. It fills in the options' store and engines.
-func (r *Rig) Runner(c *catalog.Catalog, options runner.Options) *runner.Runner {
+func (r *Harness) Runner(c *catalog.Catalog, options runner.Options) *runner.Runner {
 	options.Store, options.Connect = cmp.Or(options.Store, storage.New(r.Load)), engines.Connector(c.Worker.Concurrency, r.Load)
 	made := runner.New(c, options)
 	r.t.Cleanup(made.Close)
@@ -106,7 +106,7 @@ func (r *Rig) Runner(c *catalog.Catalog, options runner.Options) *runner.Runner 
 type Hook func(call string, w http.ResponseWriter, request *http.Request, emulator http.Handler)
 
 // Through gives AWS settings whose calls pass the hook, if it is not nil.
-func (r *Rig) Through(hook Hook) aws.Config {
+func (r *Harness) Through(hook Hook) aws.Config {
 	if hook == nil {
 		return r.Emulator.Config
 	}
@@ -125,16 +125,16 @@ func Refuse(w http.ResponseWriter, status int, code, message string) {
 }
 
 // Notes is the rows of p.Log, in the order of their writing.
-func (r *Rig) Notes() string {
+func (r *Harness) Notes() string {
 	r.t.Helper()
 	return harness.Query(r.t, r.DSN, "SELECT COALESCE(string_agg(note, ' ' ORDER BY created), '') FROM shop.p_log")[0][0]
 }
 
 // Block keeps writers of p.Log waiting until the returned function is called.
-func (r *Rig) Block() (release func()) { return r.Lock("SHARE") }
+func (r *Harness) Block() (release func()) { return r.Lock("SHARE") }
 
 // Lock locks p.Log in the mode.
-func (r *Rig) Lock(mode string) (release func()) {
+func (r *Harness) Lock(mode string) (release func()) {
 	r.t.Helper()
 	conn, err := pgconn.Connect(r.t.Context(), r.DSN)
 	r.check(err)
@@ -146,7 +146,7 @@ func (r *Rig) Lock(mode string) (release func()) {
 }
 
 // AwaitBlocked returns once a transaction waits behind Block.
-func (r *Rig) AwaitBlocked() {
+func (r *Harness) AwaitBlocked() {
 	r.t.Helper()
 	r.Await("a blocked transaction", func() bool {
 		return len(harness.Query(r.t, r.DSN, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'")) > 0
@@ -154,7 +154,7 @@ func (r *Rig) AwaitBlocked() {
 }
 
 // Await polls for something that gives no signal.
-func (r *Rig) Await(what string, holds func() bool) {
+func (r *Harness) Await(what string, holds func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -163,7 +163,7 @@ func (r *Rig) Await(what string, holds func() bool) {
 	}
 }
 
-func (r *Rig) check(err error) {
+func (r *Harness) check(err error) {
 	r.t.Helper()
 	if err != nil {
 		r.t.Fatal(err)

@@ -37,11 +37,11 @@ type client struct {
 	authorization string
 }
 
-func newClient(t *testing.T, rig *workertest.Rig, hook workertest.Hook) *client {
-	rig.Config.API = &catalog.API{Token: "right"}
-	c, log := rig.Catalog(), slog.New(slog.DiscardHandler)
-	r := rig.Runner(c, runner.Options{})
-	sender := &control.Sender{Catalog: c, Runner: r, Queue: queue.New(rig.Through(hook), rig.Requests.URL), Log: log}
+func newClient(t *testing.T, h *workertest.Harness, hook workertest.Hook) *client {
+	h.Config.API = &catalog.API{Token: "right"}
+	c, log := h.Catalog(), slog.New(slog.DiscardHandler)
+	r := h.Runner(c, runner.Options{})
+	sender := &control.Sender{Catalog: c, Runner: r, Queue: queue.New(h.Through(hook), h.Requests.URL), Log: log}
 	return &client{t, loadSpec(t), (&API{Catalog: c, Runner: r, Sender: sender, Log: log}).Handler(), "Bearer right"}
 }
 
@@ -75,9 +75,9 @@ const (
 	list   = "/v1/datasets/shop/transactions"
 )
 
-func (c *client) await(rig *workertest.Rig, id string, status txn.Status) (state answer) {
+func (c *client) await(h *workertest.Harness, id string, status txn.Status) (state answer) {
 	c.t.Helper()
-	rig.Await(string(status), func() bool {
+	h.Await(string(status), func() bool {
 		state = c.call(http.StatusOK, "GET", list+"/"+url.PathEscape(id), "")
 		return state.Status == status
 	})
@@ -86,23 +86,23 @@ func (c *client) await(rig *workertest.Rig, id string, status txn.Status) (state
 
 func TestCreatePollAndCancel(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	c := newClient(t, rig, nil)
-	release := rig.Block()
+	h := workertest.New(t, workertest.Options{})
+	c := newClient(t, h, nil)
+	release := h.Block()
 
 	c.call(http.StatusAccepted, "POST", create, workertest.Append("slow", ""))
-	c.await(rig, "slow", txn.Pending)
-	rig.Start(nil)
-	if state := c.await(rig, "slow", txn.Running); state.Worker == "" {
+	c.await(h, "slow", txn.Pending)
+	h.Start(nil)
+	if state := c.await(h, "slow", txn.Running); state.Worker == "" {
 		t.Errorf("no worker in %+v", state)
 	}
 	c.call(http.StatusAccepted, "DELETE", list+"/slow", "")
-	c.await(rig, "slow", txn.Cancelled)
+	c.await(h, "slow", txn.Cancelled)
 	release()
 
 	const odd = "a/b c?é"
 	c.call(http.StatusAccepted, "POST", create, workertest.Append(odd, `,"includeActionResults":true`))
-	if last := c.await(rig, odd, txn.Succeeded); *last.ActionResults[0].RowsAffected != 1 {
+	if last := c.await(h, odd, txn.Succeeded); *last.ActionResults[0].RowsAffected != 1 {
 		t.Errorf("the last poll is %+v", last)
 	}
 	if late := c.call(http.StatusAccepted, "DELETE", list+"/"+url.PathEscape(odd), ""); late.Status != txn.Succeeded {
@@ -111,15 +111,15 @@ func TestCreatePollAndCancel(t *testing.T) {
 	if latest := c.call(http.StatusOK, "GET", list+"?limit=1", "").Transactions; len(latest) != 1 || latest[0].ID != odd {
 		t.Errorf("the latest is %+v", latest)
 	}
-	if rig.Notes() != odd {
-		t.Errorf("the rows are %q", rig.Notes())
+	if h.Notes() != odd {
+		t.Errorf("the rows are %q", h.Notes())
 	}
 }
 
 func TestRefusals(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	c := newClient(t, rig, nil)
+	h := workertest.New(t, workertest.Options{})
+	c := newClient(t, h, nil)
 	good := workertest.Append("a", "")
 	for _, refusal := range []struct {
 		method, path, body string
@@ -145,17 +145,17 @@ func TestRefusals(t *testing.T) {
 		c.call(http.StatusUnauthorized, "GET", list, "")
 		c.call(http.StatusUnauthorized, "DELETE", list+"/a", "")
 	}
-	if depth := rig.Depth(rig.Requests); depth != 0 {
+	if depth := h.Depth(h.Requests); depth != 0 {
 		t.Errorf("%d requests were queued", depth)
 	}
 }
 
 func TestUsedIDWithOtherActionsIsAConflict(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
-	c := newClient(t, rig, nil)
-	rig.Start(nil)
-	failing := `{"id":"a","dataset":"shop","actions":[{"operation":"INSERT_RECORD","target":"p.Log","format":"JSON","locationUri":"s3://` + rig.Bucket + `/none"}]}`
+	h := workertest.New(t, workertest.Options{})
+	c := newClient(t, h, nil)
+	h.Start(nil)
+	failing := `{"id":"a","dataset":"shop","actions":[{"operation":"INSERT_RECORD","target":"p.Log","format":"JSON","locationUri":"s3://` + h.Bucket + `/none"}]}`
 	for _, step := range []struct {
 		request string
 		want    txn.Status
@@ -165,16 +165,16 @@ func TestUsedIDWithOtherActionsIsAConflict(t *testing.T) {
 		{workertest.Append("a", `,"context":1,"includeActionResults":true`), txn.Succeeded},
 	} {
 		c.call(http.StatusAccepted, "POST", create, step.request)
-		if got := rig.Result(); got.Status != step.want {
+		if got := h.Result(); got.Status != step.want {
 			t.Fatalf("%s gave %s %v", step.request, got.Status, got.Error)
 		}
 	}
-	rig.AwaitEmpty()
+	h.AwaitEmpty()
 	if got := c.call(http.StatusConflict, "POST", create, failing).Error; got.Code != txn.IDConflict {
 		t.Errorf("got %v", got)
 	}
-	if requests, results := rig.Depth(rig.Requests), rig.Depth(rig.Results); requests+results != 0 || rig.Notes() != "a" {
-		t.Errorf("%d requests, %d results and the rows %q", requests, results, rig.Notes())
+	if requests, results := h.Depth(h.Requests), h.Depth(h.Results); requests+results != 0 || h.Notes() != "a" {
+		t.Errorf("%d requests, %d results and the rows %q", requests, results, h.Notes())
 	}
 }
 
@@ -189,14 +189,14 @@ func TestRequestThatWasNotSentIsNotPending(t *testing.T) {
 
 func TestRequestIsTakenWhileTheDatabaseIsDown(t *testing.T) {
 	t.Parallel()
-	rig := workertest.New(t, workertest.Options{})
+	h := workertest.New(t, workertest.Options{})
 	gone := httptest.NewServer(nil)
 	gone.Close()
-	rig.Config.Executors["main"].DSN = catalog.Secret("postgres://depot@" + gone.Listener.Addr().String())
-	c := newClient(t, rig, nil)
+	h.Config.Executors["main"].DSN = catalog.Secret("postgres://depot@" + gone.Listener.Addr().String())
+	c := newClient(t, h, nil)
 	c.call(http.StatusAccepted, "POST", create, workertest.Append("a", ""))
 	c.call(http.StatusServiceUnavailable, "GET", list+"/a", "")
-	if depth := rig.Depth(rig.Requests); depth != 1 {
+	if depth := h.Depth(h.Requests); depth != 1 {
 		t.Errorf("%d requests were queued", depth)
 	}
 }

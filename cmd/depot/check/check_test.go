@@ -21,10 +21,10 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 // problems is a line for each finding that is not OK.
-func problems(t *testing.T, rig *workertest.Rig, hook workertest.Hook) (lines string) {
-	c, config := rig.Catalog(), rig.Through(hook)
+func problems(t *testing.T, h *workertest.Harness, hook workertest.Hook) (lines string) {
+	c, config := h.Catalog(), h.Through(hook)
 	load := func(context.Context) (aws.Config, error) { return config, nil }
-	checker := Checker{c, rig.Runner(c, runner.Options{}), storage.New(load), load}
+	checker := Checker{c, h.Runner(c, runner.Options{}), storage.New(load), load}
 	for _, f := range append(checker.Offline(), checker.Online(t.Context())...) {
 		if f.Status != OK {
 			lines += fmt.Sprintf("%s: %s: %s\n", f.Status, f.Kind, f.Detail)
@@ -34,23 +34,23 @@ func problems(t *testing.T, rig *workertest.Rig, hook workertest.Hook) (lines st
 }
 
 func TestSoundSetupPassesAndIsLeftAsItWas(t *testing.T) {
-	rig := workertest.New(t, workertest.Options{})
-	rig.Put(rig.Bucket, "a.json", "{}")
-	rig.Send("waiting")
-	if got := problems(t, rig, nil); got != "" {
+	h := workertest.New(t, workertest.Options{})
+	h.Put(h.Bucket, "a.json", "{}")
+	h.Send("waiting")
+	if got := problems(t, h, nil); got != "" {
 		t.Error(got)
 	}
-	if keys, others := rig.Keys(rig.Bucket), rig.Depth(rig.Results)+rig.Depth(rig.DeadLetters); len(keys) != 1 || others != 0 {
+	if keys, others := h.Keys(h.Bucket), h.Depth(h.Results)+h.Depth(h.DeadLetters); len(keys) != 1 || others != 0 {
 		t.Errorf("the bucket has %v, and %d messages were sent", keys, others)
 	}
-	if body := *rig.Take(rig.Requests).Body; body != "waiting" || rig.Depth(rig.Requests) != 0 {
+	if body := *h.Take(h.Requests).Body; body != "waiting" || h.Depth(h.Requests) != 0 {
 		t.Errorf("the queue had %q", body)
 	}
 }
 
 func TestEachMissingPermissionIsNamed(t *testing.T) {
-	rig := workertest.New(t, workertest.Options{})
-	rig.Put(rig.Bucket, "a.json", "{}")
+	h := workertest.New(t, workertest.Options{})
+	h.Put(h.Bucket, "a.json", "{}")
 	for denied, want := range map[string]string{
 		"GetQueueAttributes":           "sqs:GetQueueAttributes",
 		"ReceiveMessage":               "sqs:ReceiveMessage",
@@ -63,7 +63,7 @@ func TestEachMissingPermissionIsNamed(t *testing.T) {
 		"x-id=PutObject":               "s3:PutObject",
 		"delete":                       "s3:DeleteObject",
 	} {
-		got := problems(t, rig, func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+		got := problems(t, h, func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 			switch {
 			case call == denied:
 				workertest.Refuse(w, http.StatusForbidden, "AccessDeniedException", "")
@@ -80,16 +80,16 @@ func TestEachMissingPermissionIsNamed(t *testing.T) {
 }
 
 func TestEachMissingResourceIsNamed(t *testing.T) {
-	rig := workertest.New(t, workertest.Options{})
-	rig.Config.Queue.ResultsURL += "-gone"
-	rig.Config.Datasets[0].SQLName = "elsewhere"
-	rig.Config.Executors["other"] = &catalog.Executor{Type: catalog.Postgres, DSN: catalog.Secret(strings.Replace(rig.DSN, "/test_", "/gone_", 1))}
-	rig.Config.Locations["other"] = catalog.LocationConfig{Type: catalog.Postgres, DataLocations: []string{"s3://no-bucket/"}}
-	rig.Config.Triggers = []catalog.Trigger{
+	h := workertest.New(t, workertest.Options{})
+	h.Config.Queue.ResultsURL += "-gone"
+	h.Config.Datasets[0].SQLName = "elsewhere"
+	h.Config.Executors["other"] = &catalog.Executor{Type: catalog.Postgres, DSN: catalog.Secret(strings.Replace(h.DSN, "/test_", "/gone_", 1))}
+	h.Config.Locations["other"] = catalog.LocationConfig{Type: catalog.Postgres, DataLocations: []string{"s3://no-bucket/"}}
+	h.Config.Triggers = []catalog.Trigger{
 		{Name: "outside", Bucket: "other", Dataset: "shop", Actions: []txn.Action{{Operation: txn.Upsert, Target: "p.Item", Format: txn.CSV}}},
-		{Name: "formless", Bucket: rig.Bucket, Dataset: "shop", Actions: []txn.Action{{Operation: txn.Upsert, Target: "p.Item"}}},
+		{Name: "formless", Bucket: h.Bucket, Dataset: "shop", Actions: []txn.Action{{Operation: txn.Upsert, Target: "p.Item"}}},
 	}
-	got := problems(t, rig, nil)
+	got := problems(t, h, nil)
 	for _, want := range []string{"-gone does not exist", "run depot deploy", `"gone_`, `no bucket named "no-bucket"`, "outside the dataLocations", "Format is required"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in:\n%s", want, got)
