@@ -1,4 +1,5 @@
-// Package dialect is what the worker asks of a database. Its sub-packages implement it for each engine.
+// Package dialect is what the worker asks of a database. Packages postgres and snowflake implement it,
+// with the SQL that package sqlgen writes for both.
 package dialect
 
 import (
@@ -9,6 +10,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // Engine is one executor. It connects when it is first used, and is safe for concurrent use.
@@ -77,7 +79,7 @@ type ExportBuffer interface {
 
 var (
 	// ErrSuperseded means that a later deployment has replaced this process's package. Nothing was written.
-	ErrSuperseded = errors.New("a newer package has been deployed since this one")
+	ErrSuperseded = migrate.ErrSuperseded
 	// ErrCancelled means that Apply found a request to cancel the id, and wrote nothing.
 	ErrCancelled = errors.New("the transaction was cancelled")
 )

@@ -111,7 +111,7 @@ type Column struct {
 type Facts struct {
 	// Files holds, for each action that has a Search, what was found.
 	Files map[int][]FileSet
-	// Columns holds the columns of each relation that Intent.Unknown lists.
+	// Columns holds the columns of each relation that Intent.RelationsToDescribe lists.
 	Columns map[RelationID][]Column
 }
 

@@ -26,34 +26,34 @@ func tablesBehind(schemas []*catalog.Schema) []*catalog.Schema {
 	return slices.CompactFunc(tables, func(a, b *catalog.Schema) bool { return a.Table == b.Table })
 }
 
-// Question asks for the columns of a relation.
-type Question struct {
+// DescribeRequest is a relation whose columns the caller must look up.
+type DescribeRequest struct {
 	Action   int
 	Relation RelationID
 	Executor *catalog.Executor
 }
 
-// Unknown lists the relations whose columns only the database knows, given the files that were found.
-func (in *Intent) Unknown(files map[int][]FileSet) []Question {
-	var questions []Question
-	ask := func(action int, id RelationID, executor *catalog.Executor) {
+// RelationsToDescribe lists the relations whose columns only the database knows, given the files that were found.
+func (in *Intent) RelationsToDescribe(files map[int][]FileSet) []DescribeRequest {
+	var requests []DescribeRequest
+	add := func(action int, id RelationID, executor *catalog.Executor) {
 		// Another dataset may not be deployed yet, which is best found out by asking.
 		known := id.Schema != nil && id.Schema.Owned() && !id.IsQuery() && id.Schema.Dataset == in.Dataset
-		if !known && !slices.ContainsFunc(questions, func(q Question) bool { return q.Relation == id }) {
-			questions = append(questions, Question{action, id, executor})
+		if !known && !slices.ContainsFunc(requests, func(r DescribeRequest) bool { return r.Relation == id }) {
+			requests = append(requests, DescribeRequest{action, id, executor})
 		}
 	}
 	for i, a := range in.Actions {
 		if a.relation != nil {
-			ask(i, a.relation.RelationID, cmp.Or(a.remote, in.Executor))
+			add(i, a.relation.RelationID, cmp.Or(a.remote, in.Executor))
 		}
 		for _, part := range in.parts(a, files[i]) {
 			if part.target.Bound {
-				ask(i, RelationID{part.target, part.target.Table}, in.Executor)
+				add(i, RelationID{part.target, part.target.Table}, in.Executor)
 			}
 		}
 	}
-	return questions
+	return requests
 }
 
 // part is an action's work on one schema.
@@ -113,7 +113,7 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 	}
 	var steps []Step
 	for _, part := range in.parts(a, found) {
-		if err := checkCarriesOver(a.Operation, part.target); err != nil {
+		if err := checkReplicable(a.Operation, part.target); err != nil {
 			return nil, err
 		}
 		for _, uri := range part.files {

@@ -5,8 +5,8 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// meaning is all that sets one writing operation apart from another.
-type meaning struct {
+// semantics is all that sets one writing operation apart from another.
+type semantics struct {
 	// writes picks the schemas that the operation can have as its target; wants says which, for an error.
 	writes func(*catalog.Schema) bool
 	wants  string
@@ -30,7 +30,7 @@ const (
 
 func when(conditions ...Condition) []Condition { return conditions }
 
-var meanings = map[txn.Operation]meaning{
+var operations = map[txn.Operation]semantics{
 	txn.Upsert: {writes: isObject, wants: "an object", newIDs: true, rules: []Rule{
 		{when(Absent), Insert},
 		{when(Differs), Update},
@@ -58,7 +58,7 @@ var meanings = map[txn.Operation]meaning{
 	}},
 	txn.Rollup: {writes: hasHistory, wants: "an object with history", mayRepeat: true, repeats: HighestVersion, rules: []Rule{
 		{when(Marked, Absent, Stale), NotFound},
-		{when(Marked, Absent), Remember},
+		{when(Marked, Absent), Tombstone},
 		{when(Stale), Keep},
 		{when(Marked), Delete},
 		{when(Absent), Insert},
@@ -68,12 +68,12 @@ var meanings = map[txn.Operation]meaning{
 	txn.Refresh:      {writes: isMaterialized, wants: "a materialized view", rules: []Rule{{Then: Insert}}},
 }
 
-// meaningOf allows for DMS files, which make an UPSERT or a MERGE a log of changes in which the last one wins.
-func meaningOf(action txn.Action) meaning {
+// semanticsOf allows for DMS files, which make an UPSERT or a MERGE a log of changes in which the last one wins.
+func semanticsOf(action txn.Action) semantics {
 	if action.Format != txn.DMS {
-		return meanings[action.Operation]
+		return operations[action.Operation]
 	}
-	m := meanings[txn.Merge]
+	m := operations[txn.Merge]
 	m.mayRepeat, m.repeats, m.newIDs = true, LastRow, false
 	return m
 }

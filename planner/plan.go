@@ -1,5 +1,5 @@
 // Package planner decides what a request means. Resolve checks it against the catalog; the caller then
-// gathers the facts that the Intent asks for; and Intent.Plan gives plain data that a dialect spells as SQL.
+// gathers the facts that the Intent asks for; and Intent.Plan gives plain data that a dialect renders as SQL.
 // The package does no I/O and writes no SQL.
 package planner
 
@@ -44,7 +44,7 @@ type Step struct {
 }
 
 // Write changes one table. Each row of the input gets a key and values, passes the guards,
-// is matched to the target by its key, and takes the verb of the first rule that holds.
+// is matched to the target by its key, and takes the row action of the first rule that holds.
 // Then come the deletes, the updates and the inserts, in that order.
 type Write struct {
 	Target Relation
@@ -58,11 +58,11 @@ type Write struct {
 	Repeats Repeats
 	// Rules end with one that always holds.
 	Rules []Rule
-	// Sweep deletes the target's rows that the input lacks.
-	Sweep *Sweep
+	// DeleteMissing deletes the target's rows that the input lacks.
+	DeleteMissing *DeleteMissing
 	// Clear deletes all of the target's rows first.
 	Clear bool
-	// Guards fail the transaction. For each row, the first that trips is the one reported.
+	// Guards fail the transaction. For each row, the first that is violated is the one reported.
 	Guards []Guard
 }
 
@@ -72,7 +72,7 @@ type Assignment struct {
 	// Column has the type that the table really has, which for a bound object may be narrower than the property's.
 	Column Column
 	Value  *expr.Node
-	// Fallback, or else the next number of Sequence, stands in where Value is null, unless the row deletes.
+	// Fallback, or else the next number of Sequence, is used where Value is null, unless the row deletes.
 	Fallback *expr.Node
 	Sequence *catalog.Schema
 }
@@ -82,15 +82,15 @@ type Repeats uint8
 
 // The ways.
 const (
-	FirstRow Repeats = iota // any other trips a RepeatedKey guard, if there is one
+	FirstRow Repeats = iota // any other violates a RepeatedKey guard, if there is one
 	LastRow
 	HighestVersion // which also becomes the row's version
 )
 
-// Rule gives a row its verb if all of the conditions hold.
+// Rule gives a row its row action if all of the conditions hold.
 type Rule struct {
 	When []Condition
-	Then Verb
+	Then RowAction
 }
 
 // Condition is a fact about an input row and the stored row that has its key.
@@ -104,21 +104,21 @@ const (
 	Stale                    // the row's version is not above the last one stored, a deletion included
 )
 
-// Verb is what becomes of a row.
-type Verb string
+// RowAction is what becomes of a row.
+type RowAction string
 
-// The verbs. Remember writes a deletion to history alone, and counts as not found.
+// The row actions. Tombstone writes a deletion to history alone, and counts as not found.
 const (
-	Insert   Verb = "insert"
-	Update   Verb = "update"
-	Delete   Verb = "delete"
-	Remember Verb = "remember"
-	Keep     Verb = "keep"
-	NotFound Verb = "not found"
+	Insert    RowAction = "insert"
+	Update    RowAction = "update"
+	Delete    RowAction = "delete"
+	Tombstone RowAction = "tombstone"
+	Keep      RowAction = "keep"
+	NotFound  RowAction = "not found"
 )
 
-// Sweep is MERGE's deleteMissing.
-type Sweep struct {
+// DeleteMissing is MERGE's option of that name.
+type DeleteMissing struct {
 	// Scope is a condition on the target's rows, or nil for all of them.
 	Scope *expr.Node
 	// It is too much to delete more than both FreeRows and MaxPercent of the rows in scope.
@@ -126,9 +126,9 @@ type Sweep struct {
 	MaxPercent float64
 }
 
-// Can reports whether any row may get the verb.
-func (w *Write) Can(verb Verb) bool {
-	return verb == Delete && w.Sweep != nil || slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == verb })
+// Can reports whether any row may get the row action.
+func (w *Write) Can(action RowAction) bool {
+	return action == Delete && w.DeleteMissing != nil || slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == action })
 }
 
 // Assignments is the key and then the values.

@@ -124,9 +124,9 @@ func TestRefusedActions(t *testing.T) {
 		{"d", export + "locationUri: 's3://outside/x'", txn.LocationNotAllowed, "exportLocations"},
 		{"d", export + "locationUri: 's3://out/a'}, {" + export + "locationUri: 's3://out/a/'", txn.ExportExists, "earlier action"},
 
-		{"tiered", "operation: UPSERT, target: p.Cat, data: []", txn.InvalidRequest, "carried over"},
-		{"tiered", "operation: INSERT_RECORD, target: p.Log, data: []", txn.InvalidRequest, "carried over"},
-		{"tiered", "operation: CALL, target: p.Tidy, arguments: {days: 1}", txn.InvalidRequest, "carried over"},
+		{"tiered", "operation: UPSERT, target: p.Cat, data: []", txn.InvalidRequest, "replicated"},
+		{"tiered", "operation: INSERT_RECORD, target: p.Log, data: []", txn.InvalidRequest, "replicated"},
+		{"tiered", "operation: CALL, target: p.Tidy, arguments: {days: 1}", txn.InvalidRequest, "replicated"},
 	} {
 		_, err := resolve(t, c.dataset, planner.S3Only, "{"+c.action+"}")
 		wantFailure(t, c.action, err, c.code, c.says)

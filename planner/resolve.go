@@ -67,7 +67,8 @@ func Resolve(c *catalog.Catalog, request txn.Request, reach Reach) (*Intent, err
 	}
 	r := resolver{c, dataset, PurposeOf(request), reach}
 	intent := &Intent{Dataset: dataset, Actions: make([]Action, len(request.Actions))}
-	if intent.Executor, err = dataset.Executor(r.purpose); err != nil {
+	intent.Executor, err = dataset.Executor(r.purpose)
+	if err != nil {
 		return nil, err
 	}
 	for i, given := range request.Actions {
@@ -131,16 +132,17 @@ func (r resolver) target(a *Action) (err error) {
 	if a.Target == "" {
 		return nil
 	}
-	if a.target, err = r.dataset.Schema(a.Target); err != nil {
+	a.target, err = r.dataset.Schema(a.Target)
+	if err != nil {
 		return err
 	}
-	switch m := meanings[a.Operation]; {
+	switch m := operations[a.Operation]; {
 	case a.Operation == txn.Call && a.target.Kind != catalog.Procedure:
 		return invalid("CALL needs a procedure as its target, and %s is not one", a.Target)
 	case a.Operation != txn.Call && !m.writes(a.target):
 		return invalid("%s needs %s as its target, and the %s %s is not one", a.Operation, m.wants, a.target.Kind, a.Target)
 	}
-	return checkCarriesOver(a.Operation, a.target)
+	return checkReplicable(a.Operation, a.target)
 }
 
 // targets is every schema that the action may turn out to write.
@@ -148,13 +150,14 @@ func (a *Action) targets(dataset *catalog.Dataset) []*catalog.Schema {
 	if a.target != nil {
 		return []*catalog.Schema{a.target}
 	}
-	return slices.DeleteFunc(slices.Clone(dataset.Schemas), func(s *catalog.Schema) bool { return !meanings[a.Operation].writes(s) })
+	return slices.DeleteFunc(slices.Clone(dataset.Schemas), func(s *catalog.Schema) bool { return !operations[a.Operation].writes(s) })
 }
 
 func (r resolver) schemaSource(a *Action) (err error) {
 	dataset := r.dataset
 	if a.SourceDatasetID != "" {
-		if dataset, err = r.catalog.Dataset(a.SourceDatasetID); err != nil {
+		dataset, err = r.catalog.Dataset(a.SourceDatasetID)
+		if err != nil {
 			return err
 		}
 	}
@@ -166,7 +169,8 @@ func (r resolver) schemaSource(a *Action) (err error) {
 		return invalid("A source is an object, a record, a view or a query, and %s is none of them", source.Name)
 	}
 	if dataset.Location != r.dataset.Location {
-		if a.remote, err = dataset.Executor(r.purpose); err != nil {
+		a.remote, err = dataset.Executor(r.purpose)
+		if err != nil {
 			return err
 		}
 	}
@@ -182,7 +186,8 @@ func (r resolver) schemaSource(a *Action) (err error) {
 		}
 		owner, declared = "query "+a.Query, slices.Concat(declared, filter.Arguments)
 	}
-	if a.relation.Arguments, err = bindArguments(owner, declared, a.Arguments); err == nil && a.Query != "" {
+	a.relation.Arguments, err = bindArguments(owner, declared, a.Arguments)
+	if err == nil && a.Query != "" {
 		a.relation.Filter = filter.Condition.Bind(a.relation.Arguments)
 	}
 	return err

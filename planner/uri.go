@@ -40,7 +40,8 @@ func (r resolver) uriSource(a *Action) (err error) {
 	}
 	slices.Sort(a.Search.Writable)
 	if a.InputPattern != "" {
-		if a.Search.Pattern, err = regexp.Compile(a.InputPattern); err != nil {
+		a.Search.Pattern, err = regexp.Compile(a.InputPattern)
+		if err != nil {
 			return invalid("inputPattern is not a regular expression: %v", err)
 		}
 	}
@@ -101,7 +102,7 @@ func (r resolver) checkFiles(a *Action, allowed []string, setting string) error 
 	case scheme != "s3" && !local, scheme == "" && a.Format == "" && r.reach == S3Only:
 		return txn.Errorf(txn.InvalidURI, "%s for a table, or s3:// for files", expectedURI[r.dataset.Location.Engine])
 	case a.Format == "":
-		return invalid("Format is required when locationUri is used: JSON, CSV, PARQUET or DMS")
+		return invalid("Format is required when locationUri is used: %s", formatNames())
 	case local && r.reach == S3Only:
 		return txn.Errorf(txn.LocationNotAllowed, "Local files can be used only by depot run, plan and test: put them on S3")
 	case local:
@@ -115,6 +116,16 @@ func (r resolver) checkFiles(a *Action, allowed []string, setting string) error 
 		return notAllowed(a.LocationURI, setting, r.dataset.Location)
 	}
 	return nil
+}
+
+// formatNames lists the formats, as in "A, B or C".
+func formatNames() string {
+	names := make([]string, len(txn.Formats))
+	for i, format := range txn.Formats {
+		names[i] = string(format)
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
 
 // checkFound closes the one gap that checkFiles leaves: s3://a/day1 may name the allowed folder

@@ -16,7 +16,7 @@ const (
 )
 
 func planWrite(a Action, p part, facts Facts) (*Write, error) {
-	m := meaningOf(a.Action)
+	m := semanticsOf(a.Action)
 	w := &Write{
 		Target:  Relation{RelationID: RelationID{p.target, p.target.Table}},
 		Partial: m.reads == givenValues,
@@ -44,14 +44,14 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		w.Rules = slices.DeleteFunc(slices.Clone(w.Rules), func(r Rule) bool { return r.Then == Update })
 	}
 	if a.DeleteMissing {
-		w.Sweep = &Sweep{Scope: a.scope, FreeRows: freeDeletes, MaxPercent: *cmp.Or(a.MaxDeletePercent, new(defaultMaxDeletePercent))}
+		w.DeleteMissing = &DeleteMissing{Scope: a.scope, FreeRows: freeDeletes, MaxPercent: *cmp.Or(a.MaxDeletePercent, new(defaultMaxDeletePercent))}
 	}
 	w.guard(a, m)
 	return w, nil
 }
 
 // fieldsFor is what the operation reads of each source row.
-func fieldsFor(target *catalog.Schema, m meaning, mapping map[string]string) []Field {
+func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) []Field {
 	var fields []Field
 	if target.Versioned() {
 		supplied := target.IDExpression.ReadsRow() || m.newIDs && (target.IDExpression != nil || target.Sequence != nil)
@@ -87,7 +87,7 @@ func fieldsFor(target *catalog.Schema, m meaning, mapping map[string]string) []F
 	return fields
 }
 
-func (w *Write) assign(m meaning) {
+func (w *Write) assign(m semantics) {
 	target := w.Target.Schema
 	assignment := func(p *catalog.Property) Assignment {
 		a := Assignment{Property: p, Column: w.Target.Columns[p.Name], Value: expr.Read(p.Name, p.Type)}

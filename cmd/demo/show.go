@@ -10,7 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -54,7 +54,7 @@ func (t tour) showTable(ctx context.Context, name string) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	sql := "SELECT id, version, name, breed, age, status FROM " + dialect.Table(schema.Table) + " ORDER BY id"
+	sql := "SELECT id, version, name, breed, age, status FROM " + sqlgen.Table(schema.Table) + " ORDER BY id"
 	found := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	if found.Err != nil {
 		return found.Err

@@ -10,14 +10,15 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// turn is a job whose rows are staged.
-type turn struct {
+// stagedJob is a job with its staged rows and its compiled SQL.
+type stagedJob struct {
 	dialect.Job
 	inputs []*staged // by step; nil where nothing is streamed
 	blocks []block
@@ -26,7 +27,7 @@ type turn struct {
 // attempt is one database transaction for jobs that write the same tables.
 type attempt struct {
 	*session
-	turns      []*turn
+	jobs       []*stagedJob
 	inlineRows int
 	infos      tableInfos
 	isolation  isolation
@@ -35,25 +36,25 @@ type attempt struct {
 // Apply implements dialect.Engine. It commits all of the jobs together, in three round trips if their inputs are small:
 // claim the ids; run the blocks; store the entries and commit.
 //
-// It first takes the tables to do as they are told. If a write comes up short, it starts again and verifies each write.
+// It first assumes that no trigger, rule or policy skips a row. If a write changes fewer rows than planned, it starts again and verifies each write.
 // It goes on doing so for those tables until a transaction has nothing skipped.
 func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) ([]dialect.Entry, error) {
 	tables := jobs[0].Plan.Written
-	cameUpShort := slices.ContainsFunc(tables, func(s *catalog.Schema) bool {
-		_, found := e.cameUpShort.Load(s.Table)
+	hadShortfall := slices.ContainsFunc(tables, func(s *catalog.Schema) bool {
+		_, found := e.hadShortfall.Load(s.Table)
 		return found
 	})
-	entries, err := e.apply(ctx, jobs, cameUpShort)
-	if !cameUpShort && errors.Is(err, errShortfall) {
-		cameUpShort = true
+	entries, err := e.apply(ctx, jobs, hadShortfall)
+	if !hadShortfall && errors.Is(err, errShortfall) {
+		hadShortfall = true
 		entries, err = e.apply(ctx, jobs, true)
 	}
-	if cameUpShort {
+	if hadShortfall {
 		for _, schema := range tables {
 			if slices.ContainsFunc(entries, hasSkipped) {
-				e.cameUpShort.Store(schema.Table, true)
+				e.hadShortfall.Store(schema.Table, true)
 			} else {
-				e.cameUpShort.Delete(schema.Table)
+				e.hadShortfall.Delete(schema.Table)
 			}
 		}
 	}
@@ -64,9 +65,9 @@ func hasSkipped(entry dialect.Entry) bool {
 	return slices.ContainsFunc(entry.Result.ActionResults, func(a txn.ActionResult) bool { return a.Counts != nil && a.Counts.Skipped > 0 })
 }
 
-func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort bool) (entries []dialect.Entry, err error) {
+func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bool) (entries []dialect.Entry, err error) {
 	dataset := jobs[0].Plan.Dataset
-	ids := dialect.Each(jobs, func(job *dialect.Job) string { return job.Entry.Result.ID })
+	ids := sqlgen.Each(jobs, func(job *dialect.Job) string { return job.Entry.Result.ID })
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
 		states, err := s.claim(ctx, dataset, ids, true)
 		if err != nil {
@@ -82,13 +83,13 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort boo
 			case idState.Row != nil && idState.Row.Cancel:
 				return dialect.ErrCancelled
 			default:
-				a.turns = append(a.turns, &turn{Job: *job})
+				a.jobs = append(a.jobs, &stagedJob{Job: *job})
 			}
 		}
-		if len(a.turns) == 0 {
+		if len(a.jobs) == 0 {
 			return nil
 		}
-		done, err := a.run(ctx, jobs[0], cameUpShort)
+		done, err := a.run(ctx, jobs[0], hadShortfall)
 		if err != nil {
 			return err
 		}
@@ -100,16 +101,17 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, cameUpShort boo
 	return entries, err
 }
 
-// run stages the turns, runs their blocks, hands over their exports, and gives the entries to store.
-func (a *attempt) run(ctx context.Context, leader *dialect.Job, cameUpShort bool) (_ []dialect.Entry, err error) {
+// run stages the jobs, runs their blocks, hands over their exports, and gives the entries to store.
+func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall bool) (_ []dialect.Entry, err error) {
 	// Jobs share an attempt only if all their rows are inline, so the first speaks for all.
-	first := &a.turns[0].Job
-	if a.infos, err = a.inspect(ctx, first.Plan, cameUpShort || first.Conflicts > 0); err != nil {
+	first := &a.jobs[0].Job
+	a.infos, err = a.inspect(ctx, first.Plan, hadShortfall || first.Conflicts > 0)
+	if err != nil {
 		return nil, err
 	}
-	a.isolation = chooseIsolation(first, a.infos, cameUpShort)
+	a.isolation = chooseIsolation(first, a.infos, hadShortfall)
 	backend := strconv.FormatInt(a.backend.Load(), 10)
-	for n, t := range a.turns {
+	for n, t := range a.jobs {
 		t.Progress.Reached(txn.PhaseStage, backend)
 		if err := a.prepare(ctx, n, func(st *staged, rows value.Rows, table string) error { return a.stage(ctx, st, rows, table) }); err != nil {
 			return nil, err
@@ -118,15 +120,15 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, cameUpShort bool
 	if err := leader.Locks.LockTables(ctx); err != nil {
 		return nil, err
 	}
-	for _, t := range a.turns {
+	for _, t := range a.jobs {
 		t.Progress.Reached(txn.PhaseExecute, backend)
 	}
 	counts, err := a.execute(ctx)
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]dialect.Entry, len(a.turns))
-	for n, t := range a.turns {
+	entries := make([]dialect.Entry, len(a.jobs))
+	for n, t := range a.jobs {
 		if err := a.export(ctx, t); err != nil {
 			return nil, err
 		}
@@ -139,9 +141,9 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, cameUpShort bool
 	return entries, nil
 }
 
-// prepare stages the inputs of the nth turn, and compiles its blocks.
+// prepare stages the inputs of the nth job, and compiles its blocks.
 func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, rows value.Rows, table string) error) error {
-	t := a.turns[n]
+	t := a.jobs[n]
 	t.inputs = make([]*staged, len(t.Plan.Steps))
 	for i, step := range t.Plan.Steps {
 		w := step.Write
@@ -149,29 +151,29 @@ func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, row
 			continue
 		}
 		t.inputs[i] = &staged{
-			columns: dialect.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
+			columns: sqlgen.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
 			spareRows: a.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs)),
 		}
-		if err := stage(t.inputs[i], dialect.StagedRows(w, t.Source.Rows(ctx, step)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
+		if err := stage(t.inputs[i], sqlgen.StagedRows(w, t.Source.Rows(ctx, step)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
 			return txn.InAction(step.Action, err)
 		}
 	}
-	if n > 0 && t.sharesBlocksWith(a.turns[n-1]) {
-		t.blocks = a.turns[n-1].blocks
+	if n > 0 && t.sharesBlocksWith(a.jobs[n-1]) {
+		t.blocks = a.jobs[n-1].blocks
 	} else {
 		t.blocks = (&compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify}).compile()
 	}
 	return nil
 }
 
-func (t *turn) sharesBlocksWith(other *turn) bool {
+func (t *stagedJob) sharesBlocksWith(other *stagedJob) bool {
 	return t.Plan.DiffersOnlyInRows(other.Plan) && slices.EqualFunc(t.inputs, other.inputs, func(a, b *staged) bool {
 		return a.table == b.table && a.limit() == b.limit()
 	})
 }
 
-// export hands over the rows of the turn's cursors. Their queries run only now, and so need UTC again.
-func (a *attempt) export(ctx context.Context, t *turn) error {
+// export hands over the rows of the job's cursors. Their queries run only now, and so need UTC again.
+func (a *attempt) export(ctx context.Context, t *stagedJob) error {
 	for i, step := range t.Plan.Steps {
 		if step.Export == nil {
 			continue

@@ -9,13 +9,13 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
 // A DO block takes no parameters and returns nothing, so its input and its counts go through these settings.
 const (
-	turnsSetting  = "depot.turns"
+	jobsSetting   = "depot.jobs"
 	countsSetting = "depot.counts"
 	// nowSetting takes the transaction's time from one of its blocks to the next.
 	nowSetting = "depot.now"
@@ -25,7 +25,7 @@ const (
 // query plan until its block ends, and those take some 70 times the room of the text.
 const maxBlockBytes = 512 << 10
 
-// block is a DO block. It runs its steps once for each turn in turnsSetting: an array of each
+// block is a DO block. It runs its steps once for each job in jobsSetting: an array of each
 // step's inline rows or the number of its copied ones, and then the transaction's id. Transactions that differ only in those share
 // a block, and Postgres plans its statements once for all of them.
 type block struct {
@@ -39,7 +39,7 @@ type block struct {
 const blockHead = `
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -50,10 +50,10 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('` + turnsSetting + `')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('` + jobsSetting + `')::jsonb) LOOP
 `
 
-// compiler spells a plan whose streamed inputs are staged as given.
+// compiler renders a plan whose streamed inputs are staged as given.
 type compiler struct {
 	plan   *planner.Plan
 	inputs []*staged
@@ -103,11 +103,11 @@ func (c *compiler) beginStep() int {
 	index := c.block.end
 	c.block.end++
 	c.block.firstLines = append(c.block.firstLines, c.lines)
-	c.write("\n" + dialect.Heading(c.plan.Steps[index]) + "\n")
+	c.write("\n" + sqlgen.Heading(c.plan.Steps[index]) + "\n")
 	return index
 }
 
-// nextAction spells the next step or, if their tables have foreign keys to each other, all of its action's.
+// nextAction renders the next step or, if their tables have foreign keys to each other, all of its action's.
 func (c *compiler) nextAction() {
 	steps := c.plan.Steps[c.block.end:]
 	count := 1
@@ -118,11 +118,11 @@ func (c *compiler) nextAction() {
 	case step.Call != nil:
 		c.write(c.advanceSequences()) // The procedure may insert.
 		c.beginStep()
-		c.write(spellCall(c.syntax(), step.Call))
+		c.write(renderCall(c.syntax(), step.Call))
 	case step.Export != nil:
 		// A cursor keeps seeing the rows as they are now, whatever later actions do.
 		c.write(fmt.Sprintf("_cursor := '%s';\nPERFORM %s;\nOPEN _cursor NO SCROLL FOR\n%s;\nPERFORM %s;\n",
-			exportCursor(c.beginStep()), useUTC, dialect.Select(c.syntax(), &step.Export.Input), useDatabaseZone))
+			exportCursor(c.beginStep()), useUTC, sqlgen.Select(c.syntax(), &step.Export.Input), useDatabaseZone))
 	case c.haveForeignKeys(steps[:count]):
 		c.bufferedWrites(count)
 	case c.verify && c.infos.of(step.Write.Target.Table).intercepts():

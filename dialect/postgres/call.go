@@ -3,7 +3,7 @@ package postgres
 import (
 	"fmt"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
@@ -20,9 +20,9 @@ const dropSessionObjects = `DECLARE _statement text; BEGIN
   PERFORM pg_advisory_unlock_all();
 END;`
 
-// spellCall runs a procedure, and then puts the session back as it was. EXECUTE takes several statements, discards
+// renderCall runs a procedure, and then puts the session back as it was. EXECUTE takes several statements, discards
 // results, and refuses a COMMIT. Only RESET ALL reaches custom settings, and it also drops Depot's and a pooler's.
-func spellCall(spell syntax, call *planner.Call) string {
+func renderCall(render syntax, call *planner.Call) string {
 	return fmt.Sprintf(`DECLARE
   _settings json := (SELECT json_object_agg(name, setting) FROM pg_settings WHERE source = 'session' AND NOT starts_with(name, 'transaction_'));
 BEGIN
@@ -31,5 +31,5 @@ RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL;
 PERFORM set_config(key, value, key = ANY ('{%s}')) FROM json_each_text(_settings);
 %s
 END;
-`, dollarQuote(dialect.UserSQL(spell, call.Procedure, call.Arguments)), localSettings, dropSessionObjects)
+`, dollarQuote(sqlgen.UserSQL(render, call.Procedure, call.Arguments)), localSettings, dropSessionObjects)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 )
 
@@ -45,8 +45,8 @@ func (c conversion) matching(pattern string) conversion {
 	return c.require(c.value + ` COLLATE "C" ~ ` + quote(pattern))
 }
 
-// spelled is the value as text. Infinity and the years before Christ have no spelling.
-func (c conversion) spelled(kind value.Kind) conversion {
+// rendered is the value as text. Infinity and the years before Christ have no text form.
+func (c conversion) rendered(kind value.Kind) conversion {
 	if kind == value.Date || kind == value.Datetime {
 		c = c.then("$ >= '0001-01-01 00:00Z' AND $ < '10000-01-01 00:00Z'", "$")
 	}
@@ -100,10 +100,10 @@ func toText(c conversion, from, to value.Type) conversion {
 	if from.Kind == value.Binary {
 		return impossible(to.Kind)
 	} else if !from.Kind.Textual() {
-		c = c.spelled(from.Kind)
+		c = c.rendered(from.Kind)
 	}
 	if to.Kind == value.Enum && (from.Kind != value.Enum || !slices.Equal(from.Values, to.Values)) {
-		c = c.require(c.value + " IN (" + strings.Join(dialect.Each(to.Values, quote), ", ") + ")")
+		c = c.require(c.value + " IN (" + strings.Join(sqlgen.Each(to.Values, quote), ", ") + ")")
 	}
 	return c
 }
@@ -159,7 +159,7 @@ func (s syntax) toStructured(c conversion, from, to value.Type) conversion {
 	case to.Kind == value.Any && (from.Kind.Numeric() || from.Kind == value.Boolean):
 		return c.then("", "to_jsonb($)")
 	case to.Kind == value.Any:
-		return c.spelled(from.Kind).then("", "to_jsonb($)")
+		return c.rendered(from.Kind).then("", "to_jsonb($)")
 	case from.Kind.Textual():
 		c = c.require(s.readsAs(c.value, "NULL::jsonb")).then("", "$::jsonb")
 	case !from.Kind.Structured():

@@ -43,7 +43,8 @@ func (c *copier) add(row *value.Row) error {
 	for i := range c.columns {
 		out = appendField(out, c.columns[i].Type.Kind, &row.Values[i])
 	}
-	if c.chunk = out; len(out) < chunkSize {
+	c.chunk = out
+	if len(out) < chunkSize {
 		return nil
 	}
 	return c.flush(len(out) - len(out)%chunkSize)
@@ -130,7 +131,8 @@ func appendNumeric(out, text []byte) []byte {
 			continue
 		}
 		group = group*10 + uint16(digit-'0')
-		if filled++; filled == 4 {
+		filled++
+		if filled == 4 {
 			out, group, filled = binary.BigEndian.AppendUint16(out, group), 0, 0
 		}
 	}

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
-	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // What Depot keeps in each dataset's schema.
 const (
 	ledgerTable      = "_depot_ledger"
-	marksTable       = "_depot_marks"
+	statusTable      = "_depot_marks"
 	cursorsTable     = "_depot_cursors"
 	deploymentsTable = "_depot_deployments"
 	readsAsFunction  = "_depot_reads_as"
@@ -23,7 +23,7 @@ const (
 const viewComment = "Made by depot deploy"
 
 func own(dataset *catalog.Dataset, name string) string {
-	return dialect.Table(catalog.TableName{Schema: dataset.SQLName, Name: name})
+	return sqlgen.Table(catalog.TableName{Schema: dataset.SQLName, Name: name})
 }
 
 // ownObjects makes them. Results are json and not jsonb, which would refuse a \u0000 in a request's context.
@@ -47,7 +47,7 @@ func ownObjects(dataset *catalog.Dataset) []string {
   revision integer NOT NULL DEFAULT 0
 )`,
 		"CREATE INDEX ON " + own(dataset, ledgerTable) + " (finished_at)",
-		"CREATE TABLE " + own(dataset, marksTable) + ` (
+		"CREATE TABLE " + own(dataset, statusTable) + ` (
   id text COLLATE "C" PRIMARY KEY,
   announced boolean NOT NULL DEFAULT false,
   cancel boolean NOT NULL DEFAULT false,
@@ -71,45 +71,45 @@ END $$`,
 	}
 }
 
-func spellChange(c planner.Change) []string {
-	spell := syntax{dataset: c.Schema.Dataset}
-	table := dialect.Table(c.Table)
+func renderChange(c migrate.Change) []string {
+	render := syntax{dataset: c.Schema.Dataset}
+	table := sqlgen.Table(c.Table)
 	switch c.Kind {
-	case planner.CreateTable:
+	case migrate.CreateTable:
 		if len(c.Schema.Key) == 0 {
 			return []string{createTable(c), replicateWholeRows(c.Table)}
 		}
 		return []string{createTable(c)}
-	case planner.SeedHistory:
-		return []string{dialect.SeedHistory(c.Schema)}
-	case planner.CreateSequence:
+	case migrate.SeedHistory:
+		return []string{sqlgen.SeedHistory(c.Schema)}
+	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START %d INCREMENT %d MINVALUE -9223372036854775808 MAXVALUE 9223372036854775807",
 			table, c.Schema.Start, c.Schema.Increment)}
-	case planner.SetIncrement:
+	case migrate.SetIncrement:
 		return []string{fmt.Sprintf("ALTER SEQUENCE %s INCREMENT %d", table, c.Schema.Increment)}
-	case planner.DropView:
+	case migrate.DropView:
 		return []string{"DROP VIEW IF EXISTS " + table}
-	case planner.PutView:
-		return createView(table, dialect.UserSQL(spell, c.Schema, nil))
+	case migrate.PutView:
+		return createView(table, sqlgen.UserSQL(render, c.Schema, nil))
 	}
-	p, column := c.Property, dialect.Name(c.Property.Column)
+	p, column := c.Property, sqlgen.Name(c.Property.Column)
 	alter := "ALTER TABLE " + table + " ALTER COLUMN " + column
 	switch c.Kind {
-	case planner.WidenColumn:
+	case migrate.WidenColumn:
 		return []string{alter + " TYPE " + columnType(p.Type)} // Postgres's own cast is exact for each widening.
-	case planner.RelaxColumn:
+	case migrate.RelaxColumn:
 		return []string{alter + " DROP NOT NULL"}
-	case planner.RequireColumn:
+	case migrate.RequireColumn:
 		return []string{alter + " SET NOT NULL"}
 	}
 	add := "ALTER TABLE " + table + " ADD COLUMN " + columnDefinition(p, p.Required && !c.OnHistory())
 	if p.Fill.State == value.Present {
-		return []string{add + " DEFAULT " + spell.Literal(p.Type, p.Fill), alter + " DROP DEFAULT"}
+		return []string{add + " DEFAULT " + render.Literal(p.Type, p.Fill), alter + " DROP DEFAULT"}
 	}
 	return []string{add}
 }
 
-func createTable(c planner.Change) string {
+func createTable(c migrate.Change) string {
 	s := c.Schema
 	columns, key := s.Columns(), s.Key
 	if c.OnHistory() {
@@ -125,18 +125,18 @@ func createTable(c planner.Change) string {
 		lines = append(lines, line)
 	}
 	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+dialect.ColumnList(key)+")")
+		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
 	}
-	return "CREATE TABLE " + dialect.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+	return "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
 }
 
 // replicateWholeRows is for a table with no key. Under a publication, Postgres would refuse to delete from it.
 func replicateWholeRows(table catalog.TableName) string {
-	return "ALTER TABLE " + dialect.Table(table) + " REPLICA IDENTITY FULL"
+	return "ALTER TABLE " + sqlgen.Table(table) + " REPLICA IDENTITY FULL"
 }
 
 func columnDefinition(p *catalog.Property, notNull bool) string {
-	definition := dialect.Name(p.Column) + " " + columnType(p.Type)
+	definition := sqlgen.Name(p.Column) + " " + columnType(p.Type)
 	if notNull {
 		definition += " NOT NULL"
 	}
@@ -150,5 +150,5 @@ func createView(name, query string) []string {
 // transactionIndex lets a composite location find one transaction's history. Other datasets are spared its cost.
 func transactionIndex(s *catalog.Schema) string {
 	name := fmt.Sprintf("_depot_by_transaction_%x", uint64(lockKey("index", s.History.Name)))
-	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", name, dialect.Table(*s.History), dialect.Name(s.Dataset.Naming.Spell(catalog.Transaction)))
+	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", name, sqlgen.Table(*s.History), sqlgen.Name(s.Dataset.Naming.Spell(catalog.Transaction)))
 }

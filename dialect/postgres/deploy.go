@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // queueDeploymentCheck fails if the dataset's package has been superseded or, for work that needs its tables, was never deployed.
@@ -33,20 +33,10 @@ func queueDeploymentCheck(batch *pgx.Batch, dataset *catalog.Dataset, needsTable
 		})
 }
 
-// survey is what deploy finds in the database.
-type survey struct {
-	planner.Deployed
-	hasSchema, hasLedger bool
-	// last is the number of the last deployment, and mine of the last that had this package. Either may be 0.
-	last, mine int64
-	// unreplicable is the tables that have neither a primary key nor a replica identity.
-	unreplicable []string
-}
-
 // ddl is a statement, with the change that calls for it if there is one.
 type ddl struct {
 	sql   string
-	cause *planner.Change
+	cause *migrate.Change
 }
 
 // Deploy implements dialect.Engine. It is one transaction, so a deployment that is refused changes nothing.
@@ -55,26 +45,19 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		if err := cmp.Or(s.checkVersion(), checkWidth(dataset)); err != nil {
 			return err
 		}
-		found, err := s.survey(ctx, dataset)
+		found, err := s.inspectDataset(ctx, dataset)
 		if err != nil {
 			return classify(err)
 		}
-		isCurrent := found.last > 0 && found.mine == found.last
-		if options.ForwardOnly && found.mine > 0 && !isCurrent {
-			return dialect.ErrSuperseded
-		}
-		statements, err := s.migration(ctx, dataset, found, isCurrent)
+		statements, err := s.migration(ctx, dataset, found, options)
 		if err != nil {
 			return err
 		}
-		deployment = dialect.Deployment{Number: found.last, Statements: dialect.Each(statements, func(st ddl) string { return st.sql })}
-		if !isCurrent {
-			deployment.Number++
-		}
+		deployment = dialect.Deployment{Number: found.Number(), Statements: sqlgen.Each(statements, func(st ddl) string { return st.sql })}
 		if options.DryRun {
 			return s.checkBound(ctx, dataset)
 		}
-		if !isCurrent || len(statements) > 0 {
+		if !found.IsCurrent() || len(statements) > 0 {
 			if err := s.migrate(ctx, dataset, statements, deployment.Number); err != nil {
 				return err
 			}
@@ -87,84 +70,38 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 	return deployment, err
 }
 
-const unreplicableQuery = `SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
-	WHERE nspname = $1 AND relkind = 'r' AND NOT (` + hasReplicaIdentity + `))`
-
-// survey waits for any other deployment of the dataset to end, and then looks.
-func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found survey, err error) {
-	batch := s.openingInUTC("deploy " + dataset.Name)
-	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("deploy", dataset.SQLName))
-	batch.Queue("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", dataset.SQLName).QueryRow(func(row pgx.Row) error {
-		return row.Scan(&found.hasSchema)
-	})
-	var names []string
-	batch.Queue("SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE nspname = $1)", dataset.SQLName).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
-	batch.Queue(unreplicableQuery, dataset.SQLName).QueryRow(func(row pgx.Row) error { return row.Scan(&found.unreplicable) })
-	if err := s.send(ctx, batch); err != nil {
-		return found, err
-	}
-
-	batch = &pgx.Batch{}
-	if found.hasLedger = slices.Contains(names, deploymentsTable); found.hasLedger {
-		table := own(dataset, deploymentsTable)
-		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",
-			table, table), dataset.Fingerprint).QueryRow(func(row pgx.Row) error {
-			var shape []byte
-			if err := row.Scan(&found.last, &found.mine, &shape); err != nil {
-				return unlessNoRows(err)
-			}
-			return dialect.Unreadable(json.Unmarshal(shape, &found.Shape))
-		})
-	}
-	var tables []*lookUp
-	for _, schema := range dataset.Schemas {
-		for _, table := range schema.MadeTables() {
-			if slices.Contains(names, table.Name) {
-				tables = append(tables, queueLookUp(batch, table))
-			}
-		}
-	}
-	err = s.send(ctx, batch)
-	found.Tables = map[catalog.TableName]planner.Table{}
-	for _, table := range tables {
-		found.Tables[table.name] = table.Table
-	}
-	return found, err
-}
-
 // migration lists the statements that bring the database to the package.
-func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found survey, isCurrent bool) ([]ddl, error) {
-	changes, err := planner.Migrate(dataset, found.Deployed)
+func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found inspection, options dialect.DeployOptions) ([]ddl, error) {
+	changes, err := migrate.Plan(dataset, found.Deployed, options.ForwardOnly)
 	if err != nil {
-		return nil, txn.Errorf(txn.InvalidRequest, "%v", err)
+		return nil, err
 	}
 	dropViews, restoreViews, err := s.viewsInTheWay(ctx, changes)
 	if err != nil {
 		return nil, classify(err)
 	}
 	var statements []ddl
-	add := func(cause *planner.Change, sql ...string) {
+	add := func(cause *migrate.Change, sql ...string) {
 		for _, text := range sql {
 			statements = append(statements, ddl{text, cause})
 		}
 	}
 	if !found.hasSchema {
-		add(nil, "CREATE SCHEMA "+dialect.Name(dataset.SQLName))
+		add(nil, "CREATE SCHEMA "+sqlgen.Name(dataset.SQLName))
 	}
 	if !found.hasLedger {
 		add(nil, ownObjects(dataset)...)
 	}
 	add(nil, dropViews...)
 	for _, change := range changes {
-		add(&change, spellChange(change)...)
+		add(&change, renderChange(change)...)
 	}
 	add(nil, restoreViews...)
 	for _, schema := range dataset.Schemas {
 		if schema.Owned() && slices.Contains(found.unreplicable, schema.Table.Name) {
 			add(nil, replicateWholeRows(schema.Table))
 		}
-		if dataset.Secondary != nil && schema.History != nil && !isCurrent {
+		if dataset.Secondary != nil && schema.History != nil && !found.IsCurrent() {
 			add(nil, transactionIndex(schema))
 		}
 	}
@@ -186,7 +123,7 @@ func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, stateme
 			return st.explain(err)
 		}
 	}
-	shape, err := json.Marshal(planner.ShapeOf(dataset), json.Deterministic(true))
+	shape, err := json.Marshal(migrate.ShapeOf(dataset), json.Deterministic(true))
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
@@ -201,14 +138,14 @@ func (st ddl) explain(err error) error {
 	case c == nil:
 		return classify(err)
 	case hasCode(err, notNullViolation) && c.Property != nil:
-		return dialect.LacksValues(*c)
+		return migrate.LacksValues(*c)
 	default:
-		return dialect.About(c.Schema, classify(err))
+		return migrate.About(c.Schema, classify(err))
 	}
 }
 
 // Drop implements dialect.Engine.
 func (e *Engine) Drop(ctx context.Context, dataset *catalog.Dataset) error {
-	_, err := e.pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+dialect.Name(dataset.SQLName)+" CASCADE")
+	_, err := e.pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+sqlgen.Name(dataset.SQLName)+" CASCADE")
 	return classify(err)
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // keyIndexes is the indexes of the table $1 that can be a key, as the end of a FROM clause.
@@ -85,18 +86,18 @@ func (s *session) checkBound(ctx context.Context, dataset *catalog.Dataset) erro
 		var batch pgx.Batch
 		var bound boundTable
 		table := queueLookUp(&batch, schema.Table)
-		batch.Queue(boundTableQuery, dialect.Table(schema.Table), keyColumns(schema), writingRoles(dataset)).Query(func(rows pgx.Rows) (err error) {
+		batch.Queue(boundTableQuery, sqlgen.Table(schema.Table), keyColumns(schema), writingRoles(dataset)).Query(func(rows pgx.Rows) (err error) {
 			bound, err = pgx.CollectOneRow(rows, pgx.RowToStructByPos[boundTable])
 			return unlessNoRows(err)
 		})
 		if err := s.send(ctx, &batch); err != nil {
-			return dialect.About(schema, classify(err))
+			return migrate.About(schema, classify(err))
 		}
 		id := planner.RelationID{Schema: schema, Table: schema.Table}
 		if err := checkFound(id, table); err != nil {
-			return dialect.About(schema, err)
+			return migrate.About(schema, err)
 		}
-		if err := dialect.CheckBound(schema, table.Columns, func(column planner.Column, p *catalog.Property) bool {
+		if err := migrate.CheckBound(schema, table.Columns, func(column planner.Column, p *catalog.Property) bool {
 			return !slices.Contains(syntax{dataset: dataset}.convert(conversion{}, p.Type, column.Type).checks, never)
 		}); err != nil {
 			return err
@@ -144,5 +145,5 @@ func (t boundTable) check(schema *catalog.Schema) error {
 }
 
 func (s *session) checkSQL(ctx context.Context, dataset *catalog.Dataset) error {
-	return dialect.CheckSQL(dataset.Schemas, func(id planner.RelationID) ([]planner.Column, error) { return s.describeQuery(ctx, id.Schema) })
+	return migrate.CheckSQL(dataset.Schemas, func(id planner.RelationID) ([]planner.Column, error) { return s.describeQuery(ctx, id.Schema) })
 }

@@ -7,9 +7,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 const typeColumns = "format_type(type, -1), CASE WHEN modifier < 0 THEN '' ELSE format_type(type, modifier) END, modifier"
@@ -28,7 +30,7 @@ FROM typed JOIN pg_type ON oid = type WHERE typtype <> 'd' ORDER BY attnum`
 
 // lookUp is what the catalog has under a name.
 type lookUp struct {
-	planner.Table
+	migrate.Table
 	// name is in full. It is zero if there is nothing.
 	name       catalog.TableName
 	isSequence bool
@@ -39,10 +41,10 @@ func (f *lookUp) exists() bool { return f.name != catalog.TableName{} }
 func queueLookUp(batch *pgx.Batch, table catalog.TableName) *lookUp {
 	f := &lookUp{}
 	batch.Queue(`SELECT nspname, relname, relkind = 'v', relkind = 'S' FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
-		WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 't')`, dialect.Table(table)).QueryRow(func(row pgx.Row) error {
+		WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 't')`, sqlgen.Table(table)).QueryRow(func(row pgx.Row) error {
 		return unlessNoRows(row.Scan(&f.name.Schema, &f.name.Name, &f.IsView, &f.isSequence))
 	})
-	batch.Queue(columnsQuery, dialect.Table(table)).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(columnsQuery, sqlgen.Table(table)).Query(func(rows pgx.Rows) (err error) {
 		f.Columns, err = pgx.CollectRows(rows, scanColumn)
 		return err
 	})
@@ -103,7 +105,7 @@ func checkFound(relation planner.RelationID, table *lookUp) error {
 
 func (s *session) describeQuery(ctx context.Context, schema *catalog.Schema) (columns []planner.Column, err error) {
 	done := s.waiting()
-	sql := "SELECT * FROM (" + dialect.UserSQL(syntax{dataset: schema.Dataset}, schema, nil) + ") AS r"
+	sql := "SELECT * FROM (" + sqlgen.UserSQL(syntax{dataset: schema.Dataset}, schema, nil) + ") AS r"
 	description, err := s.conn.Conn().PgConn().Prepare(ctx, "", sql, nil)
 	done()
 	if err != nil {

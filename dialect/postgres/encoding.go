@@ -18,7 +18,7 @@ func (e *serverEncoding) note(_ context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-// json is the text in a spelling that the database can store.
+// json is the text in a form that the database can store.
 func (e *serverEncoding) json(text []byte) string {
 	if e.limited.Load() {
 		return escapeNonASCII(string(text))

@@ -37,8 +37,8 @@ type Engine struct {
 	acquireTimeout time.Duration
 	// inlineRows is the most rows of an input that travel with the block.
 	inlineRows int
-	// cameUpShort is the set of the tables whose last write had rows skipped.
-	cameUpShort sync.Map
+	// hadShortfall is the set of the tables whose last write had rows skipped.
+	hadShortfall sync.Map
 }
 
 var _ dialect.Engine = (*Engine)(nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
@@ -39,10 +40,10 @@ const (
 	adminShutdown         = "57P01"
 	systemError           = "58"
 	// These are Depot's own.
-	guardTripped = "DP001" // its detail is the tally's trip
-	cursorMoved  = "DP002"
-	shortfall    = "DP003"
-	policyDenied = "DP004" // its detail is the table
+	guardViolated = "DP001" // its detail is the violation
+	cursorMoved   = "DP002"
+	shortfall     = "DP003"
+	policyDenied  = "DP004" // its detail is the table
 )
 
 // errShortfall is a write that changed fewer rows than it was to, or that a rule keeps from being one statement.
@@ -133,10 +134,10 @@ func stepError(step planner.Step, refusal *pgconn.PgError) error {
 	w := step.Write
 	switch {
 	case w == nil:
-	case refusal.Code == guardTripped:
-		trip, err := dialect.ParseTrip(refusal.Detail)
-		if err == nil && trip.Guard < len(w.Guards) {
-			return step.Failure(trip)
+	case refusal.Code == guardViolated:
+		violation, err := sqlgen.ParseViolation(refusal.Detail)
+		if err == nil && violation.Guard < len(w.Guards) {
+			return step.Failure(violation)
 		}
 	case refusal.Code == notNullViolation:
 		failure := txn.Errorf(txn.InvalidValue, "%s needs a value in its column %s: declare it as a property, or give the column a default",
@@ -170,7 +171,7 @@ func isOnKey(refusal *pgconn.PgError, w *planner.Write) bool {
 		return false
 	}
 	violated := strings.Split(strings.ReplaceAll(match[1], `"`, ""), ", ")
-	key := dialect.Each(w.Key, func(a planner.Assignment) string { return a.Column.Name })
+	key := sqlgen.Each(w.Key, func(a planner.Assignment) string { return a.Column.Name })
 	slices.Sort(violated)
 	slices.Sort(key)
 	return slices.Equal(violated, key)

@@ -22,26 +22,26 @@ const (
 	idleWhileExporting = "10min"
 )
 
-// execute locks the tables and runs the blocks, one for each run of turns that share it. It gives the counts of every write in order.
+// execute locks the tables and runs the blocks, one for each run of jobs that share it. It gives the counts of every write in order.
 func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) {
 	batch, err := a.lockTables(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range a.turns {
+	for _, t := range a.jobs {
 		if t.Cursor != nil {
 			queueCursorMove(batch, t.Plan.Dataset, t.Cursor)
 		}
 		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
 	}
 	var finished int
-	for rest := a.turns; len(rest) > 0; {
+	for rest := a.jobs; len(rest) > 0; {
 		blocks, n := rest[0].blocks, 1
 		for n < len(rest) && len(blocks) == 1 && len(rest[n].blocks) == 1 && rest[n].blocks[0].sql == blocks[0].sql {
 			n++
 		}
 		for _, b := range blocks {
-			batch.Queue("SELECT length(set_config('"+turnsSetting+"', $1, true))", turnsJSON(rest[:n], b))
+			batch.Queue("SELECT length(set_config('"+jobsSetting+"', $1, true))", jobsJSON(rest[:n], b))
 			batch.Queue(b.sql)
 			batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
 				var text []byte
@@ -64,9 +64,9 @@ func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) 
 
 // lockTables gives a batch after which the attempt has its tables, and its isolation.
 func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
-	plan := a.turns[0].Plan
+	plan := a.jobs[0].Plan
 	batch := &pgx.Batch{}
-	batch.Queue(tuning(a.turns))
+	batch.Queue(tuning(a.jobs))
 	batch.Queue(lockAll("pg_advisory_xact_lock", tableKeys(plan)))
 	if !a.isolation.snapshot {
 		return batch, nil
@@ -77,15 +77,15 @@ func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
 		a.isolation.exclusive, err = a.beginSnapshot(ctx, snapshotFor(plan, a.infos, a.isolation))
 	}
 	batch = &pgx.Batch{}
-	batch.Queue(tuning(a.turns))
+	batch.Queue(tuning(a.jobs))
 	return batch, classify(err)
 }
 
 // explain classifies the error of a batch in which so many blocks had finished, and places it in its action.
 func (a *attempt) explain(err error, finished int) error {
 	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
-	t := a.turns[0]
-	if !fromServer || len(a.turns) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
+	t := a.jobs[0]
+	if !fromServer || len(a.jobs) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
 		return classify(err)
 	}
 	index, found := t.blocks[finished].stepOf(err)
@@ -106,11 +106,11 @@ func (a *attempt) explain(err error, finished int) error {
 }
 
 // tuning is the settings under which the blocks run.
-func tuning(turns []*turn) string {
+func tuning(jobs []*stagedJob) string {
 	var large, exports bool
-	for _, t := range turns {
+	for _, t := range jobs {
 		for i, step := range t.Plan.Steps {
-			large = large || t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.Sweep != nil
+			large = large || t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.DeleteMissing != nil
 			exports = exports || step.Export != nil
 		}
 	}
@@ -120,16 +120,16 @@ func tuning(turns []*turn) string {
 	}
 	if large {
 		settings = append(settings, "set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true)")
-	} else if len(turns) > 1 {
+	} else if len(jobs) > 1 {
 		settings = append(settings, "set_config('plan_cache_mode', 'force_generic_plan', true)")
 	}
 	return "SELECT " + strings.Join(settings, ", ")
 }
 
-// turnsJSON is the block's input.
-func turnsJSON(turns []*turn, b block) string {
+// jobsJSON is the block's input.
+func jobsJSON(jobs []*stagedJob, b block) string {
 	out := []byte{'['}
-	for n, t := range turns {
+	for n, t := range jobs {
 		if n > 0 {
 			out = append(out, ',')
 		}

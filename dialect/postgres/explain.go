@@ -13,8 +13,8 @@ import (
 // Explain implements dialect.Engine. It reads only as many rows as decide how they would be staged.
 // Without a database, it takes the tables to be as Depot made them.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
-	t := &turn{Job: *job}
-	a := &attempt{turns: []*turn{t}, inlineRows: e.inlineRows}
+	t := &stagedJob{Job: *job}
+	a := &attempt{jobs: []*stagedJob{t}, inlineRows: e.inlineRows}
 	err := e.transact(ctx, func(ctx context.Context, s *session) (err error) {
 		a.infos, err = s.inspect(ctx, job.Plan, false)
 		return err
@@ -45,9 +45,9 @@ func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) 
 	if a.isolation.snapshot {
 		statements = append(statements, "COMMIT AND CHAIN; -- Depot keeps its locks.", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;")
 	}
-	statements = append(statements, tuning(a.turns)+";")
+	statements = append(statements, tuning(a.jobs)+";")
 	for _, b := range t.blocks {
-		statements = append(statements, "SELECT length(set_config('"+turnsSetting+"', "+quote(turnsJSON(a.turns, b))+", true));", b.sql+";")
+		statements = append(statements, "SELECT length(set_config('"+jobsSetting+"', "+quote(jobsJSON(a.jobs, b))+", true));", b.sql+";")
 	}
 	return strings.Join(append(statements, "-- Depot stores the result in its ledger here.\nCOMMIT;\n"), "\n"), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
@@ -131,7 +132,7 @@ func (d *database) file(name, content string) {
 func (d *database) query(sql string) string {
 	d.Helper()
 	rows := harness.Query(d.T, d.dsn, "SET LOCAL timezone = 'UTC'; "+sql)
-	return strings.Join(dialect.Each(rows, func(row []string) string { return strings.Join(row, "|") }), ";")
+	return strings.Join(sqlgen.Each(rows, func(row []string) string { return strings.Join(row, "|") }), ";")
 }
 
 func (d *database) want(sql, want string) {

@@ -224,7 +224,7 @@ func TestIAMSignsForEachHost(t *testing.T) {
 func TestIAMNeedsARegion(t *testing.T) {
 	err := iamEngine(t, startLoginServer(t, nil), "", "").Check(t.Context(), nil)
 	if _, ok := errors.AsType[*txn.TransientError](err); !ok || !strings.Contains(err.Error(), "set AWS_REGION") {
-		t.Errorf("got %v, want a fault that asks for AWS_REGION", err)
+		t.Errorf("got %v, want an error that asks for AWS_REGION", err)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
@@ -75,7 +75,7 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 		if infos[table] == nil {
 			info := &tableInfo{}
 			infos[table] = info
-			batch.Queue(tableQuery, dialect.Table(table)).QueryRow(func(row pgx.Row) error {
+			batch.Queue(tableQuery, sqlgen.Table(table)).QueryRow(func(row pgx.Row) error {
 				return unlessNoRows(row.Scan(&info.root, &info.showsOthers, &info.hasForeignKeys, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
 			})
 		}
@@ -94,7 +94,7 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 		}
 		info := lookUp(schema.Table)
 		if related[schema.Table] {
-			batch.Queue(parentsQuery, dialect.Table(schema.Table)).QueryRow(func(row pgx.Row) error { return row.Scan(&info.parents) })
+			batch.Queue(parentsQuery, sqlgen.Table(schema.Table)).QueryRow(func(row pgx.Row) error { return row.Scan(&info.parents) })
 		}
 		if schema.Bound {
 			queueSequences(&batch, schema.Table, &info.sequences)
@@ -116,7 +116,7 @@ func (s *session) inspectRowSecurity(ctx context.Context, plan *planner.Plan, in
 		if info == nil || !info.hasRowSecurity {
 			continue
 		}
-		table := dialect.Table(schema.Table)
+		table := sqlgen.Table(schema.Table)
 		batch.Queue(policyQuery, table, "w").QueryRow(func(row pgx.Row) error { return row.Scan(&info.updatePolicy) })
 		batch.Queue(policyQuery, table, "d").QueryRow(func(row pgx.Row) error { return row.Scan(&info.deletePolicy) })
 		batch.Queue(keyIndexesQuery, table, keyColumns(schema)).QueryRow(func(row pgx.Row) error { return row.Scan(&info.keyIndexes) })
@@ -130,7 +130,7 @@ func (s *session) inspectRowSecurity(ctx context.Context, plan *planner.Plan, in
 func isOwnTable(r *planner.Relation) bool { return r.Schema != nil && r.Schema.Owned() }
 
 func keyColumns(schema *catalog.Schema) []string {
-	return dialect.Each(schema.Key, func(p *catalog.Property) string { return p.Column })
+	return sqlgen.Each(schema.Key, func(p *catalog.Property) string { return p.Column })
 }
 
 // tablesOfWideActions is the targets of the actions that write several schemas.

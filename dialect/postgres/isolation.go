@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
@@ -29,13 +30,13 @@ type isolation struct {
 	exclusive bool
 }
 
-// chooseIsolation picks the weakest that keeps the guarantees. cameUpShort says that a write to one of the plan's
+// chooseIsolation picks the weakest that keeps the guarantees. hadShortfall says that a write to one of the plan's
 // tables has lately changed fewer rows than it was to.
-func chooseIsolation(job *dialect.Job, infos tableInfos, cameUpShort bool) isolation {
+func chooseIsolation(job *dialect.Job, infos tableInfos, hadShortfall bool) isolation {
 	var iso isolation
 	for _, schema := range job.Plan.Written {
 		info := infos.of(schema.Table)
-		iso.verify = iso.verify || info.hasRules || cameUpShort && info.intercepts()
+		iso.verify = iso.verify || info.hasRules || hadShortfall && info.intercepts()
 	}
 	iso.exclusive = job.Conflicts >= conflictsBeforeLocking
 	iso.snapshot = iso.verify || iso.exclusive || needsSnapshot(job.Plan, infos)
@@ -70,12 +71,12 @@ func mayChangeSource(w *planner.Write, infos tableInfos) bool {
 
 // tableKeys is the advisory locks with which Depot's writers of a table run one at a time.
 func tableKeys(plan *planner.Plan) []int64 {
-	return dialect.Each(plan.Written, func(s *catalog.Schema) int64 { return lockKey("table", s.Table.String()) })
+	return sqlgen.Each(plan.Written, func(s *catalog.Schema) int64 { return lockKey("table", s.Table.String()) })
 }
 
 // lockAll calls an advisory lock function for each key, in order.
 func lockAll(function string, keys []int64) string {
-	list := strings.Join(dialect.Each(keys, func(key int64) string { return strconv.FormatInt(key, 10) }), ",")
+	list := strings.Join(sqlgen.Each(keys, func(key int64) string { return strconv.FormatInt(key, 10) }), ",")
 	return fmt.Sprintf("SELECT %s(key) FROM unnest('{%s}'::bigint[]) AS key", function, list)
 }
 
@@ -123,7 +124,8 @@ func (s *session) beginSnapshot(ctx context.Context, spec snapshotSpec) (exclusi
 		batch.Queue("LOCK TABLE " + strings.Join(tables, ", ") + " IN ACCESS SHARE MODE")
 	}
 	if len(spec.exclusive) > 0 {
-		if exclusive, err = s.lockWritersOut(ctx, &batch, spec.exclusive); err != nil {
+		exclusive, err = s.lockWritersOut(ctx, &batch, spec.exclusive)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -161,13 +163,13 @@ func snapshotFor(plan *planner.Plan, infos tableInfos, iso isolation) snapshotSp
 	var spec snapshotSpec
 	for _, step := range plan.Steps {
 		if source := step.LocalSource(); source != nil {
-			spec.relations = append(spec.relations, dialect.From(syntax{dataset: plan.Dataset}, source))
+			spec.relations = append(spec.relations, sqlgen.From(syntax{dataset: plan.Dataset}, source))
 		}
 	}
 	for _, schema := range plan.Written {
-		spec.relations = append(spec.relations, dialect.Table(schema.Table))
+		spec.relations = append(spec.relations, sqlgen.Table(schema.Table))
 		if iso.exclusive && infos.of(schema.Table).canLock {
-			spec.exclusive = append(spec.exclusive, dialect.Table(schema.Table))
+			spec.exclusive = append(spec.exclusive, sqlgen.Table(schema.Table))
 		}
 	}
 	slices.Sort(spec.relations)

@@ -51,7 +51,7 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 	queueDeploymentCheck(batch, dataset, needsTables)
 	states := make(map[string]dialect.IDState, len(ids))
 	queueEntries(batch, dataset, states, ids)
-	queueMarks(batch, dataset, states, ids)
+	queueStatusRows(batch, dataset, states, ids)
 	return states, ownTableError(dataset, s.send(ctx, batch))
 }
 
@@ -73,9 +73,9 @@ func scanEntry(row pgx.CollectableRow) (entry dialect.Entry, err error) {
 	return entry, dialect.Unreadable(json.Unmarshal(result, &entry.Result))
 }
 
-// commit stores the entries of claimed ids, clears their marks, and commits.
+// commit stores the entries of claimed ids, clears their status rows, and commits.
 func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries []dialect.Entry) error {
-	var ids, statuses, messages, fingerprints, results, followUps []string
+	var ids, statuses, messages, fingerprints, results, postCommits []string
 	var times []time.Time
 	var brief []bool
 	for _, entry := range entries {
@@ -85,11 +85,11 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		}
 		ids, statuses = append(ids, entry.Result.ID), append(statuses, string(entry.Result.Status))
 		messages, fingerprints = append(messages, entry.Message), append(fingerprints, entry.Fingerprint)
-		results, followUps = append(results, s.encoding.json(result)), append(followUps, s.encoding.json(entry.PostCommit))
+		results, postCommits = append(results, s.encoding.json(result)), append(postCommits, s.encoding.json(entry.PostCommit))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
-	clearMarks := "DELETE FROM " + own(dataset, marksTable) + " WHERE id = ANY ($1)"
+	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
 		batch.Queue(clearMarks, ids)
 	}
@@ -99,7 +99,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 			AS entry (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, message = excluded.message, fingerprint = excluded.fingerprint,
 			finished_at = excluded.finished_at, result = excluded.result, brief = excluded.brief, follow_up = excluded.follow_up, revision = 0`,
-		own(dataset, ledgerTable)), ids, statuses, messages, fingerprints, times, results, brief, followUps)
+		own(dataset, ledgerTable)), ids, statuses, messages, fingerprints, times, results, brief, postCommits)
 	if !s.chained {
 		batch.Queue("COMMIT")
 		return classify(s.send(ctx, &batch))
@@ -113,7 +113,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		batch.Queue(drop)
 	}
 	batch.Queue("COMMIT")
-	// Progress reports have changed the marks since the snapshot, so deleting them under it would be a conflict.
+	// Progress reports have changed the status rows since the snapshot, so deleting them under it would be a conflict.
 	batch.Queue(begin)
 	batch.Queue("SET LOCAL synchronous_commit = off")
 	batch.Queue(clearMarks, ids)
@@ -127,7 +127,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, cutoff time.Time) (dialect.Entry, error) {
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
 		states, err := s.claim(ctx, dataset, []string{entry.Result.ID}, false)
-		if hasPassingCause(err) {
+		if hasTransientCause(err) {
 			// The id may have succeeded, so no failure may be told until the ledger can be read.
 			return txn.Transient(txn.Busy, errors.New("the ledger cannot be read yet: "+err.Error()))
 		} else if err != nil {
@@ -143,8 +143,8 @@ func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dia
 	return entry, err
 }
 
-// hasPassingCause reports whether an error that would soon end a transaction comes from the database's load or locks.
-func hasPassingCause(err error) bool {
+// hasTransientCause reports whether an error that would soon end a transaction comes from the database's load or locks.
+func hasTransientCause(err error) bool {
 	if failure, ok := errors.AsType[*txn.Error](err); ok {
 		return failure.Code == txn.Timeout
 	}
@@ -168,33 +168,13 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	return *states[id].Entry, err
 }
 
-// Cursor implements dialect.Ledger.
-func (e *Engine) Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (position string, err error) {
-	var batch pgx.Batch
-	batch.Queue("SELECT position FROM "+own(dataset, cursorsTable)+" WHERE name = $1", name).QueryRow(func(row pgx.Row) error {
-		return unlessNoRows(row.Scan(&position))
-	})
-	err = e.briefly(ctx, dataset, &batch)
-	return position, err
-}
-
-// queueCursorMove locks the cursor's row and raises unless it was at From, so that the block behind it in the batch does not run.
-func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move *dialect.CursorMove) {
-	table := own(dataset, cursorsTable)
-	batch.Queue("INSERT INTO "+table+" (name, position) VALUES ($1, '') ON CONFLICT DO NOTHING", move.Name)
-	batch.Queue("DO " + dollarQuote(fmt.Sprintf(`BEGIN
-		UPDATE %s SET position = %s WHERE name = %s AND position = %s;
-		IF NOT FOUND THEN RAISE 'the trigger''s cursor has moved' USING ERRCODE = '%s'; END IF;
-	END`, table, quote(move.To), quote(move.Name), quote(move.From), cursorMoved)))
-}
-
 // Prune implements dialect.Ledger. It deletes a part at a time, so that no statement runs long.
 func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
 	const part = 10_000
 	ledger := own(dataset, ledgerTable)
 	for deleted := int64(part); deleted == part; {
 		var batch pgx.Batch
-		batch.Queue("DELETE FROM "+own(dataset, marksTable)+" WHERE touched_at < $1", cutoff)
+		batch.Queue("DELETE FROM "+own(dataset, statusTable)+" WHERE touched_at < $1", cutoff)
 		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE id = ANY (ARRAY(
 			SELECT id FROM %s WHERE finished_at < $1 AND follow_up IS NULL LIMIT %d FOR UPDATE SKIP LOCKED)) RETURNING 1)
 			SELECT count(*) FROM gone`, ledger, ledger, part), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
@@ -83,7 +83,7 @@ func (syntax) Read(sql string, column planner.Column) string {
 
 func (s syntax) Store(sql string, table catalog.TableName, column planner.Column) (string, bool) {
 	c, how := conversion{value: sql}, natives[column.Native]
-	sample := "(SELECT " + dialect.Name(column.Name) + " FROM " + dialect.Table(table) + " LIMIT 0)"
+	sample := "(SELECT " + sqlgen.Name(column.Name) + " FROM " + sqlgen.Table(table) + " LIMIT 0)"
 	switch {
 	case column.Native == "json[]" || column.Native == "jsonb[]":
 		c = c.then("$ IS NOT NULL", "ARRAY(SELECT NULLIF(e, 'null') FROM jsonb_array_elements($) AS e)::text")

@@ -51,7 +51,7 @@ func callOf(procedure string) string {
 	return fmt.Sprintf(`{"operation":"CALL","target":%q}`, procedure)
 }
 
-// logRunner is a patient runner with logPackage deployed.
+// logRunner is a runner that retries forever, with logPackage deployed.
 func logRunner(t *testing.T, dsn string, watchEvery time.Duration) *runner.Runner {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "schemas.yaml")
@@ -145,7 +145,7 @@ func TestFrozenWorkerLosesItsTransaction(t *testing.T) {
 			dsn := harness.PlainRole(t, harness.Postgres(t))
 			network := pgproxy.Start(t, dsn)
 			frozen, other := logRunner(t, network.DSN, neverWatch), logRunner(t, dsn, quickWatch)
-			actions := appendRow + "," + callOf("p.Nap") // long enough to have a mark
+			actions := appendRow + "," + callOf("p.Nap") // long enough to have a status row
 			var thawed sync.WaitGroup
 			stalled := network.StallBefore(at)
 			thawed.Go(func() {

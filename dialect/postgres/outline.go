@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
@@ -35,7 +35,7 @@ const outlineQuery = `SELECT
 func (e *Engine) Outline(ctx context.Context, name catalog.TableName) (outline Outline, err error) {
 	var batch pgx.Batch
 	table := queueLookUp(&batch, name)
-	batch.Queue(outlineQuery, dialect.Table(name)).QueryRow(func(row pgx.Row) error { return row.Scan(&outline.Key, &outline.Generated) })
+	batch.Queue(outlineQuery, sqlgen.Table(name)).QueryRow(func(row pgx.Row) error { return row.Scan(&outline.Key, &outline.Generated) })
 	if err := e.briefly(ctx, nil, &batch); err != nil {
 		return outline, err
 	}

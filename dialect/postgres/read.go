@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
@@ -41,7 +42,7 @@ func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared string, use func(dialect.Snapshot) error) error {
 	var useErr error
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
-		relations := dialect.Each(inputs, func(input *planner.Input) string { return dialect.From(syntaxFor(input), input.Relation) })
+		relations := sqlgen.Each(inputs, func(input *planner.Input) string { return sqlgen.From(syntaxFor(input), input.Relation) })
 		snapshot := dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input) }}
 		if err := s.send(ctx, s.opening("read")); err != nil {
 			return classify(err)
@@ -56,7 +57,8 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared s
 			return classify(err)
 		}
 		// The error may be another database's, and so must say nothing about this one's connections.
-		if useErr = use(snapshot); ctx.Err() != nil {
+		useErr = use(snapshot)
+		if ctx.Err() != nil {
 			return useErr
 		}
 		return nil
@@ -68,7 +70,7 @@ func syntaxFor(input *planner.Input) syntax { return syntax{dataset: input.Relat
 
 func (s *session) read(ctx context.Context, input *planner.Input) value.Rows {
 	return func(yield func(*value.Row) error) error {
-		return s.stream(ctx, dialect.Select(syntaxFor(input), input), input, &value.Row{}, yield)
+		return s.stream(ctx, sqlgen.Select(syntaxFor(input), input), input, &value.Row{}, yield)
 	}
 }
 
@@ -87,7 +89,7 @@ func (s *session) fetch(ctx context.Context, cursor string, input *planner.Input
 	}
 }
 
-// stream runs a statement that gives the columns of dialect.Select, and counts its rows on from row.Line.
+// stream runs a statement that gives the columns of sqlgen.Select, and counts its rows on from row.Line.
 func (s *session) stream(ctx context.Context, sql string, input *planner.Input, row *value.Row, yield func(*value.Row) error) error {
 	formats := make([]int16, len(input.Fields)+1)
 	for i, field := range input.Fields {
@@ -111,7 +113,8 @@ func (s *session) stream(ctx context.Context, sql string, input *planner.Input, 
 		if err == nil {
 			err = yield(row)
 		}
-		if done = s.waiting(); err != nil {
+		done = s.waiting()
+		if err != nil {
 			return err
 		}
 	}
@@ -120,14 +123,15 @@ func (s *session) stream(ctx context.Context, sql string, input *planner.Input, 
 }
 
 func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) error {
-	if misfit := columns[len(input.Fields)]; misfit != nil {
-		index, _ := strconv.Atoi(string(misfit))
-		return input.Misfit(index, "a row")
+	if castFailure := columns[len(input.Fields)]; castFailure != nil {
+		index, _ := strconv.Atoi(string(castFailure))
+		return input.CastFailure(index, "a row")
 	}
 	for i := range input.Fields {
 		var ok bool
-		if row.Values[i], ok = decode(input.Fields[i].Type, columns[i]); !ok {
-			return input.Misfit(i, "a row")
+		row.Values[i], ok = decode(input.Fields[i].Type, columns[i])
+		if !ok {
+			return input.CastFailure(i, "a row")
 		}
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
@@ -33,7 +33,7 @@ JOIN pg_attribute ON attrelid = to_regclass($1) AND attnum = number
 ORDER BY attnum`
 
 func queueSequences(batch *pgx.Batch, table catalog.TableName, into *[]columnSequence) {
-	batch.Queue(sequencesQuery, dialect.Table(table)).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(sequencesQuery, sqlgen.Table(table)).Query(func(rows pgx.Rows) (err error) {
 		*into, err = pgx.CollectRows(rows, pgx.RowToStructByPos[columnSequence])
 		return err
 	})
@@ -42,8 +42,8 @@ func queueSequences(batch *pgx.Batch, table catalog.TableName, into *[]columnSeq
 // bypassedSequence is a sequence in whose column a write puts values of its own.
 type bypassedSequence struct {
 	columnSequence
-	// verbs lists, as SQL, those that write the column.
-	verbs string
+	// actions lists, as SQL, those that write the column.
+	actions string
 }
 
 func (w write) bypassedSequences() (bypassed []bypassedSequence) {
@@ -67,8 +67,8 @@ func (w write) furthestValues() string {
 		if s.Increment < 0 {
 			furthest = "min"
 		}
-		fmt.Fprintf(&sql, ",\n  (SELECT %s(%s)::numeric FROM _changes WHERE _verb IN (%s) AND %[2]s BETWEEN %[4]d AND %[5]d) AS furthest_%[6]d",
-			furthest, dialect.Name(s.Column), s.verbs, s.Min, s.Max, i)
+		fmt.Fprintf(&sql, ",\n  (SELECT %s(%s)::numeric FROM _changes WHERE _row_action IN (%s) AND %[2]s BETWEEN %[4]d AND %[5]d) AS furthest_%[6]d",
+			furthest, sqlgen.Name(s.Column), s.actions, s.Min, s.Max, i)
 	}
 	return sql.String()
 }

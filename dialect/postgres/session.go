@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -116,7 +117,7 @@ func (s *session) release(ctx context.Context) {
 }
 
 func (s *session) dropInputTables() []string {
-	return dialect.Each(s.inputTables, func(table string) string { return "DROP TABLE IF EXISTS pg_temp." + table })
+	return sqlgen.Each(s.inputTables, func(table string) string { return "DROP TABLE IF EXISTS pg_temp." + table })
 }
 
 // opening is a batch that begins the transaction, in the database's time zone.

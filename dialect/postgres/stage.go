@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 )
 
@@ -56,7 +56,7 @@ func (st *staged) keep(row *value.Row) bool {
 	return true
 }
 
-// stage reads rows into st, and turns to the named temporary table once they prove to be many.
+// stage reads rows into st, and switches to the named temporary table once they prove to be many.
 func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table string) (err error) {
 	var copying *copier
 	defer func() {
@@ -65,7 +65,8 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 		}
 	}()
 	return rows(func(row *value.Row) error {
-		if st.count++; copying != nil {
+		st.count++
+		if copying != nil {
 			return copying.add(row)
 		} else if st.keep(row) {
 			return nil
@@ -89,7 +90,7 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 }
 
 func (st *staged) create() string {
-	columns := dialect.Each(st.columns, func(c value.Column) string { return dialect.Name(c.Name) + " " + typeNames[c.Type.Kind] })
+	columns := sqlgen.Each(st.columns, func(c value.Column) string { return sqlgen.Name(c.Name) + " " + typeNames[c.Type.Kind] })
 	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (_file integer, _line bigint, %s)", st.table, strings.Join(columns, ", "))
 	if st.outlivesCommit {
 		return sql
@@ -110,9 +111,9 @@ func (st *staged) selection(step int) string {
 		} else if !column.Type.Kind.Textual() {
 			sql = cast(sql, column.Type.Kind)
 		}
-		columns = append(columns, sql+" AS "+dialect.Name(column.Name))
+		columns = append(columns, sql+" AS "+sqlgen.Name(column.Name))
 	}
-	return fmt.Sprintf("  SELECT\n    %s\n  FROM jsonb_array_elements(_turn->%d) AS element (r)\n  LIMIT %d", strings.Join(columns, ",\n    "), step, st.limit())
+	return fmt.Sprintf("  SELECT\n    %s\n  FROM jsonb_array_elements(_job->%d) AS element (r)\n  LIMIT %d", strings.Join(columns, ",\n    "), step, st.limit())
 }
 
 func (st *staged) limit() int {
@@ -138,7 +139,8 @@ func (st *staged) appendJSON(out []byte) []byte {
 		out = strconv.AppendInt(append(out, '['), int64(row.File), 10)
 		out = strconv.AppendInt(append(out, ','), row.Line, 10)
 		for i, v := range row.Values {
-			if out = append(out, ','); v.State != value.Present {
+			out = append(out, ',')
+			if v.State != value.Present {
 				out = append(out, "null"...)
 				continue
 			}

@@ -102,7 +102,7 @@ func (e *Engine) endAbandoned(ctx context.Context, dataset *catalog.Dataset, rep
 			AND a.wait_event_type = 'Client' AND a.state_change < now() - make_interval(secs => $3)
 			AND EXISTS (SELECT FROM unnest($1::text[], $2::bigint[]) AS wanted (id, key)
 				JOIN pg_locks AS l ON l.locktype = 'advisory' AND (l.classid::bigint << 32) | l.objid::bigint = wanted.key
-				JOIN `+own(dataset, marksTable)+` AS m ON m.id = wanted.id
+				JOIN `+own(dataset, statusTable)+` AS m ON m.id = wanted.id
 				WHERE l.pid = a.pid AND (m.backend <> a.pid::text OR `+lapsed+`))`, ids, keys, (silentWatches * e.watchEvery).Seconds())
 	return e.briefly(ctx, dataset, &batch)
 }

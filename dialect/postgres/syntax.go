@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// syntax is dialect.Syntax for SQL that runs on behalf of one dataset.
+// syntax is sqlgen.Syntax for SQL that runs on behalf of one dataset.
 type syntax struct {
 	dataset *catalog.Dataset
 	// inBlock is true where the block's variables can be used.
@@ -102,7 +102,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + cast(operands[0], n.Type.Kind) + " " + operators[n.Op] + " " + operands[1] + ")"
 }
 
-// asText spells a scalar as value.AppendText does.
+// asText renders a scalar as value.AppendText does.
 func asText(sql string, kind value.Kind) string {
 	switch kind {
 	case value.Date:
@@ -111,12 +111,13 @@ func asText(sql string, kind value.Kind) string {
 		return `(rtrim(rtrim(to_char(` + sql + ` AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z')`
 	case value.Binary:
 		return "replace(encode(" + sql + `, 'base64'), E'\n', '')`
+	case value.String, value.Enum, value.Integer, value.Number, value.Decimal, value.Boolean, value.Array, value.Map, value.Struct, value.Any:
 	}
 	return sql + "::text"
 }
 
 func (syntax) NextValue(sequence catalog.TableName) string {
-	return "nextval(" + quote(dialect.Table(sequence)) + ")::text"
+	return "nextval(" + quote(sqlgen.Table(sequence)) + ")::text"
 }
 
 func (syntax) Bytewise(text string) string { return "(" + text + ` COLLATE "C")` }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/worker/control"
@@ -36,7 +36,7 @@ func TestCountsAreOfWhatHappened(t *testing.T) {
 	}{
 		"a trigger suppresses": {trigger("t", "INSERT OR UPDATE OR DELETE", "IF COALESCE(new.k, old.k) % 2 = 1 THEN RETURN NULL; END IF; RETURN COALESCE(new, old);"), half, halfRows},
 		"a trigger routes":     {"CREATE TABLE child () INHERITS (t);" + trigger("t", "INSERT", "INSERT INTO child SELECT new.*; RETURN NULL;"), all, allRows},
-		"a trigger marks a row as deleted": {trigger("t", "DELETE", "UPDATE t SET n = 0 WHERE k = old.k; RETURN NULL;"),
+		"a trigger statusRows a row as deleted": {trigger("t", "DELETE", "UPDATE t SET n = 0 WHERE k = old.k; RETURN NULL;"),
 			txn.Counts{Inserted: 2, Updated: 2, Skipped: 2}, "1|6;2|6;3|0;4|0;5|6;6|6"},
 		"rules suppress": {`CREATE RULE i AS ON INSERT TO t WHERE new.k % 2 = 1 DO INSTEAD NOTHING; CREATE RULE u AS ON UPDATE TO t WHERE old.k % 2 = 1 DO INSTEAD NOTHING;
 			CREATE RULE d AS ON DELETE TO t WHERE old.k % 2 = 1 DO INSTEAD NOTHING`, half, halfRows},
@@ -266,5 +266,5 @@ func rowsJSON(count int, format string) string {
 	for i := range numbers {
 		numbers[i] = i
 	}
-	return "[" + strings.Join(dialect.Each(numbers, func(i int) string { return fmt.Sprintf(format, i) }), ", ") + "]"
+	return "[" + strings.Join(sqlgen.Each(numbers, func(i int) string { return fmt.Sprintf(format, i) }), ", ") + "]"
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // dependentViews lists Depot's views that are, or rest on, the relations $1, each after those that it rests on.
@@ -32,11 +32,11 @@ ORDER BY depth, nspname, relname`
 
 // viewsInTheWay gives the statements to run before and after the changes, since Postgres alters neither a view's
 // columns nor a column that a view uses. Other datasets' views come back as they were, and all keep their grants.
-func (s *session) viewsInTheWay(ctx context.Context, changes []planner.Change) (drop, restore []string, err error) {
+func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (drop, restore []string, err error) {
 	var altered []string
 	for _, c := range changes {
-		if c.Kind == planner.WidenColumn || c.Kind == planner.PutView || c.Kind == planner.DropView {
-			altered = append(altered, dialect.Table(c.Table))
+		if c.Kind == migrate.WidenColumn || c.Kind == migrate.PutView || c.Kind == migrate.DropView {
+			altered = append(altered, sqlgen.Table(c.Table))
 		}
 	}
 	if len(altered) == 0 {
@@ -48,7 +48,7 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []planner.Change) (
 		var query string
 		var grants []string
 		_, err := pgx.ForEachRow(rows, []any{&view.Schema, &view.Name, &query, &grants}, func() error {
-			name := dialect.Table(view)
+			name := sqlgen.Table(view)
 			drop = append(drop, "DROP VIEW "+name)
 			if !slices.Contains(altered, name) {
 				restore = append(restore, createView(name, query)...)

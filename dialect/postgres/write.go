@@ -3,14 +3,14 @@ package postgres
 import (
 	"fmt"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
 // write is a step that writes a table.
 type write struct {
-	dialect.Writer
-	// input is nil for a relation. position is the step's in its block's turn.
+	sqlgen.Writer
+	// input is nil for a relation. position is the step's in a job's array of inputs.
 	input    *staged
 	position int
 	info     tableInfo
@@ -19,46 +19,47 @@ type write struct {
 func (c *compiler) writeAt(step int) write {
 	planned := c.plan.Steps[step].Write
 	w := write{
-		Writer: dialect.Writer{Syntax: c.syntax(), Write: planned, FullJoinSweep: true},
+		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true}},
 		input:  c.inputs[step], position: step - c.block.first, info: c.infos.of(planned.Target.Table),
 	}
 	if !w.isInline() {
-		w.Sifting = &dialect.Sifting{HashID: "hashtextextended(%s, 0)"}
+		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)"}
+		w.SkipEmptyHistory = true
 	}
 	return w
 }
 
 func (w write) isInline() bool { return w.input != nil && w.input.table == "" }
 
-func (w write) table() string { return dialect.Table(w.Target.Table) }
+func (w write) table() string { return sqlgen.Table(w.Target.Table) }
 
-// transactionID is the last element of the block's turn.
-const transactionID = "(_turn ->> -1)"
+// transactionID is the last element of a job's array of inputs.
+const transactionID = "(_job ->> -1)"
 
-// changes is the stages that work out what becomes of each row, ending in _changes and _tally.
-func (w write) changes() []dialect.Stage {
+// changes is the CTEs that work out what becomes of each row, ending in _changes and _row_counts.
+func (w write) changes() []sqlgen.CTE {
 	var selection string
 	if w.input != nil {
 		selection = w.input.selection(w.position)
 	}
-	stages := w.Changes(selection)
-	for i, stage := range stages {
+	ctes := w.Changes(selection)
+	for i, cte := range ctes {
 		// Reading the temporary table again costs less than keeping a copy. Postgres keeps one all the same if values are made up.
-		if w.input != nil && !w.isInline() && (stage.Name == "_computed" || stage.Name == "_changes" && len(w.Key) == 0) {
-			stages[i].Hint = "NOT MATERIALIZED "
+		if w.input != nil && !w.isInline() && (cte.Name == "_computed" || cte.Name == "_changes" && len(w.Key) == 0) {
+			ctes[i].NotMaterialized = true
 		}
 	}
-	tally := w.Tally("_changes")
+	counts := w.Counts("_changes")
 	if restore := w.restoreSettings(); restore != "" {
-		// Every write waits for the tally, so this is the last moment before the table's defaults and triggers run.
-		tally = "  SELECT *, " + restore + " FROM (\n" + tally + "\n  OFFSET 0) AS counted"
+		// Every write waits for the counts, so this is the last moment before the table's defaults and triggers run.
+		counts = "  SELECT *, " + restore + " FROM (\n" + counts + "\n  OFFSET 0) AS counted"
 	}
-	return append(stages, dialect.Stage{Name: "_tally", SQL: tally})
+	return append(ctes, sqlgen.CTE{Name: "_row_counts", SQL: counts})
 }
 
 // statement is one of the statements that change a table. It ends in its WHERE clause.
 type statement struct {
-	// count is the tally's name for the rows that it is to change.
+	// count is the name in _row_counts for the rows that it is to change.
 	count, sql string
 	// returning is its rows as history keeps them.
 	returning string
@@ -81,22 +82,22 @@ func (w write) statements(changes string) (list []statement) {
 		if schema.Bound {
 			modifier = " OVERRIDING SYSTEM VALUE" // the key may be an identity column
 		}
-		list = append(list, statement{"inserted", w.Insert(changes, modifier), dialect.ColumnList(schema.Columns()) + ", FALSE"})
+		list = append(list, statement{"inserted", w.Insert(changes, modifier), sqlgen.ColumnList(schema.Columns()) + ", FALSE"})
 	}
 	return list
 }
 
-// planned is the select list of what the statements are to do. It reads _tally.
+// planned is the select list of what the statements are to do. It reads _row_counts.
 func (w write) planned() string {
 	deleted := "deleted"
 	if w.Clear {
 		deleted = "(SELECT count(*) FROM " + w.table() + ") AS deleted"
 	}
-	return "inserted, updated, " + deleted + ", unchanged, not_found, trip" + w.furthestValues()
+	return "inserted, updated, " + deleted + ", unchanged, not_found, violation" + w.furthestValues()
 }
 
-func raiseIfTripped(record string) string {
-	return fmt.Sprintf("IF %[1]s.trip IS NOT NULL THEN\n  RAISE 'a guard tripped' USING ERRCODE = '%[2]s', DETAIL = %[1]s.trip;\nEND IF;\n", record, guardTripped)
+func raiseIfViolated(record string) string {
+	return fmt.Sprintf("IF %[1]s.violation IS NOT NULL THEN\n  RAISE 'a guard was violated' USING ERRCODE = '%[2]s', DETAIL = %[1]s.violation;\nEND IF;\n", record, guardViolated)
 }
 
 const raiseShortfall = "RAISE 'a write changed fewer rows than it was to' USING ERRCODE = '" + shortfall + "';"

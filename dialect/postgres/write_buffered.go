@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
@@ -13,7 +13,7 @@ import (
 // at whose end Postgres checks their foreign keys, and lets a write be checked against its table afterwards.
 type buffered struct {
 	write
-	// buffer is the table, and record the variable that has the tally.
+	// buffer is the table, and record the variable that has the counts.
 	buffer, record string
 }
 
@@ -30,7 +30,7 @@ func (t tableInfo) refersTo(other tableInfo) bool {
 	return t.root != other.root && slices.Contains(t.parents, other.root)
 }
 
-// bufferedWrites spells the next count steps as one write.
+// bufferedWrites renders the next count steps as one write.
 func (c *compiler) bufferedWrites(count int) {
 	c.write("\nDECLARE\n  _written record;\n  _skipped bigint;\n")
 	for i := range count {
@@ -60,7 +60,7 @@ func (c *compiler) bufferedWrites(count int) {
 
 // bufferFor names one table for all writes whose changes have the same columns, since each table's locks last until the commit.
 func bufferFor(w write) string {
-	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.Sweep != nil, len(w.Values))
+	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.DeleteMissing != nil, len(w.Values))
 	for _, a := range w.Values {
 		shape += " " + a.Column.Name
 	}
@@ -69,10 +69,10 @@ func bufferFor(w write) string {
 
 // fill works out the changes, and checks the guards.
 func (w buffered) fill() string {
-	stages := w.changes()
-	keep := dialect.Stage{Name: "_kept", SQL: fmt.Sprintf("  INSERT INTO %s SELECT * FROM _changes WHERE _verb NOT IN ('%s', '%s')", w.buffer, planner.Keep, planner.NotFound)}
-	return fmt.Sprintf("%sCREATE TEMPORARY TABLE IF NOT EXISTS %s ON COMMIT DROP AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _tally;\n%s",
-		w.changeSettings(), w.buffer, dialect.With(stages[:len(stages)-1]...), dialect.With(append(stages, keep)...), w.planned(), w.record, raiseIfTripped(w.record))
+	ctes := w.changes()
+	keep := sqlgen.CTE{Name: "_kept", SQL: fmt.Sprintf("  INSERT INTO %s SELECT * FROM _changes WHERE _row_action NOT IN ('%s', '%s')", w.buffer, planner.Keep, planner.NotFound)}
+	return fmt.Sprintf("%sCREATE TEMPORARY TABLE IF NOT EXISTS %s ON COMMIT DROP AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _row_counts;\n%s",
+		w.changeSettings(), w.buffer, sqlgen.With(ctes[:len(ctes)-1]...), sqlgen.With(append(ctes, keep)...), w.planned(), w.record, raiseIfViolated(w.record))
 }
 
 // parentsFirst puts each table after those that it refers to, as far as cycles allow.
@@ -107,7 +107,7 @@ func apply(writes []buffered) string {
 			}
 		}
 	}
-	stages := []dialect.Stage{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
+	ctes := []sqlgen.CTE{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
 	var separate strings.Builder
 	counts := []string{"0"}
 	ordered := slices.Concat(deletes, others)
@@ -121,11 +121,11 @@ func apply(writes []buffered) string {
 			counts = append(counts, "0 AS "+st.count)
 			continue
 		}
-		after := "\n    AND (SELECT count(*) FROM " + stages[len(stages)-1].Name + ") >= 0"
-		stages = append(stages, dialect.Stage{Name: st.count, SQL: st.sql + after + "\n  RETURNING 1"})
+		after := "\n    AND (SELECT count(*) FROM " + ctes[len(ctes)-1].Name + ") >= 0"
+		ctes = append(ctes, sqlgen.CTE{Name: st.count, SQL: st.sql + after + "\n  RETURNING 1"})
 		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s) AS %[1]s", st.count))
 	}
-	return separate.String() + dialect.With(stages...) + "\nSELECT " + strings.Join(counts, ",\n  ") + "\nINTO _written;\n"
+	return separate.String() + sqlgen.With(ctes...) + "\nSELECT " + strings.Join(counts, ",\n  ") + "\nINTO _written;\n"
 }
 
 func (w buffered) countName(count string) string { return w.record + "_" + count }
@@ -157,8 +157,8 @@ func (w buffered) after(verify bool) string {
 	if w.Target.Schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
 		fmt.Fprintf(&sql, "%s AND t.%s = c._version;\n", w.HistoryOfWrites(w.buffer, transactionID), w.version())
 	}
-	if w.Can(planner.Remember) {
-		sql.WriteString(w.Remember(w.buffer, transactionID) + ";\n")
+	if w.Can(planner.Tombstone) {
+		sql.WriteString(w.InsertTombstones(w.buffer, transactionID) + ";\n")
 	}
 	return sql.String() + addCounts(w.record, "_skipped") + "TRUNCATE " + w.buffer + ";\n"
 }

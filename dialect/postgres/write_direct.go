@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
 // direct is the usual way to write: with no table for the changes.
 func (w write) direct() string {
 	sql := w.changeSettings() + w.checkAndApply()
-	if w.input != nil && w.Sifts() && w.Can(planner.Insert) && w.Target.Schema.Versioned() {
+	if w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() {
 		return w.firstLoad(sql)
 	}
 	return sql
@@ -20,56 +20,56 @@ func (w write) direct() string {
 // firstLoad fills an empty table in one pass, with the primary key as its guard against repeats. If even one row
 // does not go in, it takes the others out again and leaves the write to otherwise, which finds out why.
 func (w write) firstLoad(otherwise string) string {
-	schema, stages := w.Target.Schema, w.IntoEmpty(w.input.selection(w.position))
-	insert := w.Insert("_changes", "") + " AND c._fault IS NULL\n  ORDER BY " + w.KeyOf("c")
+	schema, ctes := w.Target.Schema, w.IntoEmpty(w.input.selection(w.position))
+	insert := w.Insert("_changes", "") + " AND c._violation IS NULL\n  ORDER BY " + w.KeyOf("c")
 	if schema.History != nil {
-		stages = append(stages, dialect.Stage{Name: "_inserted", SQL: insert + "\n  RETURNING " + dialect.ColumnList(schema.Columns())})
-		insert = fmt.Sprintf("%s\nSELECT *, false, %s FROM _inserted", dialect.IntoHistory(schema), transactionID)
+		ctes = append(ctes, sqlgen.CTE{Name: "_inserted", SQL: insert + "\n  RETURNING " + sqlgen.ColumnList(schema.Columns())})
+		insert = fmt.Sprintf("%s\nSELECT *, false, %s FROM _inserted", sqlgen.IntoHistory(schema), transactionID)
 	}
 	return fmt.Sprintf(`_loaded := 0;
 IF (SELECT min(%s) FROM %s) IS NULL THEN BEGIN -- the table is empty
 %s
 %s;
 GET DIAGNOSTICS _loaded = ROW_COUNT;
-IF _loaded < (_turn ->> %d)::bigint THEN RAISE unique_violation; END IF;
+IF _loaded < (_job ->> %d)::bigint THEN RAISE unique_violation; END IF;
 _counts := _counts || json_build_object('inserted', _loaded);
 EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
 %sEND IF;
-`, dialect.Name(schema.Key[0].Column), w.table(), dialect.With(stages...), insert, w.position, otherwise)
+`, sqlgen.Name(schema.Key[0].Column), w.table(), sqlgen.With(ctes...), insert, w.position, otherwise)
 }
 
 // checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
 // Each part waits for the count of the one before, which puts deletes before updates before inserts.
 func (w write) checkAndApply() string {
-	const passed = "(SELECT trip IS NULL FROM _tally)"
-	stages, schema := w.changes(), w.Target.Schema
+	const passed = "(SELECT violation IS NULL FROM _row_counts)"
+	ctes, schema := w.changes(), w.Target.Schema
 	ready := passed
 	var history, written []string
 	for _, st := range w.statements("_changes") {
 		name, sql, returning := "_"+st.count, st.sql+"\n    AND "+ready, "1"
 		if st.count != "cleared" {
 			// Without the count, a statement with nothing to do would still read all of the changes.
-			sql += " AND (SELECT " + st.count + " > 0 FROM _tally)"
+			sql += " AND (SELECT " + st.count + " > 0 FROM _row_counts)"
 		}
 		if schema.History != nil {
 			returning, history = st.returning, append(history, "SELECT *, "+transactionID+" FROM "+name)
 		}
-		stages = append(stages, dialect.Stage{Name: name, SQL: sql + "\n  RETURNING " + returning})
+		ctes = append(ctes, sqlgen.CTE{Name: name, SQL: sql + "\n  RETURNING " + returning})
 		written = append(written, "(SELECT count(*) FROM "+name+")")
 		ready = passed + " AND " + written[len(written)-1] + " >= 0"
 	}
-	if w.Can(planner.Remember) {
-		stages = append(stages, dialect.Stage{Name: "_remembered", SQL: w.Remember("_changes", transactionID) + " AND " + passed})
+	if w.Can(planner.Tombstone) {
+		ctes = append(ctes, sqlgen.CTE{Name: "_tombstones", SQL: w.InsertTombstones("_changes", transactionID) + " AND " + passed})
 	}
 	if len(history) > 0 {
-		stages = append(stages, dialect.Stage{Name: "_history", SQL: "  " + dialect.IntoHistory(schema) + "\n  " + strings.Join(history, "\n  UNION ALL ")})
+		ctes = append(ctes, sqlgen.CTE{Name: "_history", SQL: "  " + sqlgen.IntoHistory(schema) + "\n  " + strings.Join(history, "\n  UNION ALL ")})
 	}
 	if len(written) == 0 {
 		written = []string{"0"}
 	}
-	return fmt.Sprintf("%s\nSELECT %s,\n  %s AS written\nINTO _outcome FROM _tally;\n%s"+
+	return fmt.Sprintf("%s\nSELECT %s,\n  %s AS written\nINTO _outcome FROM _row_counts;\n%s"+
 		"IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN\n  %s\nEND IF;\n",
-		dialect.With(stages...), w.planned(), strings.Join(written, " + "), raiseIfTripped("_outcome"), raiseShortfall) + addCounts("_outcome", "0")
+		sqlgen.With(ctes...), w.planned(), strings.Join(written, " + "), raiseIfViolated("_outcome"), raiseShortfall) + addCounts("_outcome", "0")
 }

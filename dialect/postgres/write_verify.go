@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
@@ -18,7 +18,7 @@ const rowVersion = "(t.tableoid::text || t.ctid::text)"
 func (w buffered) prepareToVerify() string {
 	switch {
 	case w.Can(planner.Update):
-		return fmt.Sprintf("UPDATE %s AS c SET _row_version = %s FROM %s AS t WHERE c._verb = '%s' AND %s;\n",
+		return fmt.Sprintf("UPDATE %s AS c SET _row_version = %s FROM %s AS t WHERE c._row_action = '%s' AND %s;\n",
 			w.buffer, rowVersion, w.table(), planner.Update, w.SameKey("c"))
 	case len(w.Key) == 0:
 		return w.record + ".rows_before := (SELECT count(*) FROM " + w.table() + ");\n"
@@ -29,8 +29,8 @@ func (w buffered) prepareToVerify() string {
 // verify sets _loaded to how many of a statement's changes the table shows. It raises if row security stopped one.
 func (w buffered) verify(count string) string {
 	rows := "(SELECT count(*) FROM " + w.table() + ")"
-	stored := func(verb planner.Verb) string {
-		return fmt.Sprintf("%s AS c JOIN %s AS t ON %s WHERE c._verb = '%s'", w.buffer, w.table(), w.SameKey("c"), verb)
+	stored := func(action planner.RowAction) string {
+		return fmt.Sprintf("%s AS c JOIN %s AS t ON %s WHERE c._row_action = '%s'", w.buffer, w.table(), w.SameKey("c"), action)
 	}
 	switch {
 	case count == "cleared":
@@ -70,11 +70,11 @@ func (w buffered) retractDeletes(query string) string {
 	if schema.History == nil {
 		return ""
 	}
-	id := dialect.Name(schema.Key[0].Column)
+	id := sqlgen.Name(schema.Key[0].Column)
 	return fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT c.%s, c._version FROM %s);\n",
-		dialect.Table(*schema.History), strings.Join([]string{id, w.version()}, ", "), id, query)
+		sqlgen.Table(*schema.History), strings.Join([]string{id, w.version()}, ", "), id, query)
 }
 
 func (w buffered) version() string {
-	return dialect.Name(w.Target.Schema.Dataset.Naming.Spell(catalog.Version))
+	return sqlgen.Name(w.Target.Schema.Dataset.Naming.Spell(catalog.Version))
 }

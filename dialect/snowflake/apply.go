@@ -11,6 +11,7 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -19,7 +20,8 @@ import (
 func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dialect.Entry, err error) {
 	entries = make([]dialect.Entry, len(jobs))
 	for i, job := range jobs {
-		if entries[i], err = e.apply(ctx, job); err != nil {
+		entries[i], err = e.apply(ctx, job)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -35,8 +37,9 @@ func (e *Engine) apply(ctx context.Context, job *dialect.Job) (dialect.Entry, er
 	defer s.close()
 	job.Progress.Reached(txn.PhaseStage, "")
 	st := &staging{job: job, session: s, room: e.inlineBytes}
-	if b.inputs, err = st.inputs(ctx); st.settled != nil {
-		return *st.settled, nil
+	b.inputs, err = st.inputs(ctx)
+	if st.replayed != nil {
+		return *st.replayed, nil
 	} else if err != nil {
 		return dialect.Entry{}, err
 	}
@@ -58,7 +61,7 @@ type outcome struct {
 	Ending ending    `json:"ending"`
 	Counts string    `json:"counts"`
 	At     time.Time `json:"at"`
-	// Step is the one that tripped or failed, if it was one.
+	// Step is the one that violated or failed, if it was one.
 	Step   *int   `json:"step"`
 	Detail string `json:"detail"`
 	Code   int    `json:"code"`
@@ -86,49 +89,51 @@ func (s *session) run(ctx context.Context, b block, named func(query string)) (e
 	}
 	switch o.Ending {
 	case committed:
-		if entry = b.entry; b.job != nil {
+		entry = b.entry
+		if b.job != nil {
 			err = complete(&entry.Result, o.Counts, o.At)
 		}
 		return entry, err
-	case settled:
+	case replayed:
 		entry, err = decodeEntry(o.Detail)
 		entry.Result.Replayed = true
 		return entry, err
-	case tripped:
+	case violated:
 		step := b.job.Plan.Steps[*o.Step]
-		return entry, txn.InAction(step.Action, explainTrip(step, o.Detail))
+		return entry, txn.InAction(step.Action, explainViolation(step, o.Detail))
 	case failed:
 		refusal := &gosnowflake.SnowflakeError{Number: o.Code, SQLState: o.State, Message: o.Detail, QueryID: query}
 		if o.Step != nil {
 			return entry, stepError(b.job.Plan.Steps[*o.Step], refusal)
 		} else if o.Code == lockTimeout {
-			return entry, txn.Transient(txn.Busy, errors.New("other transactions have the dataset's turn"))
+			return entry, txn.Transient(txn.Busy, errors.New("other transactions have the dataset's lock"))
 		}
 		return entry, ownTableError(b.dataset, refusal)
 	}
 	return entry, o.Ending.refusal(b.dataset)
 }
 
-func explainTrip(step planner.Step, detail string) error {
+func explainViolation(step planner.Step, detail string) error {
 	switch {
 	case step.Call != nil:
 		return txn.Errorf(txn.SQLError, "The procedure %s ended the transaction, so earlier actions may have taken effect: "+
 			"take the COMMIT, ROLLBACK or DDL out of it", step.Call.Procedure.Name)
 	case step.Export != nil:
 		field, _ := strconv.Atoi(detail)
-		return step.Export.Input.Misfit(field, "a row")
+		return step.Export.Input.CastFailure(field, "a row")
 	}
-	trip, err := dialect.ParseTrip(detail)
+	violation, err := sqlgen.ParseViolation(detail)
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
-	return step.Failure(trip)
+	return step.Failure(violation)
 }
 
 // Explain implements dialect.Engine. It does not connect, and reads only as many rows as decide how they would be staged.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (_ string, err error) {
 	b, st := blockFor(job), &staging{job: job, room: e.inlineBytes}
-	if b.inputs, err = st.inputs(ctx); err != nil {
+	b.inputs, err = st.inputs(ctx)
+	if err != nil {
 		return "", err
 	}
 	sql, err := b.sql()

@@ -34,7 +34,7 @@ func TestStaleReadWritesNothing(t *testing.T) {
 	f := deployed(t, snowflaketest.Executor(t), visits)
 	f.sql("UPDATE _DEPOT.GATE SET TURN = TURN + 1")
 	_, err := f.engine.Apply(t.Context(), f.job(oneVisit))
-	wantFault(t, err, txn.Conflict)
+	wantTransient(t, err, txn.Conflict)
 	f.wantRows("SELECT NOTE FROM PET.VISIT")
 
 	f.sql("INSERT INTO _DEPOT.LEDGER (TURN, FINISHED_AT) SELECT TURN, SYSDATE() FROM _DEPOT.GATE")
@@ -92,7 +92,7 @@ func TestLargeInputGoesInPartsAndIsNotSentAgainForAReplay(t *testing.T) {
 	equal(t, "whether it was a replay, and the rows read", fmt.Sprint(entries[0].Result.Replayed, read), "true 1")
 }
 
-func TestHeldRowsGoWithTheFollowUp(t *testing.T) {
+func TestBufferedRowsGoWithThePostCommitWork(t *testing.T) {
 	f := deployed(t, snowflaketest.Executor(t), visits)
 	const export = `{operation: EXPORT, source: pet.Visit, locationUri: "s3://files/out", format: JSON, exportOptions: {overwrite: true}}`
 	equal(t, "the rows of an empty export", f.run(export).ActionResults[0].Export.Rows, 0)
@@ -102,7 +102,7 @@ func TestHeldRowsGoWithTheFollowUp(t *testing.T) {
 
 	// A delivery that comes late must not take that for an export of no rows.
 	columns := []value.Column{{Name: "note", Type: value.Of(value.String)}}
-	wantFault(t, f.engine.(dialect.ExportBuffer).BufferedRows(t.Context(), f.dataset, dialect.Entry{Result: result}, 1, columns)(nil), txn.Overtaken)
+	wantTransient(t, f.engine.(dialect.ExportBuffer).BufferedRows(t.Context(), f.dataset, dialect.Entry{Result: result}, 1, columns)(nil), txn.Overtaken)
 }
 
 func TestSnowflakesOwnTypes(t *testing.T) {

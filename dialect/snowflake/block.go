@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
-// Once only rests on the gate, a table with one row. A transaction first adds one to the row's TURN, which locks the
+// Idempotency rests on the gate, a table with one row. A transaction first adds one to the row's TURN, which locks the
 // table until it ends, and last inserts a ledger row with that TURN. A session can miss another's recent commit, so it
 // trusts what it reads only if the ledger's highest TURN is the one before its own.
 
@@ -42,7 +43,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', %
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));
@@ -56,13 +57,13 @@ type ending string
 
 const (
 	committed ending = "committed"
-	failed    ending = "failed"  // Snowflake refused a statement
-	tripped   ending = "tripped" // a step found something wrong
+	failed    ending = "failed"   // Snowflake refused a statement
+	violated  ending = "violated" // a step found something wrong
 	// The gate gives the rest.
 	stale       ending = "stale"
 	superseded  ending = "superseded"
 	notDeployed ending = "not deployed"
-	settled     ending = "settled"
+	replayed    ending = "replayed"
 	cancelled   ending = "cancelled"
 	overtaken   ending = "overtaken"
 )
@@ -100,7 +101,7 @@ func (b block) sql() (string, error) {
 	body.WriteString(b.gate())
 	if b.job != nil {
 		for i, step := range b.job.Plan.Steps {
-			fmt.Fprintf(&body, "\n%s\nstep := %d;\n", dialect.Heading(step), i)
+			fmt.Fprintf(&body, "\n%s\nstep := %d;\n", sqlgen.Heading(step), i)
 			switch {
 			case step.Call != nil:
 				call, err := b.call(step.Call)
@@ -111,7 +112,7 @@ func (b block) sql() (string, error) {
 			case step.Export != nil:
 				body.WriteString(b.hold(step))
 			default:
-				w := write{dialect.Writer{Syntax: syntax{inBlock: true}, Write: step.Write, JoinsHistory: true}, own(b.dataset, fmt.Sprint("CHANGES_", i))}
+				w := write{sqlgen.Writer{Syntax: syntax{inBlock: true}, Write: step.Write, Options: sqlgen.Options{JoinsHistory: true}}, own(b.dataset, fmt.Sprint("CHANGES_", i))}
 				tables.WriteString(w.createChanges())
 				body.WriteString(w.sql(b.inputs[i], b.id()))
 			}
@@ -123,7 +124,7 @@ func (b block) sql() (string, error) {
 
 func (b block) id() string { return quote(b.entry.Result.ID) }
 
-// gate takes the dataset's turn, and halts unless the entry is to be written.
+// gate locks the dataset, and halts unless the entry is to be written.
 func (b block) gate() string {
 	gate, ledger := own(b.dataset, gateTable), own(b.dataset, ledgerTable)
 	arms := []string{
@@ -131,11 +132,11 @@ func (b block) gate() string {
 		supersededArm(b.dataset),
 	}
 	if b.job == nil || !b.job.SkipReplayCheck {
-		arms = append(arms, arm(settles("e", b.entry.Message, b.cutoff), settled))
+		arms = append(arms, arm(isFinalFor("e", b.entry.Message, b.cutoff), replayed))
 	}
 	if b.job != nil {
 		arms = append(arms, notDeployedArm(b.dataset))
-		arms = append(arms, arm("(SELECT COUNT(*) FROM "+own(b.dataset, marksTable)+" WHERE ID = "+b.id()+" AND CANCEL) > 0", cancelled))
+		arms = append(arms, arm("(SELECT COUNT(*) FROM "+own(b.dataset, statusTable)+" WHERE ID = "+b.id()+" AND CANCEL) > 0", cancelled))
 		if move := b.job.Cursor; move != nil {
 			arms = append(arms, arm("("+selectCursor(b.dataset, move.Name)+") <> "+quote(move.From), overtaken))
 		}
@@ -174,20 +175,20 @@ func (b block) record() (string, error) {
 		sql += moveCursor(b.dataset, b.job.Cursor)
 	}
 	insert, err := insertEntry(b.dataset, b.entry, b.job != nil)
-	return sql + insert + "DELETE FROM " + own(b.dataset, marksTable) + " WHERE ID = " + b.id() + ";", err
+	return sql + insert + "DELETE FROM " + own(b.dataset, statusTable) + " WHERE ID = " + b.id() + ";", err
 }
 
 // hold keeps an export's rows, as they are now, for BufferedRows to read after the commit.
 func (b block) hold(step planner.Step) string {
 	input, held := &step.Export.Input, own(b.dataset, heldTable)
-	cells := dialect.Each(input.Fields, func(f planner.Field) string { return "s." + dialect.Name(f.Name) })
+	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return "s." + sqlgen.Name(f.Name) })
 	return fmt.Sprintf(`INSERT INTO %s (TURN, ACTION, MISFIT, CELLS)
-SELECT :turn, %d, s._misfit, TO_VARIANT(ARRAY_CONSTRUCT(%s))
+SELECT :turn, %d, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(%s))
 FROM (
 %s
 ) AS s;
 SELECT TO_VARCHAR(MIN(MISFIT)) INTO :detail FROM %[1]s WHERE TURN = :turn AND ACTION = %[2]d;
-`, held, step.Action, strings.Join(cells, ", "), dialect.Select(syntax{inBlock: true}, input)) + haltOnDetail
+`, held, step.Action, strings.Join(cells, ", "), sqlgen.Select(syntax{inBlock: true}, input)) + haltOnDetail
 }
 
 // call runs a procedure as a block of its own, where its RETURN and its variables cannot reach this one.
@@ -199,6 +200,6 @@ func (b block) call(call *planner.Call) (string, error) {
 		sql = "INSERT INTO " + own(b.dataset, ledgerTable) + " (TURN, FINISHED_AT) SELECT :turn, " + cast(":now", "TIMESTAMP_NTZ(6)") + ";\n" +
 			"SELECT CURRENT_TRANSACTION() INTO :opened;\n"
 	}
-	return sql + "EXECUTE IMMEDIATE " + quoteCode("BEGIN\n"+dialect.UserSQL(syntax{}, call.Procedure, call.Arguments)+";\nEND;") + ";\n" +
+	return sql + "EXECUTE IMMEDIATE " + quoteCode("BEGIN\n"+sqlgen.UserSQL(syntax{}, call.Procedure, call.Arguments)+";\nEND;") + ";\n" +
 		"SELECT IFF(CURRENT_TRANSACTION() = :opened, NULL, 'ended') INTO :detail;\n" + haltOnDetail, checkProcedure(call.Procedure)
 }

@@ -56,7 +56,8 @@ var quietDriver = sync.OnceFunc(func() {
 func configure(executor *catalog.Executor) (config *gosnowflake.Config, err error) {
 	config = &gosnowflake.Config{}
 	if executor.DSN != "" {
-		if config, err = gosnowflake.ParseDSN(string(executor.DSN)); err != nil {
+		config, err = gosnowflake.ParseDSN(string(executor.DSN))
+		if err != nil {
 			// The driver's message may repeat part of the DSN.
 			return nil, fmt.Errorf("the dsn of executor %s is not a gosnowflake DSN with credentials, such as "+
 				"user@account?authenticator=PROGRAMMATIC_ACCESS_TOKEN&token=...", executor.Name)
@@ -67,7 +68,7 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 	config.Application, config.LoginTimeout = "Depot", loginRetries
 	// A dataset's database may not exist yet.
 	config.ValidateDefaultParameters = gosnowflake.ConfigBoolFalse
-	// With a time-out the driver aborts a query in the background, and the logout could overtake that. See patiently.
+	// With a time-out the driver aborts a query in the background, and the logout could overtake that. See awaitDriver.
 	config.CleanupTimeout = 0
 
 	given := config.Params
@@ -87,7 +88,8 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 		config.WorkloadIdentityProvider = strings.ToUpper(executor.WorkloadIdentity)
 	case executor.PrivateKey != "" || executor.PrivateKeyFile != "":
 		config.Authenticator = gosnowflake.AuthTypeJwt
-		if config.PrivateKey, err = privateKey(executor); err != nil {
+		config.PrivateKey, err = privateKey(executor)
+		if err != nil {
 			return nil, fmt.Errorf("the private key of executor %s: %w", executor.Name, err)
 		}
 	}
@@ -97,7 +99,8 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 func privateKey(executor *catalog.Executor) (key *rsa.PrivateKey, err error) {
 	text := []byte(executor.PrivateKey)
 	if executor.PrivateKeyFile != "" {
-		if text, err = os.ReadFile(executor.PrivateKeyFile); err != nil {
+		text, err = os.ReadFile(executor.PrivateKeyFile)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -105,7 +105,7 @@ func (u *upload) flush() error {
 	part, name := u.part, fmt.Sprintf("part-%06d.parquet", u.parts)
 	u.writer, u.parts = nil, u.parts+1
 	u.sending.Go(func() error {
-		_, err := patiently(u.ctx, func() (struct{}, error) {
+		_, err := awaitDriver(u.ctx, func() (struct{}, error) {
 			return struct{}{}, u.session.conn.UploadStreamWithConfig(u.ctx, "@"+u.stage(), name, part, gosnowflake.UploadStreamConfig{
 				DestPrefix: u.folder(), Compression: gosnowflake.CompressionNone, MaxBuffer: gosnowflake.MaxBufferUnbounded,
 			})

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
-	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // What Depot keeps in each dataset's database.
@@ -16,7 +16,7 @@ const (
 	ownSchema        = "_DEPOT"
 	gateTable        = "GATE"
 	ledgerTable      = "LEDGER"
-	marksTable       = "MARKS"
+	statusTable      = "MARKS"
 	cursorsTable     = "CURSORS"
 	heldTable        = "HELD"
 	deploymentsTable = "DEPLOYMENTS"
@@ -30,11 +30,11 @@ func ownName(dataset *catalog.Dataset, name string) catalog.TableName {
 	return catalog.TableName{Database: dataset.SQLName, Schema: ownSchema, Name: name}
 }
 
-func own(dataset *catalog.Dataset, name string) string { return dialect.Table(ownName(dataset, name)) }
+func own(dataset *catalog.Dataset, name string) string { return sqlgen.Table(ownName(dataset, name)) }
 
 // createSchema overrides any default collation of the account's, under which two ids could count as one.
 func createSchema(dataset *catalog.Dataset, name string) string {
-	return "CREATE SCHEMA IF NOT EXISTS " + dialect.Name(dataset.SQLName) + "." + dialect.Name(name) + " DEFAULT_DDL_COLLATION = ''"
+	return "CREATE SCHEMA IF NOT EXISTS " + sqlgen.Name(dataset.SQLName) + "." + sqlgen.Name(name) + " DEFAULT_DDL_COLLATION = ''"
 }
 
 // ownTables makes them. The gate comes last, so that it vouches for the others, and with its row in one statement.
@@ -47,38 +47,38 @@ func ownTables(dataset *catalog.Dataset) []string {
 		create("TABLE", ledgerTable, "TURN INTEGER NOT NULL", "ID VARCHAR", "STATUS VARCHAR", "MESSAGE VARCHAR", "FINGERPRINT VARCHAR",
 			"FINISHED_AT TIMESTAMP_NTZ NOT NULL", "RESULT VARCHAR", "COUNTS VARCHAR", "FOLLOW_UP VARCHAR", "BRIEF BOOLEAN", "REVISION INTEGER"),
 		create("TABLE", cursorsTable, "NAME VARCHAR NOT NULL", "PLACE VARCHAR NOT NULL"),
-		create("TRANSIENT TABLE", marksTable, "ID VARCHAR NOT NULL", "ANNOUNCED BOOLEAN DEFAULT FALSE", "CANCEL BOOLEAN DEFAULT FALSE",
+		create("TRANSIENT TABLE", statusTable, "ID VARCHAR NOT NULL", "ANNOUNCED BOOLEAN DEFAULT FALSE", "CANCEL BOOLEAN DEFAULT FALSE",
 			"TOUCHED_AT TIMESTAMP_NTZ NOT NULL", "MESSAGE VARCHAR DEFAULT ''", "STATE VARCHAR", "REPORTED_AT TIMESTAMP_NTZ"),
 		create("TRANSIENT TABLE", heldTable, "TURN INTEGER NOT NULL", "ACTION INTEGER NOT NULL", "MISFIT INTEGER", "CELLS VARIANT"),
 		create("TABLE", gateTable, "TURN INTEGER", "DEPLOYMENT INTEGER", "FINGERPRINT VARCHAR") + " AS SELECT 0, 0, ''",
 	}
 }
 
-// spellChange gives statements that can stop anywhere: the next survey finds what is left to do.
-func spellChange(c planner.Change, last planner.Shape) []string {
-	table := dialect.Table(c.Table)
+// renderChange gives statements that can stop anywhere: the next inspection finds what is left to do.
+func renderChange(c migrate.Change, last migrate.Shape) []string {
+	table := sqlgen.Table(c.Table)
 	switch c.Kind {
-	case planner.CreateTable:
+	case migrate.CreateTable:
 		return []string{createTable(c)}
-	case planner.SeedHistory:
-		return []string{dialect.SeedHistory(c.Schema)}
-	case planner.CreateSequence:
+	case migrate.SeedHistory:
+		return []string{sqlgen.SeedHistory(c.Schema)}
+	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START = %d INCREMENT = %d ORDER", table, c.Schema.Start, c.Schema.Increment)}
-	case planner.SetIncrement:
+	case migrate.SetIncrement:
 		return []string{fmt.Sprintf("ALTER SEQUENCE %s SET INCREMENT = %d", table, c.Schema.Increment)}
-	case planner.DropView:
+	case migrate.DropView:
 		return []string{"DROP VIEW IF EXISTS " + table}
-	case planner.PutView:
-		return []string{"CREATE OR REPLACE VIEW " + table + " COPY GRANTS AS\n" + dialect.UserSQL(syntax{}, c.Schema, nil)}
-	case planner.WidenColumn:
+	case migrate.PutView:
+		return []string{"CREATE OR REPLACE VIEW " + table + " COPY GRANTS AS\n" + sqlgen.UserSQL(syntax{}, c.Schema, nil)}
+	case migrate.WidenColumn:
 		return widen(c)
-	case planner.RelaxColumn:
+	case migrate.RelaxColumn:
 		return []string{alterColumn(c, "DROP NOT NULL")}
 	}
 	// A default that came with ADD COLUMN could never be dropped, and cannot be a VARIANT.
 	var statements []string
-	p, column := c.Property, dialect.Name(c.Property.Column)
-	if c.Kind == planner.AddColumn {
+	p, column := c.Property, sqlgen.Name(c.Property.Column)
+	if c.Kind == migrate.AddColumn {
 		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
 	}
 	if fillsDefault(c, last) {
@@ -91,31 +91,31 @@ func spellChange(c planner.Change, last planner.Shape) []string {
 }
 
 // fillsDefault is true of a required property that has a default and is new, though a deploy that stopped may have added its column.
-func fillsDefault(c planner.Change, last planner.Shape) bool {
+func fillsDefault(c migrate.Change, last migrate.Shape) bool {
 	_, deployed := deployedAs(last, c.Schema, c.Property)
 	return c.Property.Required && c.Property.Default.State == value.Present && !deployed
 }
 
-func deployedAs(last planner.Shape, schema *catalog.Schema, p *catalog.Property) (planner.TypeShape, bool) {
+func deployedAs(last migrate.Shape, schema *catalog.Schema, p *catalog.Property) (migrate.TypeShape, bool) {
 	properties := last[schema.Name].Properties
-	if i := slices.IndexFunc(properties, func(t planner.TypeShape) bool { return t.Column == p.Column }); i >= 0 {
+	if i := slices.IndexFunc(properties, func(t migrate.TypeShape) bool { return t.Column == p.Column }); i >= 0 {
 		return properties[i], true
 	}
-	return planner.TypeShape{}, false
+	return migrate.TypeShape{}, false
 }
 
-func alterColumn(c planner.Change, action string) string {
-	return "ALTER TABLE " + dialect.Table(c.Table) + " ALTER COLUMN " + dialect.Name(c.Property.Column) + " " + action
+func alterColumn(c migrate.Change, action string) string {
+	return "ALTER TABLE " + sqlgen.Table(c.Table) + " ALTER COLUMN " + sqlgen.Name(c.Property.Column) + " " + action
 }
 
 // widen replaces the column, unless it only gains digits before the point, which is all that Snowflake does in place.
-func widen(c planner.Change) []string {
+func widen(c migrate.Change) []string {
 	from, to := c.From.Type, c.Property.Type
 	if from.Kind.Numeric() && to.Kind.Numeric() && from.Scale == to.Scale {
 		return []string{alterColumn(c, "SET DATA TYPE "+columnType(to))}
 	}
-	table, wider := dialect.Table(c.Table), dialect.Name(widerPrefix+c.Property.Column)
-	converted, _ := syntax{}.Convert(dialect.Name(c.Property.Column), from, to)
+	table, wider := sqlgen.Table(c.Table), sqlgen.Name(widerPrefix+c.Property.Column)
+	converted, _ := syntax{}.Convert(sqlgen.Name(c.Property.Column), from, to)
 	statements := []string{
 		"ALTER TABLE " + table + " ADD COLUMN " + wider + " " + columnType(to),
 		"UPDATE " + table + " SET " + wider + " = " + converted,
@@ -129,29 +129,29 @@ func widen(c planner.Change) []string {
 }
 
 func dropColumn(table catalog.TableName, column string) string {
-	return "ALTER TABLE " + dialect.Table(table) + " DROP COLUMN " + dialect.Name(column)
+	return "ALTER TABLE " + sqlgen.Table(table) + " DROP COLUMN " + sqlgen.Name(column)
 }
 
 func renameWider(table catalog.TableName, column string) string {
-	return "ALTER TABLE " + dialect.Table(table) + " RENAME COLUMN " + dialect.Name(widerPrefix+column) + " TO " + dialect.Name(column)
+	return "ALTER TABLE " + sqlgen.Table(table) + " RENAME COLUMN " + sqlgen.Name(widerPrefix+column) + " TO " + sqlgen.Name(column)
 }
 
 // createTable declares the key for the tools that read it. Snowflake does not enforce it.
-func createTable(c planner.Change) string {
+func createTable(c migrate.Change) string {
 	s := c.Schema
 	columns, key := s.Columns(), s.Key
 	if c.OnHistory() {
 		columns, key = s.HistoryColumns(), s.System[:2]
 	}
-	lines := dialect.Each(columns, func(p *catalog.Property) string {
-		line := dialect.Name(p.Column) + " " + columnType(p.Type)
+	lines := sqlgen.Each(columns, func(p *catalog.Property) string {
+		line := sqlgen.Name(p.Column) + " " + columnType(p.Type)
 		if p.Required && !(c.OnHistory() && slices.Contains(s.Properties, p)) {
 			line += " NOT NULL"
 		}
 		return line
 	})
 	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+dialect.ColumnList(key)+")")
+		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
 	}
-	return "CREATE TABLE " + dialect.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n) DEFAULT_DDL_COLLATION = ''"
+	return "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n) DEFAULT_DDL_COLLATION = ''"
 }

@@ -9,14 +9,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // migration is what brings the database to the package.
 type migration struct {
-	survey
+	inspection
 	// setup makes Depot's own tables. It is safe to run twice at once, as it must be: there is no gate yet.
 	setup      []string
 	statements []statement
@@ -25,15 +26,11 @@ type migration struct {
 // statement is DDL, with the change that calls for it if there is one.
 type statement struct {
 	sql   string
-	cause *planner.Change
+	cause *migrate.Change
 }
 
 func (m migration) deployment() dialect.Deployment {
-	d := dialect.Deployment{Number: m.last, Statements: slices.Concat(m.setup, dialect.Each(m.statements, func(st statement) string { return st.sql }))}
-	if !m.isCurrent() {
-		d.Number++
-	}
-	return d
+	return dialect.Deployment{Number: m.Number(), Statements: slices.Concat(m.setup, sqlgen.Each(m.statements, func(st statement) string { return st.sql }))}
 }
 
 // Deploy implements dialect.Engine. DDL cannot be rolled back, so it refuses what it can before it changes anything,
@@ -50,12 +47,12 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		return dialect.Deployment{}, classify(err)
 	case options.DryRun:
 		return m.deployment(), nil
-	case m.isCurrent() && len(m.statements) == 0:
+	case m.IsCurrent() && len(m.statements) == 0:
 		return m.deployment(), s.checkSQL(ctx, dataset.Schemas...)
 	}
 	setup := m.setup
 	// The session may be older than the database.
-	if err := s.exec(ctx, append(slices.Clip(setup), "USE DATABASE "+dialect.Name(dataset.SQLName))...); err != nil {
+	if err := s.exec(ctx, append(slices.Clip(setup), "USE DATABASE "+sqlgen.Name(dataset.SQLName))...); err != nil {
 		return dialect.Deployment{}, classify(err)
 	}
 	gate, err := e.connect(ctx, dataset.SQLName, "")
@@ -68,16 +65,17 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 	return m.deployment(), classify(err)
 }
 
-// migrate takes the dataset's turn in the gate session, and makes the changes in its own.
+// migrate locks the dataset in the gate session, and makes the changes in its own.
 func (s *session) migrate(ctx context.Context, gate *session, dataset *catalog.Dataset, options dialect.DeployOptions) (m migration, err error) {
 	if err := gate.exec(ctx, "BEGIN TRANSACTION", "UPDATE "+own(dataset, gateTable)+" SET TURN = TURN"); err != nil {
 		return m, err
 	}
-	// Another deploy, or a writer, may have had the turn first.
-	if m, err = s.migration(ctx, dataset, options); err != nil {
+	// Another deploy, or a writer, may have had the lock first.
+	m, err = s.migration(ctx, dataset, options)
+	if err != nil {
 		return m, err
 	}
-	if err := gate.checkTurn(ctx, dataset, m.last); err != nil {
+	if err := gate.checkLock(ctx, dataset, m.LastNumber); err != nil {
 		return m, err
 	}
 	for _, st := range m.statements {
@@ -88,23 +86,22 @@ func (s *session) migrate(ctx context.Context, gate *session, dataset *catalog.D
 	if err := s.checkSQL(ctx, dataset.Schemas...); err != nil {
 		return m, err
 	}
-	return m, gate.record(ctx, dataset, m.survey)
+	return m, gate.record(ctx, dataset, m.inspection)
 }
 
 // migration looks at the database, lists the statements, and makes every check that does not need them to have run.
 func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (m migration, err error) {
-	if m.survey, err = s.survey(ctx, dataset); err != nil {
-		return m, err
-	} else if options.ForwardOnly && m.mine > 0 && !m.isCurrent() {
-		return m, dialect.ErrSuperseded
-	}
-	changes, err := planner.Migrate(dataset, m.Deployed)
+	m.inspection, err = s.inspectDataset(ctx, dataset)
 	if err != nil {
-		return m, txn.Errorf(txn.InvalidRequest, "%v", err)
+		return m, err
+	}
+	changes, err := migrate.Plan(dataset, m.Deployed, options.ForwardOnly)
+	if err != nil {
+		return m, err
 	}
 	// IF NOT EXISTS does not spare a role the right to create, so what exists is left out.
 	if !m.hasDatabase {
-		m.setup = append(m.setup, "CREATE DATABASE IF NOT EXISTS "+dialect.Name(dataset.SQLName))
+		m.setup = append(m.setup, "CREATE DATABASE IF NOT EXISTS "+sqlgen.Name(dataset.SQLName))
 	}
 	if !m.schemas[ownSchema] {
 		m.setup = append(m.setup, createSchema(dataset, ownSchema))
@@ -118,12 +115,12 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 			m.schemas[name] = true
 			m.add(nil, createSchema(dataset, name))
 		}
-		m.add(&change, spellChange(change, m.Shape)...)
+		m.add(&change, renderChange(change, m.Shape)...)
 	}
-	return m, s.checkAhead(ctx, dataset, changes, m.survey)
+	return m, s.checkAhead(ctx, dataset, changes, m.inspection)
 }
 
-func (m *migration) add(cause *planner.Change, statements ...string) {
+func (m *migration) add(cause *migrate.Change, statements ...string) {
 	for _, sql := range statements {
 		m.statements = append(m.statements, statement{sql, cause})
 	}
@@ -133,46 +130,46 @@ func (s *session) change(ctx context.Context, st statement) error {
 	if st.cause == nil {
 		return s.exec(ctx, st.sql)
 	}
-	if st.cause.Kind == planner.PutView {
+	if st.cause.Kind == migrate.PutView {
 		if err := s.checkSQL(ctx, st.cause.Schema); err != nil {
 			return err // The view that works stays.
 		}
 	}
-	return dialect.About(st.cause.Schema, classify(s.exec(ctx, st.sql)))
+	return migrate.About(st.cause.Schema, classify(s.exec(ctx, st.sql)))
 }
 
-// checkTurn makes sure that the session holds the gate, and that the survey saw the last deployment.
+// checkLock makes sure that the session holds the gate, and that the inspection saw the last deployment.
 // Snowflake ends an idle transaction that holds up others for some minutes.
-func (s *session) checkTurn(ctx context.Context, dataset *catalog.Dataset, last int64) error {
+func (s *session) checkLock(ctx context.Context, dataset *catalog.Dataset, last int64) error {
 	holding, err := s.text(ctx, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE DEPLOYMENT = %d AND CURRENT_TRANSACTION() IS NOT NULL", own(dataset, gateTable), last))
 	if err == nil && holding == "0" {
-		return txn.Transient(txn.Conflict, errors.New("the deployment lost the dataset's turn, or cannot yet see the one before it"))
+		return txn.Transient(txn.Conflict, errors.New("the deployment lost the dataset's lock, or cannot yet see the one before it"))
 	}
 	return err
 }
 
 // record opens the gate to the package, and lets go of it.
-func (s *session) record(ctx context.Context, dataset *catalog.Dataset, found survey) error {
-	if err := s.checkTurn(ctx, dataset, found.last); err != nil {
+func (s *session) record(ctx context.Context, dataset *catalog.Dataset, found inspection) error {
+	if err := s.checkLock(ctx, dataset, found.LastNumber); err != nil {
 		return err
 	}
-	if found.isCurrent() {
+	if found.IsCurrent() {
 		return s.exec(ctx, "COMMIT")
 	}
-	shape, err := json.Marshal(planner.ShapeOf(dataset), json.Deterministic(true))
+	shape, err := json.Marshal(migrate.ShapeOf(dataset), json.Deterministic(true))
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
 	return s.exec(ctx,
 		fmt.Sprintf("INSERT INTO %s (DEPLOYMENT, FINGERPRINT, SHAPE, DEPLOYED_AT) SELECT %d, %s, SYSDATE()",
-			own(dataset, deploymentsTable), found.last+1, quoteAll([]string{dataset.Fingerprint, string(shape)})),
-		fmt.Sprintf("UPDATE %s SET DEPLOYMENT = %d, FINGERPRINT = %s", own(dataset, gateTable), found.last+1, quote(dataset.Fingerprint)),
+			own(dataset, deploymentsTable), found.Number(), quoteAll([]string{dataset.Fingerprint, string(shape)})),
+		fmt.Sprintf("UPDATE %s SET DEPLOYMENT = %d, FINGERPRINT = %s", own(dataset, gateTable), found.Number(), quote(dataset.Fingerprint)),
 		"COMMIT")
 }
 
 // Drop implements dialect.Engine.
 func (e *Engine) Drop(ctx context.Context, dataset *catalog.Dataset) error {
 	return classify(e.borrow(ctx, "", func(ctx context.Context, s *session) error {
-		return s.exec(ctx, "DROP DATABASE IF EXISTS "+dialect.Name(dataset.SQLName))
+		return s.exec(ctx, "DROP DATABASE IF EXISTS "+sqlgen.Name(dataset.SQLName))
 	}))
 }

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
 // checkAhead refuses a package that is sure to fail, while nothing has been changed.
-func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, changes []planner.Change, found survey) error {
+func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, changes []migrate.Change, found inspection) error {
 	changing := map[*catalog.Schema]bool{}
 	for _, c := range changes {
 		changing[c.Schema] = true
@@ -30,7 +31,7 @@ func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, chan
 			err = checkProcedure(schema)
 		case slices.ContainsFunc(schema.Uses, func(used *catalog.Schema) bool { return changing[used] || used.Dataset != dataset }):
 			changing[schema] = true
-		case changing[schema] || !found.isCurrent():
+		case changing[schema] || !found.IsCurrent():
 			err = s.checkSQL(ctx, schema)
 		}
 		if err != nil {
@@ -41,20 +42,20 @@ func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, chan
 }
 
 // checkValues makes sure that the stored rows have a value for a column that is to be required.
-func (s *session) checkValues(ctx context.Context, c planner.Change, found survey) error {
-	if c.Kind != planner.AddColumn && c.Kind != planner.RequireColumn || !c.Property.Required || c.OnHistory() || fillsDefault(c, found.Shape) {
+func (s *session) checkValues(ctx context.Context, c migrate.Change, found inspection) error {
+	if c.Kind != migrate.AddColumn && c.Kind != migrate.RequireColumn || !c.Property.Required || c.OnHistory() || fillsDefault(c, found.Shape) {
 		return nil
 	}
-	sql := "SELECT COUNT(*) FROM " + dialect.Table(c.Table)
-	if column := c.Property.Column; c.Kind == planner.RequireColumn {
+	sql := "SELECT COUNT(*) FROM " + sqlgen.Table(c.Table)
+	if column := c.Property.Column; c.Kind == migrate.RequireColumn {
 		if slices.Contains(found.repairs, renameWider(c.Table, column)) {
 			column = widerPrefix + column
 		}
-		sql += " WHERE " + dialect.Name(column) + " IS NULL"
+		sql += " WHERE " + sqlgen.Name(column) + " IS NULL"
 	}
 	lacking, err := s.text(ctx, sql)
 	if err == nil && lacking != "0" {
-		return dialect.LacksValues(c)
+		return migrate.LacksValues(c)
 	}
 	return err
 }
@@ -64,9 +65,9 @@ func (s *session) checkBound(ctx context.Context, schema *catalog.Schema) error 
 	id := planner.RelationID{Schema: schema, Table: schema.Table}
 	columns, err := s.describeTable(ctx, schema.Table)
 	if err != nil {
-		return dialect.About(schema, relationError(id, err))
+		return migrate.About(schema, relationError(id, err))
 	}
-	return dialect.CheckBound(schema, columns, func(column planner.Column, p *catalog.Property) bool {
+	return migrate.CheckBound(schema, columns, func(column planner.Column, p *catalog.Property) bool {
 		converted, _ := syntax{}.Convert("p", p.Type, column.Type)
 		never, _ := impossible(column.Type)
 		return converted != never && nativeKinds[column.Native] != 0
@@ -74,7 +75,7 @@ func (s *session) checkBound(ctx context.Context, schema *catalog.Schema) error 
 }
 
 func (s *session) checkSQL(ctx context.Context, schemas ...*catalog.Schema) error {
-	return dialect.CheckSQL(schemas, func(id planner.RelationID) ([]planner.Column, error) {
+	return migrate.CheckSQL(schemas, func(id planner.RelationID) ([]planner.Column, error) {
 		columns, err := s.describe(ctx, id)
 		return columns, classify(err)
 	})
@@ -88,7 +89,7 @@ var (
 
 // checkProcedure refuses SQL that would commit part of a transaction.
 func checkProcedure(procedure *catalog.Schema) error {
-	match := committing.FindStringSubmatch(quotedText.ReplaceAllString(dialect.UserSQL(syntax{}, procedure, nil), "''"))
+	match := committing.FindStringSubmatch(quotedText.ReplaceAllString(sqlgen.UserSQL(syntax{}, procedure, nil), "''"))
 	if match == nil {
 		return nil
 	}

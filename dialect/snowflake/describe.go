@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
@@ -43,7 +44,7 @@ func (s *session) describe(ctx context.Context, relation planner.RelationID) ([]
 	if !relation.IsQuery() {
 		return s.describeTable(ctx, relation.Table)
 	}
-	if err := s.exec(ctx, "SELECT * FROM ("+dialect.UserSQL(syntax{}, relation.Schema, nil)+") AS r LIMIT 0"); err != nil {
+	if err := s.exec(ctx, "SELECT * FROM ("+sqlgen.UserSQL(syntax{}, relation.Schema, nil)+") AS r LIMIT 0"); err != nil {
 		return nil, err
 	}
 	return s.columns(ctx, "DESCRIBE RESULT LAST_QUERY_ID()")
@@ -51,14 +52,14 @@ func (s *session) describe(ctx context.Context, relation planner.RelationID) ([]
 
 // describeTable describes a view too.
 func (s *session) describeTable(ctx context.Context, table catalog.TableName) ([]planner.Column, error) {
-	return s.columns(ctx, "DESCRIBE TABLE "+dialect.Table(table))
+	return s.columns(ctx, "DESCRIBE TABLE "+sqlgen.Table(table))
 }
 
 func (s *session) columns(ctx context.Context, describe string) ([]planner.Column, error) {
-	const name, spelling, nullable = 0, 1, 3
+	const name, typeName, nullable = 0, 1, 3
 	rows, err := s.texts(ctx, describe)
-	return dialect.Each(rows, func(row []string) planner.Column {
-		column := describeType(row[spelling])
+	return sqlgen.Each(rows, func(row []string) planner.Column {
+		column := describeType(row[typeName])
 		column.Name, column.NotNull = row[name], row[nullable] == "N"
 		return column
 	}), err

@@ -1,6 +1,6 @@
 // Package snowflake runs plans on Snowflake, each as one Snowflake Scripting block.
 //
-// Snowflake enforces no keys, so a dataset's writers take turns at a gate: see block.go. Every attempt has a
+// Snowflake enforces no keys, so a dataset's writers run one at a time, by locking the gate table: see block.go. Every attempt has a
 // session of its own, which takes its temporary tables and any open transaction with it when it ends.
 package snowflake
 
@@ -86,11 +86,13 @@ func (e *Engine) borrow(ctx context.Context, database string, work func(context.
 		s := e.takeIdle(database)
 		wasIdle := s != nil
 		if !wasIdle {
-			if s, err = e.connect(ctx, database, ""); err != nil {
+			s, err = e.connect(ctx, database, "")
+			if err != nil {
 				return err
 			}
 		}
-		if err = work(ctx, s); err != nil || !e.keepIdle(database, s) {
+		err = work(ctx, s)
+		if err != nil || !e.keepIdle(database, s) {
 			s.close()
 		}
 		if !wasIdle || !hasCode(err, sessionGone, sessionExpired, masterTokenExpired) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -64,13 +64,13 @@ func (x externalSource) stage(ctx context.Context) (string, error) {
 	if _, err := x.send(ctx, "CREATE TEMPORARY TABLE "+table+" AS\n"+x.selectFields(rows, keys)); err != nil {
 		return "", classify(err)
 	}
-	faults, err := x.send(ctx, "SELECT _fault, _file, _line FROM "+table+" WHERE _fault IS NOT NULL ORDER BY _file, _line LIMIT 1")
+	violations, err := x.send(ctx, "SELECT _violation, _file, _line FROM "+table+" WHERE _violation IS NOT NULL ORDER BY _file, _line LIMIT 1")
 	if err != nil {
 		return "", classify(err)
-	} else if len(faults) > 0 {
-		return "", x.failure(faults[0], keys)
+	} else if len(violations) > 0 {
+		return "", x.failure(violations[0], keys)
 	}
-	return selectStaged(dialect.StagedColumns(x.Write), func(sql string, _ value.Type) string { return sql }, table+" AS v"), nil
+	return selectStaged(sqlgen.StagedColumns(x.Write), func(sql string, _ value.Type) string { return sql }, table+" AS v"), nil
 }
 
 // load gives a relation with each row as CELLS, its _file and its _line. It names every file, since a
@@ -126,7 +126,7 @@ func (x externalSource) explain(err error) error {
 	return failure
 }
 
-// A row's _fault is the index of a field whose value does not fit, that plus the number of fields
+// A row's _violation is the index of a field whose value does not fit, that plus the number of fields
 // if it has two keys for the field, or one of these.
 const (
 	notAnObject = -1
@@ -136,19 +136,19 @@ const (
 // selectFields converts the values under each field's keys, by the rules for a source that the database reads.
 func (x externalSource) selectFields(rows string, keys [][]string) string {
 	fields := x.Input.Fields
-	faults := []string{fmt.Sprintf("WHEN _file = %d THEN %d", unlisted, notListed), fmt.Sprintf("WHEN _kind <> 'OBJECT' THEN %d", notAnObject)}
+	violations := []string{fmt.Sprintf("WHEN _file = %d THEN %d", unlisted, notListed), fmt.Sprintf("WHEN _kind <> 'OBJECT' THEN %d", notAnObject)}
 	deletes := "FALSE"
 	if at := slices.IndexFunc(fields, func(f planner.Field) bool { return f.Name == catalog.Deleted }); at >= 0 {
 		deletes = fmt.Sprintf("COALESCE(C%d, FALSE)", at)
 	}
 	var found, converted, columns, given []string
 	for i, field := range fields {
-		cells := dialect.Each(keys[i], func(key string) string { return "GET(CELLS, " + quote(key) + ")" })
+		cells := sqlgen.Each(keys[i], func(key string) string { return "GET(CELLS, " + quote(key) + ")" })
 		found = append(found, fmt.Sprintf("%s AS V%d", firstOf(cells), i))
 		if len(cells) > 1 {
-			present := dialect.Each(cells, func(cell string) string { return "IFF(" + cell + " IS NULL, 0, 1)" })
+			present := sqlgen.Each(cells, func(cell string) string { return "IFF(" + cell + " IS NULL, 0, 1)" })
 			found = append(found, fmt.Sprintf("%s > 1 AS TWICE%d", strings.Join(present, " + "), i))
-			faults = append(faults, fmt.Sprintf("WHEN TWICE%d THEN %d", i, len(fields)+i))
+			violations = append(violations, fmt.Sprintf("WHEN TWICE%d THEN %d", i, len(fields)+i))
 		}
 		cell := fmt.Sprintf("STRIP_NULL_VALUE(V%d)", i)
 		if x.Input.Format == txn.Parquet && field.Type.Kind.Structured() {
@@ -159,19 +159,19 @@ func (x externalSource) selectFields(rows string, keys [][]string) string {
 			sql = fmt.Sprintf("IFF(V%d IS NULL, %s, %s)", i, syntax{}.Literal(field.Type, field.Default), sql)
 		}
 		converted, columns = append(converted, fmt.Sprintf("%s AS C%d", sql, i)), append(columns, fmt.Sprint("C", i))
-		misfit := fmt.Sprintf("%s IS NOT NULL AND C%d IS NULL", cell, i)
+		castFailure := fmt.Sprintf("%s IS NOT NULL AND C%d IS NULL", cell, i)
 		if !field.Identifies {
-			misfit += " AND NOT " + deletes
+			castFailure += " AND NOT " + deletes
 		}
-		faults, given = append(faults, fmt.Sprintf("WHEN %s THEN %d", misfit, i)), append(given, fmt.Sprintf("IFF(V%d IS NULL, '0', '1')", i))
+		violations, given = append(violations, fmt.Sprintf("WHEN %s THEN %d", castFailure, i)), append(given, fmt.Sprintf("IFF(V%d IS NULL, '0', '1')", i))
 	}
-	if len(dialect.StagedColumns(x.Write)) > len(fields) {
+	if len(sqlgen.StagedColumns(x.Write)) > len(fields) {
 		columns = append(columns, fmt.Sprintf("%s AS C%d", strings.Join(given, " || "), len(fields)))
 	}
-	return dialect.With(
-		dialect.Stage{Name: "_found", SQL: "  SELECT " + strings.Join(found, ",\n    ") + ",\n    TYPEOF(CELLS) AS _kind, _file, _line\n  FROM " + rows + " AS r"},
-		dialect.Stage{Name: "_converted", SQL: "  SELECT *,\n    " + strings.Join(converted, ",\n    ") + "\n  FROM _found"},
-	) + "\nSELECT " + strings.Join(columns, ", ") + ", _file, _line, CASE\n    " + strings.Join(faults, "\n    ") + "\n  END AS _fault\nFROM _converted"
+	return sqlgen.With(
+		sqlgen.CTE{Name: "_found", SQL: "  SELECT " + strings.Join(found, ",\n    ") + ",\n    TYPEOF(CELLS) AS _kind, _file, _line\n  FROM " + rows + " AS r"},
+		sqlgen.CTE{Name: "_converted", SQL: "  SELECT *,\n    " + strings.Join(converted, ",\n    ") + "\n  FROM _found"},
+	) + "\nSELECT " + strings.Join(columns, ", ") + ", _file, _line, CASE\n    " + strings.Join(violations, "\n    ") + "\n  END AS _violation\nFROM _converted"
 }
 
 // parsedIfText takes the text of an array or an object for that, since Parquet files often keep JSON in strings.
@@ -190,22 +190,22 @@ func firstOf(variants []string) string {
 	return "COALESCE(" + strings.Join(variants, ", ") + ")"
 }
 
-// failure words a row's _fault, _file and _line.
+// failure words a row's _violation, _file and _line.
 func (x externalSource) failure(row []string, keys [][]string) (failure *txn.Error) {
-	fault, _ := strconv.Atoi(row[0])
+	violation, _ := strconv.Atoi(row[0])
 	file, _ := strconv.Atoi(row[1])
 	switch fields := x.Input.Fields; {
-	case fault == notListed:
+	case violation == notListed:
 		return txn.Errorf(txn.SQLError, "The stage %s gave other files than those at %s: make that its URL", x.stageName, x.folder)
-	case fault == notAnObject:
+	case violation == notAnObject:
 		failure = txn.Errorf(txn.InvalidFile, "Expected a JSON object for each row: write one object a line, or one array of objects")
-	case fault < len(fields):
+	case violation < len(fields):
 		failure = txn.Errorf(txn.InvalidValue, "A value of %s is not exactly a valid %s. Snowflake reads this file itself, "+
-			"so text must be a plain number or an ISO date to become one", fields[fault].Name, fields[fault].Type).InColumn(fields[fault].Name)
+			"so text must be a plain number or an ISO date to become one", fields[violation].Name, fields[violation].Type).InColumn(fields[violation].Name)
 	default:
-		fault -= len(fields)
+		violation -= len(fields)
 		failure = txn.Errorf(txn.InvalidFile, "Two columns, of %s, match %s; remove one, or choose one with columnMapping",
-			binding.List(keys[fault]), fields[fault].Name).InColumn(fields[fault].Name)
+			binding.List(keys[violation]), fields[violation].Name).InColumn(fields[violation].Name)
 	}
 	failure.File = x.Input.Files[file]
 	failure.Line, _ = strconv.ParseInt(row[2], 10, 64)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
@@ -17,8 +17,8 @@ func (x externalSource) findKeys(ctx context.Context, rows string) (keys [][]str
 	sql := fmt.Sprintf("SELECT DISTINCT r._file, k.KEY FROM %s AS r, LATERAL FLATTEN(INPUT => r.CELLS) AS k\n"+
 		"WHERE k.KEY IS NOT NULL AND r._file <> %d ORDER BY 1, 2", rows, unlisted)
 	if x.session == nil {
-		x.explained = append(x.explained, sql+";", "-- Depot matches those keys to the properties here. What follows takes them to be spelled alike.")
-		return dialect.Each(x.Input.Fields, func(f planner.Field) []string { return []string{f.Source} }), nil
+		x.explained = append(x.explained, sql+";", "-- Depot matches those keys to the properties here. What follows takes them to be rendered alike.")
+		return sqlgen.Each(x.Input.Fields, func(f planner.Field) []string { return []string{f.Source} }), nil
 	}
 	keys = make([][]string, len(x.Input.Fields))
 	var file int

@@ -16,6 +16,7 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/snowflake"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
@@ -148,7 +149,7 @@ func rowsOf(input *planner.Input) value.Rows {
 	if data == nil {
 		data = []byte("[" + strings.Repeat(`{"name": "Rex"},`, 4999) + `{"name": "Rex"}]`)
 	}
-	fields := dialect.Each(input.Fields, func(f planner.Field) format.Field { return format.Field{Name: f.Name, Source: f.Source, Type: f.Type} })
+	fields := sqlgen.Each(input.Fields, func(f planner.Field) format.Field { return format.Field{Name: f.Name, Source: f.Source, Type: f.Type} })
 	return func(yield func(*value.Row) error) error {
 		return format.ReadInline(format.Spec{Format: txn.JSON, Fields: fields}, data, yield)
 	}
@@ -185,7 +186,7 @@ func (f fixture) fails(want txn.Error, actions ...string) {
 func (f fixture) sql(statements ...string) []string {
 	f.Helper()
 	rows := snowflaketest.Query(f.T, f.executor, append([]string{"USE DATABASE " + f.dataset.SQLName}, statements...)...)
-	return slices.Sorted(slices.Values(dialect.Each(rows, func(row []string) string { return strings.Join(row, "|") })))
+	return slices.Sorted(slices.Values(sqlgen.Each(rows, func(row []string) string { return strings.Join(row, "|") })))
 }
 
 func (f fixture) wantRows(query string, want ...string) {

@@ -24,8 +24,8 @@ func selectEntries(dataset *catalog.Dataset, ids string) string {
 	return "SELECT * FROM " + own(dataset, ledgerTable) + " WHERE ID IN (" + ids + ") QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1"
 }
 
-// settles is Entry.IsFinalFor, of the ledger row that has the alias.
-func settles(alias, message string, cutoff time.Time) string {
+// isFinalFor is Entry.IsFinalFor, of the ledger row that has the alias.
+func isFinalFor(alias, message string, cutoff time.Time) string {
 	return fmt.Sprintf("(%[1]s.FINISHED_AT >= %[2]s OR %[1]s.FOLLOW_UP IS NOT NULL) AND (%[1]s.STATUS = '%[3]s' OR %[1]s.MESSAGE = %[4]s)",
 		alias, timeLiteral(cutoff), txn.Succeeded, quote(message))
 }
@@ -36,7 +36,7 @@ func timeLiteral(t time.Time) string {
 
 func asISO(sql string) string { return asText(sql, value.Datetime) }
 
-// storedEntry is a ledger row as entryJSON spells it.
+// storedEntry is a ledger row as entryJSON renders it.
 type storedEntry struct {
 	Message     string `json:"message"`
 	Fingerprint string `json:"fingerprint"`
@@ -85,25 +85,26 @@ func complete(result *txn.Result, counts string, at time.Time) error {
 }
 
 // encodeEntry gives the literals for RESULT and FOLLOW_UP. They are text, since a VARIANT would reorder a context's keys.
-func encodeEntry(entry dialect.Entry) (result, followUp string, err error) {
+func encodeEntry(entry dialect.Entry) (result, postCommit string, err error) {
 	entry.Result.Replayed = false
 	encoded, err := json.Marshal(entry.Result, json.Deterministic(true))
-	if followUp = "NULL"; entry.PostCommit != nil {
-		followUp = quote(string(entry.PostCommit))
+	postCommit = "NULL"
+	if entry.PostCommit != nil {
+		postCommit = quote(string(entry.PostCommit))
 	}
-	return quote(string(encoded)), followUp, dialect.Unreadable(err)
+	return quote(string(encoded)), postCommit, dialect.Unreadable(err)
 }
 
 // insertEntry is for a block. If the entry is a draft, the block's variables complete it.
 func insertEntry(dataset *catalog.Dataset, entry dialect.Entry, isDraft bool) (string, error) {
-	result, followUp, err := encodeEntry(entry)
+	result, postCommit, err := encodeEntry(entry)
 	counts, at := "NULL", timeLiteral(entry.Result.FinishedAt)
 	if isDraft {
 		counts, at = ":counts", cast(":now", typeNames[value.Datetime])
 	}
 	return fmt.Sprintf("INSERT INTO %s (TURN, ID, STATUS, MESSAGE, FINGERPRINT, FINISHED_AT, COUNTS, REVISION, BRIEF, FOLLOW_UP, RESULT)\n"+
 		"SELECT :turn, %s, %s, %s, 0, %t, %s,\n  %s;\n", own(dataset, ledgerTable),
-		quoteAll([]string{entry.Result.ID, string(entry.Result.Status), entry.Message, entry.Fingerprint}), at, counts, entry.Brief, followUp, result), err
+		quoteAll([]string{entry.Result.ID, string(entry.Result.Status), entry.Message, entry.Fingerprint}), at, counts, entry.Brief, postCommit, result), err
 }
 
 // Record implements dialect.Ledger.
@@ -122,22 +123,23 @@ func together(statements ...string) string {
 	return "BEGIN\nBEGIN TRANSACTION;\n" + strings.Join(statements, ";\n") + ";\nCOMMIT;\nEND;"
 }
 
-// Amend implements dialect.Ledger. With the follow-up work go the rows that were held for it.
+// Amend implements dialect.Ledger. With the post-commit work go the rows that were held for it.
 func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry) (dialect.Entry, error) {
-	result, followUp, err := encodeEntry(entry)
+	result, postCommit, err := encodeEntry(entry)
 	if err != nil {
 		return entry, err
 	}
 	ledger, id := own(dataset, ledgerTable), quote(entry.Result.ID)
 	statements := []string{fmt.Sprintf("UPDATE %s SET RESULT = %s, COUNTS = NULL, FOLLOW_UP = %s, REVISION = REVISION + 1\n"+
-		"WHERE ID = %s AND MESSAGE = %s AND REVISION = %d", ledger, result, followUp, id, quote(entry.Message), entry.Revision)}
+		"WHERE ID = %s AND MESSAGE = %s AND REVISION = %d", ledger, result, postCommit, id, quote(entry.Message), entry.Revision)}
 	if entry.PostCommit == nil {
 		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE ID = %s AND FOLLOW_UP IS NULL)",
 			own(dataset, heldTable), ledger, id))
 	}
 	var rows [][]string
 	err = e.borrow(ctx, dataset.SQLName, func(ctx context.Context, s *session) error {
-		if err = s.exec(ctx, together(statements...)); err == nil {
+		err = s.exec(ctx, together(statements...))
+		if err == nil {
 			// Only this session is sure to see the change at once.
 			rows, err = s.texts(ctx, "SELECT "+entryJSON("e")+" FROM ("+selectEntries(dataset, id)+") AS e")
 		}
@@ -178,7 +180,7 @@ func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff tim
 	_, err := e.briefly(ctx, dataset, together(
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
-		"DELETE FROM "+own(dataset, marksTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),
+		"DELETE FROM "+own(dataset, statusTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),
 	))
 	return err
 }

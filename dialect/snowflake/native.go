@@ -28,13 +28,13 @@ var (
 	structuredType = regexp.MustCompile(`^(ARRAY|OBJECT|MAP)\(`)
 )
 
-// describeType reads a type as DESCRIBE spells it.
-func describeType(spelling string) planner.Column {
-	column := planner.Column{Native: spelling, Type: value.Of(value.String), Size: -1}
-	if structuredType.MatchString(spelling) {
+// describeType reads a type as DESCRIBE renders it.
+func describeType(typeName string) planner.Column {
+	column := planner.Column{Native: typeName, Type: value.Of(value.String), Size: -1}
+	if structuredType.MatchString(typeName) {
 		column.Type.Kind = value.Any
 	}
-	parts := sizedType.FindStringSubmatch(spelling)
+	parts := sizedType.FindStringSubmatch(typeName)
 	if parts == nil || nativeKinds[parts[1]] == 0 {
 		return column
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -20,8 +21,8 @@ const secondsPerDay = 24 * 60 * 60
 
 // Read implements dialect.Engine.
 func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
-	cells := dialect.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+dialect.Name(f.Name), f.Type) })
-	sql := "SELECT " + strings.Join(cells, ", ") + ", s._misfit FROM (\n" + dialect.Select(syntax{}, input) + "\n) AS s"
+	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+sqlgen.Name(f.Name), f.Type) })
+	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.Select(syntax{}, input) + "\n) AS s"
 	return func(yield func(*value.Row) error) error {
 		s, err := e.connect(ctx, input.Relation.Schema.Dataset.SQLName, "")
 		if err != nil {
@@ -33,12 +34,12 @@ func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 			if err != nil {
 				return relationError(input.Relation.RelationID, err)
 			}
-			misfit := d.decode(cells)
+			castFailure := d.decode(cells)
 			if reported := cells[len(input.Fields)]; reported != nil {
-				misfit, _ = strconv.Atoi(textOf(reported))
+				castFailure, _ = strconv.Atoi(textOf(reported))
 			}
-			if misfit >= 0 {
-				return input.Misfit(misfit, "a row")
+			if castFailure >= 0 {
+				return input.CastFailure(castFailure, "a row")
 			} else if err := yield(&d.row); err != nil {
 				return err
 			}
@@ -66,8 +67,8 @@ func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, ent
 			if err != nil || cells[len(columns)] == nil {
 				return ownTableError(dataset, err)
 			}
-			if misfit := d.decode(cells); misfit >= 0 {
-				return txn.Errorf(txn.InvalidValue, "A row has a value of %s that no file can carry", columns[misfit].Name).InColumn(columns[misfit].Name)
+			if castFailure := d.decode(cells); castFailure >= 0 {
+				return txn.Errorf(txn.InvalidValue, "A row has a value of %s that no file can carry", columns[castFailure].Name).InColumn(columns[castFailure].Name)
 			} else if err := yield(&d.row); err != nil {
 				return err
 			}
@@ -99,7 +100,7 @@ type decoder struct {
 
 func newDecoder(columns []value.Column) *decoder {
 	return &decoder{columns: columns, row: value.Row{Values: make([]value.Value, len(columns))},
-		converters: dialect.Each(columns, func(c value.Column) *value.Converter {
+		converters: sqlgen.Each(columns, func(c value.Column) *value.Converter {
 			if c.Type.Kind.Structured() {
 				c.Type = value.Of(value.Any) // What a database holds is checked only at its top level.
 			}
@@ -108,7 +109,7 @@ func newDecoder(columns []value.Column) *decoder {
 }
 
 // decode fills the next row. It gives the index of a value that does not fit, or -1.
-func (d *decoder) decode(cells []driver.Value) (misfit int) {
+func (d *decoder) decode(cells []driver.Value) (castFailure int) {
 	d.row.Line++
 	for i, column := range d.columns {
 		var err error
@@ -121,7 +122,8 @@ func (d *decoder) decode(cells []driver.Value) (misfit int) {
 		case float64:
 			v.Float = cell
 		case time.Time:
-			if v.Int = cell.UnixMicro(); column.Type.Kind == value.Date {
+			v.Int = cell.UnixMicro()
+			if column.Type.Kind == value.Date {
 				v.Int = cell.Unix() / secondsPerDay
 			}
 			err = value.CheckYear(column.Type.Kind, v.Int)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 )
 
 // cleanupTimeout is how long to wait for Snowflake to acknowledge an abort or a logout.
@@ -33,8 +33,9 @@ type connection interface {
 // connect signs in. The database and the tag may be empty.
 func (e *Engine) connect(ctx context.Context, database, tag string) (*session, error) {
 	config := withTag(e.config, tag)
-	if config.Database, config.Schema = "", ""; database != "" {
-		config.Database = dialect.Name(database)
+	config.Database, config.Schema = "", ""
+	if database != "" {
+		config.Database = sqlgen.Name(database)
 	}
 	conn, err := gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, config).Connect(ctx)
 	if err != nil {
@@ -47,12 +48,12 @@ func (e *Engine) connect(ctx context.Context, database, tag string) (*session, e
 func (s *session) close() {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
-	_, _ = patiently(ended, func() (struct{}, error) { return struct{}{}, s.conn.Close() })
+	_, _ = awaitDriver(ended, func() (struct{}, error) { return struct{}{}, s.conn.Close() })
 }
 
-// patiently waits for a call of the driver's, and for at most cleanupTimeout once the context has ended.
+// awaitDriver waits for a call of the driver's, and for at most cleanupTimeout once the context has ended.
 // In that time the driver aborts the query, which it would go on trying for minutes if Snowflake were out of reach.
-func patiently[T any](ctx context.Context, call func() (T, error)) (none T, err error) {
+func awaitDriver[T any](ctx context.Context, call func() (T, error)) (none T, err error) {
 	type reply struct {
 		value T
 		err   error
@@ -80,7 +81,7 @@ func (s *session) rows(ctx context.Context, sql string) iter.Seq2[[]driver.Value
 	return func(yield func([]driver.Value, error) bool) {
 		ctx, abandon := context.WithCancel(ctx)
 		defer abandon() // or the driver goes on downloading
-		rows, err := patiently(ctx, func() (driver.Rows, error) { return s.conn.QueryContext(ctx, sql, nil) })
+		rows, err := awaitDriver(ctx, func() (driver.Rows, error) { return s.conn.QueryContext(ctx, sql, nil) })
 		if err != nil {
 			yield(nil, err)
 			return
@@ -102,7 +103,7 @@ func (s *session) texts(ctx context.Context, sql string) (rows [][]string, err e
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, dialect.Each(row, textOf))
+		rows = append(rows, sqlgen.Each(row, textOf))
 	}
 	return rows, nil
 }

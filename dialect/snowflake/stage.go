@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// errEnough ends staging early: the job is settled, or is only being explained.
+// errEnough ends staging early: the job is a replay, or is only being explained.
 var errEnough = errors.New("no more rows are needed")
 
 // staging puts a job's streamed inputs where its block can select them.
@@ -26,8 +27,8 @@ type staging struct {
 	// room is how many more bytes of rows the block can take.
 	room              int
 	hasStage, checked bool
-	// settled is the stored entry, if it turned out that nothing is to run.
-	settled *dialect.Entry
+	// replayed is the stored entry, if it turned out that nothing is to run.
+	replayed *dialect.Entry
 }
 
 // inputs gives, for each step that has a streamed input, the query that selects it.
@@ -58,14 +59,14 @@ func (st *staging) lookAhead(ctx context.Context) error {
 	}
 	st.checked = true
 	dataset, id := st.job.Plan.Dataset, st.job.Entry.Result.ID
-	rows, err := st.session.texts(ctx, selectStandings(dataset, []string{id}))
+	rows, err := st.session.texts(ctx, selectStates(dataset, []string{id}))
 	if err != nil {
 		return ownTableError(dataset, err)
 	}
-	found, err := decodeStandings(rows)
+	found, err := decodeStates(rows)
 	switch s := found[id]; {
 	case st.job.IsReplayOf(s.Entry):
-		st.settled, s.Entry.Result.Replayed = s.Entry, true
+		st.replayed, s.Entry.Result.Replayed = s.Entry, true
 		return errEnough
 	case s.stored.Cancel:
 		return dialect.ErrCancelled
@@ -88,17 +89,18 @@ func (st *staging) table(kind string, step int) string {
 
 // stream keeps rows for the block itself until there are too many, and then uploads them all.
 func (st *staging) stream(ctx context.Context, step int, w *planner.Write) (string, error) {
-	columns := dialect.StagedColumns(w)
+	columns := sqlgen.StagedColumns(w)
 	var kept []*value.Row
 	var size int
 	var parts *upload
 	defer func() { _ = parts.wait() }()
-	err := dialect.StagedRows(w, st.job.Source.Rows(ctx, st.job.Plan.Steps[step]))(func(row *value.Row) (err error) {
+	err := sqlgen.StagedRows(w, st.job.Source.Rows(ctx, st.job.Plan.Steps[step]))(func(row *value.Row) (err error) {
 		if parts != nil {
 			return parts.write(row)
 		}
 		kept = append(kept, cloneRow(row))
-		if size += literalSize(row); size <= st.room {
+		size += literalSize(row)
+		if size <= st.room {
 			return nil
 		}
 		parts, err = st.startUpload(ctx, step, columns, kept)
@@ -115,7 +117,7 @@ func (st *staging) stream(ctx context.Context, step int, w *planner.Write) (stri
 }
 
 func cloneRow(row *value.Row) *value.Row {
-	return &value.Row{File: row.File, Line: row.Line, Values: dialect.Each(row.Values, func(v value.Value) value.Value {
+	return &value.Row{File: row.File, Line: row.Line, Values: sqlgen.Each(row.Values, func(v value.Value) value.Value {
 		v.Bytes = bytes.Clone(v.Bytes)
 		return v
 	})}
@@ -134,7 +136,7 @@ func literalSize(row *value.Row) int {
 func selectStaged(columns []value.Column, read func(sql string, t value.Type) string, from string) string {
 	var list []string
 	for i, column := range columns {
-		list = append(list, read(fmt.Sprint("v.C", i), column.Type)+" AS "+dialect.Name(column.Name))
+		list = append(list, read(fmt.Sprint("v.C", i), column.Type)+" AS "+sqlgen.Name(column.Name))
 	}
 	return "  SELECT " + strings.Join(append(list, "v._file", "v._line"), ", ") + "\n  FROM " + from
 }
@@ -145,7 +147,7 @@ func selectLiterals(columns []value.Column, rows []*value.Row) string {
 	for i := range columns {
 		names = append(names, fmt.Sprint("C", i))
 	}
-	tuples := dialect.Each(rows, func(row *value.Row) string {
+	tuples := sqlgen.Each(rows, func(row *value.Row) string {
 		var tuple strings.Builder
 		for i, v := range row.Values {
 			if v.State == value.Present {

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// syntax is dialect.Syntax.
+// syntax is sqlgen.Syntax.
 type syntax struct {
 	// inBlock is true where the block's variables can be used.
 	inBlock bool
@@ -25,10 +25,10 @@ func quote(text string) string { return "'" + escaper.Replace(text) + "'" }
 
 // quoteCode is quote for SQL that people will read, so it keeps the line breaks.
 func quoteCode(sql string) string {
-	return "'" + strings.Join(dialect.Each(strings.Split(sql, "\n"), escaper.Replace), "\n") + "'"
+	return "'" + strings.Join(sqlgen.Each(strings.Split(sql, "\n"), escaper.Replace), "\n") + "'"
 }
 
-func quoteAll(texts []string) string { return strings.Join(dialect.Each(texts, quote), ", ") }
+func quoteAll(texts []string) string { return strings.Join(sqlgen.Each(texts, quote), ", ") }
 
 var typeNames = map[value.Kind]string{
 	value.String: "VARCHAR", value.Enum: "VARCHAR", value.Integer: "NUMBER(19,0)", value.Number: "FLOAT", value.Decimal: "NUMBER",
@@ -65,7 +65,7 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	}
 }
 
-// plainText spells a value as fromPlainText reads it.
+// plainText renders a value as fromPlainText reads it.
 func plainText(t value.Type, v value.Value) string {
 	if t.Kind == value.Binary {
 		return hex.EncodeToString(v.Bytes)
@@ -76,6 +76,7 @@ func plainText(t value.Type, v value.Value) string {
 		return strings.TrimSuffix(text, "Z")
 	case value.Number:
 		return strings.Replace(text, "Infinity", "inf", 1)
+	case value.String, value.Enum, value.Integer, value.Decimal, value.Boolean, value.Date, value.Binary, value.Array, value.Map, value.Struct, value.Any:
 	}
 	return text
 }
@@ -123,10 +124,10 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + left + " " + operators[n.Op] + " " + operands[1] + ")"
 }
 
-// shortest spells a number with no more digits than it needs. With no format, a float would lose all but ten.
+// shortest renders a number with no more digits than it needs. With no format, a float would lose all but ten.
 func shortest(sql string) string { return "TO_VARCHAR(" + sql + ", 'TM9')" }
 
-// asText spells a scalar as value.AppendText does, but for a float's exponent.
+// asText renders a scalar as value.AppendText does, but for a float's exponent.
 func asText(sql string, kind value.Kind) string {
 	switch kind {
 	case value.Number:
@@ -137,17 +138,18 @@ func asText(sql string, kind value.Kind) string {
 		return "(" + withoutZeros(sql, `YYYY-MM-DD"T"HH24:MI:SS.FF6`) + " || 'Z')"
 	case value.Binary:
 		return "BASE64_ENCODE(" + sql + ")"
+	case value.String, value.Enum, value.Integer, value.Decimal, value.Boolean, value.Array, value.Map, value.Struct, value.Any:
 	}
 	return "TO_VARCHAR(" + sql + ")"
 }
 
-// withoutZeros spells a time in a format that ends in a fraction, and trims that.
+// withoutZeros renders a time in a format that ends in a fraction, and trims that.
 func withoutZeros(sql, format string) string {
 	return "RTRIM(RTRIM(TO_VARCHAR(" + sql + ", '" + format + "'), '0'), '.')"
 }
 
 func (syntax) NextValue(sequence catalog.TableName) string {
-	return "TO_VARCHAR(" + dialect.Table(sequence) + ".NEXTVAL)"
+	return "TO_VARCHAR(" + sqlgen.Table(sequence) + ".NEXTVAL)"
 }
 
 // Bytewise has nothing to do: Depot's columns have no collation, and Read takes it off others'.

@@ -20,8 +20,8 @@ import (
 
 	pq "github.com/parquet-go/parquet-go"
 
-	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/snowflake"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/snowflaketest"
@@ -72,8 +72,8 @@ func serve(t *testing.T, s *script) *snowflaketest.Server {
 
 func row(cells ...string) *snowflaketest.Result {
 	return &snowflaketest.Result{
-		Columns: dialect.Each(cells, func(string) snowflaketest.Column { return snowflaketest.Column{Name: "C", Type: "text"} }),
-		Rows:    [][]*string{dialect.Each(cells, func(cell string) *string { return &cell })},
+		Columns: sqlgen.Each(cells, func(string) snowflaketest.Column { return snowflaketest.Column{Name: "C", Type: "text"} }),
+		Rows:    [][]*string{sqlgen.Each(cells, func(cell string) *string { return &cell })},
 	}
 }
 
@@ -81,10 +81,10 @@ func answering(text string) *script {
 	return &script{reply: func(string) (*snowflaketest.Result, error) { return row(text), nil }}
 }
 
-func wantFault(t *testing.T, err error, want txn.Reason) {
+func wantTransient(t *testing.T, err error, want txn.Reason) {
 	t.Helper()
-	if fault, ok := errors.AsType[*txn.TransientError](err); !ok || fault.Reason != want {
-		t.Errorf("got %v (%s), want a fault that may pass: %s", err, txn.ReasonOf(err), want)
+	if violation, ok := errors.AsType[*txn.TransientError](err); !ok || violation.Reason != want {
+		t.Errorf("got %v (%s), want a transient error: %s", err, txn.ReasonOf(err), want)
 	}
 }
 
@@ -141,7 +141,7 @@ func TestBadCredentialsAreRefusedWithoutBeingRepeated(t *testing.T) {
 func TestRefusedLoginIsAnOutage(t *testing.T) {
 	f := named(t, serve(t, &script{refuseLogin: &snowflaketest.Failure{Code: 390144, Message: "JWT token is invalid."}}).Executor(), "PETS", dogs)
 	_, err := f.engine.Apply(t.Context(), f.job(oneDog))
-	wantFault(t, err, txn.Credentials)
+	wantTransient(t, err, txn.Credentials)
 }
 
 func TestUnreachableAccountIsAnOutage(t *testing.T) {
@@ -150,7 +150,7 @@ func TestUnreachableAccountIsAnOutage(t *testing.T) {
 	f := named(t, server.Executor(), "PETS", dogs)
 	server.Close()
 	_, err := f.engine.Apply(t.Context(), f.job(oneDog))
-	wantFault(t, err, txn.DatabaseDown)
+	wantTransient(t, err, txn.DatabaseDown)
 }
 
 func TestCheckNeedsAWarehouse(t *testing.T) {
@@ -164,10 +164,10 @@ func TestUploadIsTypedParquetAndIsCounted(t *testing.T) {
 	stage := t.TempDir()
 	loaded := "5000"
 	f := named(t, serve(t, &script{reply: func(sql string) (*snowflaketest.Result, error) {
-		switch verb, _, _ := strings.Cut(sql, " "); {
-		case verb == "PUT":
+		switch keyword, _, _ := strings.Cut(sql, " "); {
+		case keyword == "PUT":
 			return &snowflaketest.Result{Upload: stage}, nil
-		case verb == "COPY":
+		case keyword == "COPY":
 			return row("part", "LOADED", loaded, loaded), nil
 		case strings.HasPrefix(sql, "DECLARE"):
 			return row(oneInsertion), nil
@@ -191,7 +191,7 @@ func TestUploadIsTypedParquetAndIsCounted(t *testing.T) {
 
 	loaded = "0"
 	_, err = f.engine.Apply(t.Context(), f.job(load))
-	wantFault(t, err, txn.Unknown)
+	wantTransient(t, err, txn.Unknown)
 }
 
 func TestLongQueryIsNamedAndAwaited(t *testing.T) {
@@ -247,7 +247,7 @@ func TestReplyLostAfterTheCommit(t *testing.T) {
 	// If the session has gone as well, only another attempt can tell what happened.
 	server.LoseReply(endingSessions(server))
 	_, err = f.engine.Apply(t.Context(), f.job(oneDog))
-	wantFault(t, err, txn.DatabaseDown)
+	wantTransient(t, err, txn.DatabaseDown)
 }
 
 // endingSessions matches a block, and then ends every session.
@@ -263,7 +263,7 @@ func endingSessions(server *snowflaketest.Server) func(string) bool {
 	}
 }
 
-func TestErrorsAreSorted(t *testing.T) {
+func TestErrorsAreClassified(t *testing.T) {
 	for _, c := range []struct {
 		number int
 		state  string
@@ -294,7 +294,7 @@ func TestErrorsAreSorted(t *testing.T) {
 		if failure, ok := errors.AsType[*txn.Error](err); c.code != "" && (!ok || failure.Code != c.code || (failure.Action == nil) != (c.step == "null")) {
 			t.Errorf("%s gave %#v, want %s", reply, err, c.code)
 		} else if c.reason != "" {
-			if wantFault(t, err, c.reason); strings.Contains(fmt.Sprint(err), "secret") {
+			if wantTransient(t, err, c.reason); strings.Contains(fmt.Sprint(err), "secret") {
 				t.Errorf("%v would be logged", err)
 			}
 		}

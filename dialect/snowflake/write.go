@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/planner"
 )
 
 // write keeps a step's changes in a temporary table, so that its guards, its counts and its statements see the same rows.
 type write struct {
-	dialect.Writer
+	sqlgen.Writer
 	changes string
 }
 
@@ -19,22 +19,22 @@ type definition struct{ name, typeName string }
 func (d definition) String() string { return d.name + " " + d.typeName }
 
 func createTemporary(table string, columns []definition) string {
-	return "CREATE TEMPORARY TABLE " + table + " (" + strings.Join(dialect.Each(columns, definition.String), ", ") + ")"
+	return "CREATE TEMPORARY TABLE " + table + " (" + strings.Join(sqlgen.Each(columns, definition.String), ", ") + ")"
 }
 
 // columns is those of Writer.Changes that later statements read.
 func (w write) columns() []definition {
-	columns := dialect.Each(w.Assignments(), func(a planner.Assignment) definition {
-		return definition{dialect.Name(a.Column.Name), nativeType(a.Column)}
+	columns := sqlgen.Each(w.Assignments(), func(a planner.Assignment) definition {
+		return definition{sqlgen.Name(a.Column.Name), nativeType(a.Column)}
 	})
-	columns = append(columns, definition{"_verb", "VARCHAR"}, definition{"_fault", "INTEGER"}, definition{"_file", "INTEGER"}, definition{"_line", "INTEGER"})
+	columns = append(columns, definition{"_row_action", "VARCHAR"}, definition{"_violation", "INTEGER"}, definition{"_file", "INTEGER"}, definition{"_line", "INTEGER"})
 	if w.Target.Schema.Versioned() {
 		columns = append(columns, definition{"_version", "NUMBER(19,0)"})
 	}
-	if w.Sweep != nil {
-		columns = append(columns, definition{"_swept", "BOOLEAN"})
+	if w.DeleteMissing != nil {
+		columns = append(columns, definition{"_missing", "BOOLEAN"})
 	}
-	if len(dialect.StagedColumns(w.Write)) > len(w.Input.Fields) {
+	if len(sqlgen.StagedColumns(w.Write)) > len(w.Input.Fields) {
 		columns = append(columns, definition{"_given", "VARCHAR"})
 	}
 	return columns
@@ -45,16 +45,16 @@ func (w write) createChanges() string { return createTemporary(w.changes, w.colu
 // sql skips each statement that has no rows, since even that takes Snowflake a good part of a second.
 func (w write) sql(staged, transaction string) string {
 	var sql strings.Builder
-	names := strings.Join(dialect.Each(w.columns(), func(d definition) string { return d.name }), ", ")
-	fmt.Fprintf(&sql, "INSERT INTO %s (%s)\n%s\nSELECT %[2]s FROM _changes;\n", w.changes, names, dialect.With(w.Changes(staged)...))
-	fmt.Fprintf(&sql, "SELECT inserted, updated, deleted, unchanged, not_found, trip\n"+
-		"INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail\nFROM (\n%s\n) AS tally;\n%s", w.Tally(w.changes), haltOnDetail)
+	names := strings.Join(sqlgen.Each(w.columns(), func(d definition) string { return d.name }), ", ")
+	fmt.Fprintf(&sql, "INSERT INTO %s (%s)\n%s\nSELECT %[2]s FROM _changes;\n", w.changes, names, sqlgen.With(w.Changes(staged)...))
+	fmt.Fprintf(&sql, "SELECT inserted, updated, deleted, unchanged, not_found, violation\n"+
+		"INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail\nFROM (\n%s\n) AS counts;\n%s", w.Counts(w.changes), haltOnDetail)
 	unlessZero := func(count string, statements ...string) {
 		fmt.Fprintf(&sql, "IF (%s > 0) THEN\n%s;\nEND IF;\n", count, strings.Join(statements, ";\n"))
 	}
 	schema := w.Target.Schema
 	if w.Clear {
-		sql.WriteString("DELETE FROM " + dialect.Table(schema.Table) + ";\ndeleted := SQLROWCOUNT;\n")
+		sql.WriteString("DELETE FROM " + sqlgen.Table(schema.Table) + ";\ndeleted := SQLROWCOUNT;\n")
 	}
 	if w.Can(planner.Delete) && schema.History != nil {
 		unlessZero("deleted", w.HistoryOfDeletes(w.changes, transaction), w.Delete(w.changes))
@@ -70,8 +70,8 @@ func (w write) sql(staged, transaction string) string {
 	if schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
 		unlessZero("inserted + updated", w.HistoryOfWrites(w.changes, transaction))
 	}
-	if w.Can(planner.Remember) {
-		unlessZero("not_found", w.Remember(w.changes, transaction))
+	if w.Can(planner.Tombstone) {
+		unlessZero("not_found", w.InsertTombstones(w.changes, transaction))
 	}
 	sql.WriteString("counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';\n")
 	return sql.String()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/seed"
 )
@@ -80,7 +80,7 @@ func randomSharedAction(dice *rand.Rand) sharedWrite {
 func (f *fixture) sqlName(schema string) string {
 	found, err := f.dataset.Schema("app." + schema)
 	f.must(err)
-	return dialect.Table(found.Table)
+	return sqlgen.Table(found.Table)
 }
 
 // randomStatement changes one row of the tables as they are.
@@ -152,7 +152,7 @@ func testApplication(t *testing.T, backend Backend) {
 		for i := range actions {
 			actions[i] = randomSharedAction(dice)
 		}
-		texts := dialect.Each(actions, func(a sharedWrite) string { return a.text })
+		texts := sqlgen.Each(actions, func(a sharedWrite) string { return a.text })
 		statement := randomStatement(f, dice, tables)
 		var wrote bool
 		if dice.IntN(2) == 0 {

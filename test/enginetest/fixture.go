@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
@@ -106,9 +107,9 @@ func (f *fixture) table(columns string, rows ...string) string {
 	name := f.dataset.Schemas[0].Table
 	f.tables++
 	name.Name = f.dataset.Location.Engine.Fold(fmt.Sprintf("raw_%d", f.tables))
-	f.backend.Exec(f.T, fmt.Sprintf("CREATE TABLE %s (%s)", dialect.Table(name), columns))
+	f.backend.Exec(f.T, fmt.Sprintf("CREATE TABLE %s (%s)", sqlgen.Table(name), columns))
 	if len(rows) > 0 {
-		f.backend.Exec(f.T, fmt.Sprintf("INSERT INTO %s VALUES %s", dialect.Table(name), strings.Join(rows, ", ")))
+		f.backend.Exec(f.T, fmt.Sprintf("INSERT INTO %s VALUES %s", sqlgen.Table(name), strings.Join(rows, ", ")))
 	}
 	return name.String()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
@@ -29,7 +30,7 @@ func (f *fixture) status(id string) txn.Result {
 	return result
 }
 
-func testOnceOnly(t *testing.T, backend Backend) {
+func testIdempotency(t *testing.T, backend Backend) {
 	f := deployed(t, backend, petPackage)
 	const load = `{operation: INSERT_RECORD, target: pet.Visit, locationUri: "s3://files/visit.json", format: JSON}`
 	failed := f.submission("x", load)
@@ -78,7 +79,8 @@ func testRace(t *testing.T, backend Backend) {
 				fmt.Sprintf(`{operation: UPSERT, target: pet.Dog, data: [{id: shared, name: "%d"}]}`, n))
 			everyone.Go(func() {
 				var err error
-				if results[n][w], err = worker.runner.Run(t.Context(), submission); err != nil {
+				results[n][w], err = worker.runner.Run(t.Context(), submission)
+				if err != nil {
 					t.Error(err)
 				}
 			})
@@ -106,12 +108,12 @@ func testRetention(t *testing.T, backend Backend) {
 
 	f.wantStatus(forgetful.deliver(submission), txn.Succeeded, false)
 	f.must(f.engine.Prune(t.Context(), f.dataset, time.Now().Add(time.Hour)))
-	equal(f, "the status of a forgotten id", f.status("x"), txn.Result{})
+	equal(f, "the status of a pruned id", f.status("x"), txn.Result{})
 	f.wantStatus(f.deliver(submission), txn.Succeeded, false)
 	f.wantRows("pet.Visit", "note", "hello", "hello", "hello")
 }
 
-func testBoard(t *testing.T, backend Backend) {
+func testStatusStore(t *testing.T, backend Backend) {
 	f := deployed(t, backend, petPackage)
 	ctx, name := t.Context(), f.dataset.Name
 	request := func(id, action string) txn.Request { return f.submission(id, action).Request }
@@ -138,7 +140,7 @@ func testBoard(t *testing.T, backend Backend) {
 	f.wantStatus(running, txn.Running, false)
 	equal(f, "progress", running.Progress, progress)
 
-	// The mark stops one attempt, and the id can then be sent again.
+	// The status row stops one attempt, and the id can then be sent again.
 	stopped := f.submission("x", oneVisit)
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, false)
 	f.wantStatus(f.deliver(stopped), txn.Cancelled, true)
@@ -152,7 +154,7 @@ func testBoard(t *testing.T, backend Backend) {
 
 	recent, err := control.New(f.runner).Recent(ctx, name, 10)
 	f.must(err)
-	equal(f, "recent ids", dialect.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
+	equal(f, "recent ids", sqlgen.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
 }
 
 // countingFeed adds an x to its cursor at each transaction, and has no files.
@@ -176,7 +178,8 @@ func testCursor(t *testing.T, backend Backend) {
 	}
 	var seen []string
 	f.wantStatus(f.deliver(fed("slow", oneVisit, func(position string) {
-		if seen = append(seen, position); len(seen) == 1 {
+		seen = append(seen, position)
+		if len(seen) == 1 {
 			f.wantStatus(other.deliver(fed("quick", oneVisit, func(string) {})), txn.Succeeded, false)
 		}
 	})), txn.Succeeded, false)

@@ -83,9 +83,9 @@ func (m *model) itemRows() []string {
 }
 
 // apply gives the action's counts, or the codes of which it may fail with any.
-func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, faults []txn.Code) {
-	if faults := a.faults(); len(faults) > 0 {
-		return counts, faults
+func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, violations []txn.Code) {
+	if violations := a.violations(); len(violations) > 0 {
+		return counts, violations
 	}
 	write := func(id string, c cells, version int, deletion bool) {
 		m.last[id], m.items[id] = version, item{c, version}
@@ -126,7 +126,8 @@ func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, fau
 		}
 		switch isNew := version > m.last[id]; {
 		case !exists && (deletes || a.operation == txn.Patch):
-			if counts.NotFound++; rollup && isNew {
+			counts.NotFound++
+			if rollup && isNew {
 				write(id, cells{null, null, null}, version, true)
 			}
 		case !isNew, exists && a.operation == txn.InsertIgnore, exists && !deletes && !rollup && next == stored.cells:
@@ -145,7 +146,7 @@ func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, fau
 	return counts, nil
 }
 
-func (a modelAction) faults() (codes []txn.Code) {
+func (a modelAction) violations() (codes []txn.Code) {
 	if a.operation == txn.InsertRecord {
 		return nil
 	}

@@ -32,11 +32,11 @@ var sourceKinds = []sourceKind{
 		return fmt.Sprintf(`"locationUri": "s3://files/%d", "format": "JSON"`, batch)
 	}},
 	{"CSV", false, func(f *fixture, batch int, rows []sourceRow) string {
-		f.file(fmt.Sprintf("%d.csv", batch), "id,name,size,team,version,_deleted\n"+strings.Join(spellRows(rows, "", `"`), "\n"))
+		f.file(fmt.Sprintf("%d.csv", batch), "id,name,size,team,version,_deleted\n"+strings.Join(renderRows(rows, "", `"`), "\n"))
 		return fmt.Sprintf(`"locationUri": "s3://files/%d.csv", "format": "CSV"`, batch)
 	}},
 	{"table", false, func(f *fixture, _ int, rows []sourceRow) string {
-		tuples := spellRows(rows, "NULL", "'")
+		tuples := renderRows(rows, "NULL", "'")
 		for i := range tuples {
 			tuples[i] = "(" + tuples[i] + ")"
 		}
@@ -66,7 +66,7 @@ func asJSON(rows []sourceRow, extra string) []string {
 	return objects
 }
 
-func spellRows(rows []sourceRow, none, quote string) []string {
+func renderRows(rows []sourceRow, none, quote string) []string {
 	var lines []string
 	for _, row := range rows {
 		fields := append([]string{row.id}, row.cells[:]...)
@@ -154,19 +154,19 @@ func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before
 	id, after := fmt.Sprintf("t%d", n), before.clone()
 	var actions []string
 	var wantCounts []txn.Counts
-	var faults []txn.Code
-	for i := 1 + dice.IntN(3); i > 0 && faults == nil; i-- {
+	var violations []txn.Code
+	for i := 1 + dice.IntN(3); i > 0 && violations == nil; i-- {
 		action := randomAction(dice, after, kind)
 		actions = append(actions, action.request(kind.place(f, 10*n+i, action.rows)))
 		var counts txn.Counts
-		counts, faults = after.apply(action, id)
+		counts, violations = after.apply(action, id)
 		wantCounts = append(wantCounts, counts)
 	}
 	result := f.deliver(f.submission(id, actions...))
 	described := id + ": " + strings.Join(actions, "\n")
-	if failure := result.Error; faults != nil || failure != nil {
-		if failure == nil || !slices.Contains(faults, failure.Code) || failure.Action == nil || *failure.Action != len(actions)-1 {
-			f.Errorf("%s\ngave the error %v, want one of %v in the last action", described, failure, faults)
+	if failure := result.Error; violations != nil || failure != nil {
+		if failure == nil || !slices.Contains(violations, failure.Code) || failure.Action == nil || *failure.Action != len(actions)-1 {
+			f.Errorf("%s\ngave the error %v, want one of %v in the last action", described, failure, violations)
 		}
 		return before
 	}

@@ -23,7 +23,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 			facts.Files[action] = append(facts.Files[action], found)
 		}
 	}
-	for _, unknown := range t.intent.Unknown(facts.Files) {
+	for _, unknown := range t.intent.RelationsToDescribe(facts.Files) {
 		engine, err := t.runner.Engines.Get(unknown.Executor)
 		if err == nil {
 			facts.Columns[unknown.Relation], err = t.runner.describer.describe(ctx, engine, unknown)
@@ -47,7 +47,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 // describer lets the transactions that ask about a table at the same moment share one answer.
 type describer struct{ calls singleflight.Group }
 
-func (d *describer) describe(ctx context.Context, engine dialect.Inspector, unknown planner.Question) ([]planner.Column, error) {
+func (d *describer) describe(ctx context.Context, engine dialect.Inspector, unknown planner.DescribeRequest) ([]planner.Column, error) {
 	if unknown.Relation.IsQuery() {
 		return engine.Describe(ctx, unknown.Relation) // It may wait for locks, and so must stay its caller's to cancel.
 	}

@@ -17,7 +17,7 @@ import (
 
 // replicate brings a composite dataset's secondary to what the entry's transaction wrote on the primary.
 func (r *Runner) replicate(ctx context.Context, primary *catalog.Dataset, reader *catalog.Executor, entry dialect.Entry, schemas []string) error {
-	plan, err := planner.CarryOver(primary, reader, schemas, entry.Result.ID)
+	plan, err := planner.Replicate(primary, reader, schemas, entry.Result.ID)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (r *Runner) FillSecondary(ctx context.Context, primary *catalog.Dataset, de
 		return err
 	}
 	missing := slices.DeleteFunc(secondary.SchemaNames(), func(name string) bool { return slices.Contains(last.Schemas, name) })
-	plan, err := planner.CarryOver(primary, reader, missing, "")
+	plan, err := planner.Replicate(primary, reader, missing, "")
 	if err != nil {
 		return err
 	}

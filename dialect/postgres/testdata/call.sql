@@ -3,11 +3,11 @@ SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[])
 COMMIT AND CHAIN; -- Depot keeps its locks.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
-SELECT length(set_config('depot.turns', '[[[],"call"]]', true));
+SELECT length(set_config('depot.jobs', '[[[],"call"]]', true));
 DO $depot1$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -18,7 +18,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: CALL pet.Birthday

@@ -1,11 +1,11 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true);
-SELECT length(set_config('depot.turns', '[[[[0,1,"a"]],"delete"]]', true));
+SELECT length(set_config('depot.jobs', '[[[[0,1,"a"]],"delete"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -16,7 +16,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: DELETE pet.Dog
@@ -25,13 +25,13 @@ WITH _input AS (
     (r->>0)::integer AS _file,
     (r->>1)::bigint AS _line,
     (r->>2) AS "id"
-  FROM jsonb_array_elements(_turn->0) AS element (r)
+  FROM jsonb_array_elements(_job->0) AS element (r)
   LIMIT 16
 ), _computed AS (
   SELECT
     (NULLIF(i."id", '') COLLATE "C") AS "id",
     FALSE AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -47,11 +47,11 @@ WITH _input AS (
       WHEN s._rank > 1 THEN NULL
       WHEN t."id" IS NULL THEN 'not found'
       ELSE 'delete'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     t."version" AS _stored_version
@@ -61,40 +61,40 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE((SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id"), 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE((SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id"), 0)) + 1 END AS _version
   FROM _matched AS s
-), _tally AS (
+), _row_counts AS (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
-        FROM _changes AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
+        FROM _changes AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
       0 AS inserted,
       0 AS updated,
-      COUNT(CASE WHEN _verb IN ('delete') THEN 1 END) AS deleted,
+      COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
       0 AS unchanged,
-      COUNT(CASE WHEN _verb IN ('not found', 'remember') THEN 1 END) AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(_violation) AS violations
     FROM _changes
   ) AS n
 ), _deleted AS (
   DELETE FROM "golden"."pet_dog" AS t
   USING _changes AS c
-  WHERE c._verb = 'delete' AND t."id" = c."id"
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT deleted > 0 FROM _tally)
+  WHERE c._row_action = 'delete' AND t."id" = c."id"
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
-  SELECT *, (_turn ->> -1) FROM _deleted
+  SELECT *, (_job ->> -1) FROM _deleted
 )
-SELECT inserted, updated, deleted, unchanged, not_found, trip,
+SELECT inserted, updated, deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _deleted) AS written
-INTO _outcome FROM _tally;
-IF _outcome.trip IS NOT NULL THEN
-  RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
+INTO _outcome FROM _row_counts;
+IF _outcome.violation IS NOT NULL THEN
+  RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
 END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';

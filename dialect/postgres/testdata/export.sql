@@ -1,11 +1,11 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 SELECT pg_advisory_xact_lock(key) FROM unnest('{}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('cursor_tuple_fraction', '1', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
-SELECT length(set_config('depot.turns', '[[[],"export"]]', true));
+SELECT length(set_config('depot.jobs', '[[[],"export"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -16,7 +16,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: EXPORT pet.Dog
@@ -28,7 +28,7 @@ OPEN _cursor NO SCROLL FOR
     r."name" AS "name",
     r."age" AS "age",
     r."kennel" AS "kennel",
-    CAST(NULL AS INTEGER) AS _misfit
+    CAST(NULL AS INTEGER) AS _cast_failure
   FROM "golden"."pet_dog" AS r;
 PERFORM set_config('TimeZone', _zone, true);
 

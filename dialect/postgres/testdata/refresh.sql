@@ -3,11 +3,11 @@ SELECT pg_advisory_xact_lock(key) FROM unnest('{645477779610101085}'::bigint[]) 
 COMMIT AND CHAIN; -- Depot keeps its locks.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
-SELECT length(set_config('depot.turns', '[[[],"refresh"]]', true));
+SELECT length(set_config('depot.jobs', '[[[],"refresh"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -18,7 +18,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: REFRESH pet.ByKennel
@@ -41,7 +41,7 @@ WITH _input AS (
     FALSE AS _marked,
     CASE
       WHEN i._had_2 AND i."years" IS NULL THEN 2
-    END AS _fault,
+    END AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -50,50 +50,50 @@ WITH _input AS (
     s."kennel",
     s."dogs",
     s."years",
-    'insert' AS _verb,
+    'insert' AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
-    END AS _fault,
+      WHEN s._violation IS NOT NULL THEN s._violation
+    END AS _violation,
     s._file,
     s._line
   FROM _computed AS s
-), _tally AS (
+), _row_counts AS (
   SELECT *, set_config('TimeZone', _zone, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || ''
-        FROM _changes AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || ''
+        FROM _changes AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
       0 AS updated,
       0 AS deleted,
       0 AS unchanged,
       0 AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(_violation) AS violations
     FROM _changes
   ) AS n
   OFFSET 0) AS counted
 ), _cleared AS (
   DELETE FROM "golden"."pet_by_kennel"
   WHERE TRUE
-    AND (SELECT trip IS NULL FROM _tally)
+    AND (SELECT violation IS NULL FROM _row_counts)
   RETURNING 1
 ), _inserted AS (
   INSERT INTO "golden"."pet_by_kennel" ("kennel", "dogs", "years")
   SELECT c."kennel", c."dogs", c."years"
   FROM _changes AS c
-  WHERE c._verb = 'insert'
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _cleared) >= 0 AND (SELECT inserted > 0 FROM _tally)
+  WHERE c._row_action = 'insert'
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _cleared) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING 1
 )
-SELECT inserted, updated, (SELECT count(*) FROM "golden"."pet_by_kennel") AS deleted, unchanged, not_found, trip,
+SELECT inserted, updated, (SELECT count(*) FROM "golden"."pet_by_kennel") AS deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _cleared) + (SELECT count(*) FROM _inserted) AS written
-INTO _outcome FROM _tally;
-IF _outcome.trip IS NOT NULL THEN
-  RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
+INTO _outcome FROM _row_counts;
+IF _outcome.violation IS NOT NULL THEN
+  RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
 END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';

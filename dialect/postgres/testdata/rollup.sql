@@ -1,11 +1,11 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true);
-SELECT length(set_config('depot.turns', '[[[[0,1,"a","Rex","3",null,"7",null]],"rollup"]]', true));
+SELECT length(set_config('depot.jobs', '[[[[0,1,"a","Rex","3",null,"7",null]],"rollup"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -16,7 +16,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: ROLLUP pet.Dog
@@ -30,7 +30,7 @@ WITH _input AS (
     (r->>5) AS "kennel",
     (r->>6)::bigint AS "version",
     (r->>7)::boolean AS "_deleted"
-  FROM jsonb_array_elements(_turn->0) AS element (r)
+  FROM jsonb_array_elements(_job->0) AS element (r)
   LIMIT 16
 ), _computed AS (
   SELECT
@@ -40,7 +40,7 @@ WITH _input AS (
     i."kennel" AS "kennel",
     i."version" AS _version,
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -61,46 +61,46 @@ WITH _input AS (
     CASE
       WHEN s._rank > 1 THEN NULL
       WHEN s._marked AND t."id" IS NULL AND (s._version <= t."version" OR s._version <= (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id")) THEN 'not found'
-      WHEN s._marked AND t."id" IS NULL THEN 'remember'
+      WHEN s._marked AND t."id" IS NULL THEN 'tombstone'
       WHEN (s._version <= t."version" OR s._version <= (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id")) THEN 'keep'
       WHEN s._marked THEN 'delete'
       WHEN t."id" IS NULL THEN 'insert'
       ELSE 'update'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._version IS NULL THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
       WHEN s._clash THEN 3
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     s._version
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
-), _tally AS (
+), _row_counts AS (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
-        FROM _changes AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
+        FROM _changes AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
-      COUNT(CASE WHEN _verb IN ('delete') THEN 1 END) AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
-      COUNT(CASE WHEN _verb IN ('not found', 'remember') THEN 1 END) AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(_violation) AS violations
     FROM _changes
   ) AS n
 ), _deleted AS (
   DELETE FROM "golden"."pet_dog" AS t
   USING _changes AS c
-  WHERE c._verb = 'delete' AND t."id" = c."id"
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT deleted > 0 FROM _tally)
+  WHERE c._row_action = 'delete' AND t."id" = c."id"
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
 ), _updated AS (
   UPDATE "golden"."pet_dog" AS t SET
@@ -110,32 +110,32 @@ WITH _input AS (
     "version" = c._version,
     "updated" = _now
   FROM _changes AS c
-  WHERE c._verb = 'update' AND t."id" = c."id"
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _deleted) >= 0 AND (SELECT updated > 0 FROM _tally)
+  WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _deleted) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (
   INSERT INTO "golden"."pet_dog" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
-  WHERE c._verb = 'insert'
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _tally)
+  WHERE c._row_action = 'insert'
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
-), _remembered AS (
+), _tombstones AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "_deleted", "_transaction")
-  SELECT c."id", c._version, _now, _now, TRUE, (_turn ->> -1)
+  SELECT c."id", c._version, _now, _now, TRUE, (_job ->> -1)
   FROM _changes AS c
-  WHERE c._verb = 'remember' AND (SELECT trip IS NULL FROM _tally)
+  WHERE c._row_action = 'tombstone' AND (SELECT violation IS NULL FROM _row_counts)
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
-  SELECT *, (_turn ->> -1) FROM _deleted
-  UNION ALL SELECT *, (_turn ->> -1) FROM _updated
-  UNION ALL SELECT *, (_turn ->> -1) FROM _inserted
+  SELECT *, (_job ->> -1) FROM _deleted
+  UNION ALL SELECT *, (_job ->> -1) FROM _updated
+  UNION ALL SELECT *, (_job ->> -1) FROM _inserted
 )
-SELECT inserted, updated, deleted, unchanged, not_found, trip,
+SELECT inserted, updated, deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _deleted) + (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
-INTO _outcome FROM _tally;
-IF _outcome.trip IS NOT NULL THEN
-  RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
+INTO _outcome FROM _row_counts;
+IF _outcome.violation IS NOT NULL THEN
+  RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
 END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';

@@ -3,11 +3,11 @@ SELECT pg_advisory_xact_lock(key) FROM unnest('{4371113680915027031}'::bigint[])
 COMMIT AND CHAIN; -- Depot keeps its locks.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
-SELECT length(set_config('depot.turns', '[[[],"upsert_from_query"]]', true));
+SELECT length(set_config('depot.jobs', '[[[],"upsert_from_query"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -18,7 +18,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: UPSERT pet.Copy
@@ -44,7 +44,7 @@ WHERE age > 0- 2 *-1) AS r
     i."age" AS "age",
     i."kennel" AS "kennel",
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -67,44 +67,44 @@ WHERE age > 0- 2 *-1) AS r
         OR s."age" IS DISTINCT FROM t."age"
         OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
       ELSE 'keep'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 4
       WHEN s._marked THEN 5
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     t."version" AS _stored_version
   FROM _computed AS s
   LEFT JOIN "golden"."pet_copy" AS t ON t."id" = s."id"
   OFFSET 0
-), _sifted AS (
-  SELECT * FROM _matched AS s WHERE s._verb <> 'keep' OR s._fault IS NOT NULL ORDER BY s."id"
+), _prefiltered AS (
+  SELECT * FROM _matched AS s WHERE s._row_action <> 'keep' OR s._violation IS NOT NULL ORDER BY s."id"
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
-  FROM _sifted AS s
-), _tally AS (
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
+  FROM _prefiltered AS s
+), _row_counts AS (
   SELECT *, set_config('TimeZone', _zone, true), set_config('enable_nestloop', _nested_loops, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, (SELECT total FROM _keys) - n.total AS unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 OR EXISTS (SELECT 1 FROM _ranked WHERE (SELECT different < total FROM _keys) AND _rank > 1) THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
+      WHEN n.violations > 0 OR EXISTS (SELECT 1 FROM _ranked WHERE (SELECT different < total FROM _keys) AND _rank > 1) THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
         FROM (
-          SELECT c._fault, c._file, c._line, c."id" FROM _changes AS c
+          SELECT c._violation, c._file, c._line, c."id" FROM _changes AS c
           UNION ALL SELECT 6, c._file, c._line, c."id" FROM _ranked AS c WHERE (SELECT different < total FROM _keys) AND c._rank > 1
-        ) AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+        ) AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
       0 AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
       0 AS not_found,
-      COUNT(_fault) AS faults,
+      COUNT(_violation) AS violations,
       COUNT(*) AS total
     FROM _changes
   ) AS n
@@ -117,26 +117,26 @@ WHERE age > 0- 2 *-1) AS r
     "version" = c._version,
     "updated" = _now
   FROM _changes AS c
-  WHERE c._verb = 'update' AND t."id" = c."id"
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT updated > 0 FROM _tally)
+  WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (
   INSERT INTO "golden"."pet_copy" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
-  WHERE c._verb = 'insert'
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _tally)
+  WHERE c._row_action = 'insert'
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
 ), _history AS (
   INSERT INTO "golden"."pet_copy__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
-  SELECT *, (_turn ->> -1) FROM _updated
-  UNION ALL SELECT *, (_turn ->> -1) FROM _inserted
+  SELECT *, (_job ->> -1) FROM _updated
+  UNION ALL SELECT *, (_job ->> -1) FROM _inserted
 )
-SELECT inserted, updated, deleted, unchanged, not_found, trip,
+SELECT inserted, updated, deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
-INTO _outcome FROM _tally;
-IF _outcome.trip IS NOT NULL THEN
-  RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
+INTO _outcome FROM _row_counts;
+IF _outcome.violation IS NOT NULL THEN
+  RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
 END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';

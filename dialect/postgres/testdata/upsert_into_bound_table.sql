@@ -1,11 +1,11 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 SELECT pg_advisory_xact_lock(key) FROM unnest('{3128572605067161102}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true);
-SELECT length(set_config('depot.turns', '[[[[0,1,"a","3",null]],"upsert_into_bound_table"]]', true));
+SELECT length(set_config('depot.jobs', '[[[[0,1,"a","3",null]],"upsert_into_bound_table"]]', true));
 DO $depot$
 #variable_conflict use_column
 DECLARE
-  _turn jsonb;
+  _job jsonb;
   _now timestamptz;
   _outcome record;
   _loaded bigint;
@@ -16,7 +16,7 @@ DECLARE
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
 BEGIN
-FOR _turn IN SELECT jsonb_array_elements(current_setting('depot.turns')::jsonb) LOOP
+FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: UPSERT pet.Bound
@@ -27,7 +27,7 @@ WITH _input AS (
     (r->>2) AS "id",
     (r->>3)::numeric AS "age",
     (r->>4)::boolean AS "_deleted"
-  FROM jsonb_array_elements(_turn->0) AS element (r)
+  FROM jsonb_array_elements(_job->0) AS element (r)
   LIMIT 16
 ), _computed AS (
   SELECT
@@ -36,7 +36,7 @@ WITH _input AS (
     NULLIF(i."id", '') IS NOT NULL AS _had_0,
     i."age" IS NOT NULL AS _had_1,
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -55,56 +55,56 @@ WITH _input AS (
       WHEN t."id" IS NULL THEN 'insert'
       WHEN (s."age" IS DISTINCT FROM t."age") THEN 'update'
       ELSE 'keep'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s._had_0 AND s."id" IS NULL THEN 0
       WHEN s._had_1 AND s."age" IS NULL AND NOT s._marked THEN 1
       WHEN s."id" IS NULL THEN 2
       WHEN s._marked THEN 3
       WHEN s._rank > 1 THEN 4
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line
   FROM _ranked AS s
   LEFT JOIN "golden"."raw_1" AS t ON t."id" = s."id"
-), _tally AS (
+), _row_counts AS (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
-        FROM _changes AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250)
+        FROM _changes AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
       0 AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
       0 AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(_violation) AS violations
     FROM _changes
   ) AS n
 ), _updated AS (
   UPDATE "golden"."raw_1" AS t SET
     "age" = c."age"
   FROM _changes AS c
-  WHERE c._verb = 'update' AND t."id" = c."id"
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT updated > 0 FROM _tally)
+  WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT updated > 0 FROM _row_counts)
   RETURNING 1
 ), _inserted AS (
   INSERT INTO "golden"."raw_1" ("id", "age") OVERRIDING SYSTEM VALUE
   SELECT c."id", c."age"
   FROM _changes AS c
-  WHERE c._verb = 'insert'
-    AND (SELECT trip IS NULL FROM _tally) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _tally)
+  WHERE c._row_action = 'insert'
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING 1
 )
-SELECT inserted, updated, deleted, unchanged, not_found, trip,
+SELECT inserted, updated, deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
-INTO _outcome FROM _tally;
-IF _outcome.trip IS NOT NULL THEN
-  RAISE 'a guard tripped' USING ERRCODE = 'DP001', DETAIL = _outcome.trip;
+INTO _outcome FROM _row_counts;
+IF _outcome.violation IS NOT NULL THEN
+  RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
 END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';

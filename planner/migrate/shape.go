@@ -1,4 +1,4 @@
-package planner
+package migrate
 
 import (
 	"slices"
@@ -108,6 +108,7 @@ func (old TypeShape) fits(t value.Type) bool {
 		})
 	case value.Any:
 		return was(value.Any, value.Array, value.Map, value.Struct)
+	case value.Integer, value.Number, value.Boolean, value.Date, value.Binary:
 	}
 	return was(t.Kind)
 }

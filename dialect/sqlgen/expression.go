@@ -1,4 +1,4 @@
-package dialect
+package sqlgen
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// expressions spells expression trees over one row.
+// expressions renders expression trees over one row.
 type expressions struct {
 	syntax   Syntax
 	property func(*expr.Node) string
@@ -84,7 +84,7 @@ func (e expressions) comparison(n *expr.Node, operator string, operands []string
 	return "(" + sql + ")"
 }
 
-// condition spells a boolean in which null counts as false.
+// condition renders a boolean in which null counts as false.
 func (e expressions) condition(n *expr.Node) string {
 	switch n.Op {
 	case expr.IsNull, expr.Equal, expr.Less, expr.LessOrEqual, expr.And, expr.Or, expr.Not:

@@ -1,4 +1,4 @@
-package dialect
+package sqlgen
 
 import (
 	"fmt"
@@ -44,7 +44,7 @@ func From(syntax Syntax, relation *planner.Relation) string {
 	return Table(relation.Table)
 }
 
-// filter spells a condition on a relation's rows, which have the alias.
+// filter renders a condition on a relation's rows, which have the alias.
 func filter(syntax Syntax, relation *planner.Relation, alias string, condition *expr.Node) string {
 	return expressions{syntax, func(n *expr.Node) string {
 		column := relation.Columns[n.Name]
@@ -83,19 +83,19 @@ func selectFrom(syntax Syntax, relation *planner.Relation, columns []string) str
 	return sql
 }
 
-// Select reads an input's relation: a column for each field, and then _misfit, which is the
+// Select reads an input's relation: a column for each field, and then _cast_failure, which is the
 // index of a field whose value does not fit, or null.
 func Select(syntax Syntax, input *planner.Input) string {
 	var columns []string
-	misfits := cases{}
+	castFailures := cases{}
 	for i, field := range input.Fields {
 		r := read(syntax, field)
 		columns = append(columns, r.value+" AS "+Name(field.Name))
 		if r.had != "" {
-			misfits.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
+			castFailures.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
 		}
 	}
-	return selectFrom(syntax, input.Relation, append(columns, misfits.number()+" AS _misfit"))
+	return selectFrom(syntax, input.Relation, append(columns, castFailures.number()+" AS _cast_failure"))
 }
 
 func selectList(columns []string) string { return "  SELECT\n    " + strings.Join(columns, ",\n    ") }

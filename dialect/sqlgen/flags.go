@@ -1,4 +1,4 @@
-package dialect
+package sqlgen
 
 import (
 	"fmt"

@@ -1,4 +1,5 @@
-package dialect
+// Package sqlgen writes the SQL that the engines share. An engine gives it a Syntax, and chooses its Options.
+package sqlgen
 
 import (
 	"fmt"
@@ -10,66 +11,79 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Writer spells one write. Changes works out, once, what becomes of each row; Tally counts that and finds
-// a guard that tripped; and the statements then apply it. The engine decides where the changes are kept in between.
+// Writer renders one write. Changes works out, once, the action for each row; Counts adds those up and finds
+// the first violation of a guard; and the statements then apply it. The engine decides where the changes are kept in between.
 //
 // Throughout, t is the target. Columns that start with _ are bookkeeping.
 type Writer struct {
 	Syntax Syntax
 	*planner.Write
-	// JoinsHistory looks up last versions with a join, for an engine that has correlated subqueries only in WHERE.
-	JoinsHistory bool
-	// Sifting is nil for an input that is small.
-	Sifting *Sifting
-	// FullJoinSweep finds the rows that the input lacks with a FULL JOIN, which no planner can make a nested loop.
-	FullJoinSweep bool
+	Options
 
 	// targetIsEmpty spares the look-ups in the target.
 	targetIsEmpty bool
 }
 
-// Stage is one named query of a WITH clause.
-type Stage struct {
+// Options suit the SQL to an engine's query planner. None changes what a write does.
+type Options struct {
+	// JoinsHistory looks up last versions with a join, for an engine that has correlated subqueries only in WHERE.
+	JoinsHistory bool
+	// FullJoinForMissing finds the rows that the input lacks with a FULL JOIN, which no planner can make a nested loop.
+	FullJoinForMissing bool
+	// Prefilter, if set, drops unchanged rows before sorting. It pays only for a large input.
+	Prefilter *Prefilter
+	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
+	SkipEmptyHistory bool
+}
+
+// CTE is one named query of a WITH clause.
+type CTE struct {
 	Name, SQL string
-	// Hint goes between AS and the query.
-	Hint string
+	// NotMaterialized asks Postgres to run the query at each use, and keep no copy.
+	NotMaterialized bool
 }
 
-// With spells stages as a WITH clause.
-func With(stages ...Stage) string {
-	return "WITH " + strings.Join(Each(stages, func(s Stage) string { return s.Name + " AS " + s.Hint + "(\n" + s.SQL + "\n)" }), ", ")
+// With renders CTEs as a WITH clause.
+func With(ctes ...CTE) string {
+	return "WITH " + strings.Join(Each(ctes, func(s CTE) string {
+		as := " AS "
+		if s.NotMaterialized {
+			as += "NOT MATERIALIZED "
+		}
+		return s.Name + as + "(\n" + s.SQL + "\n)"
+	}), ", ")
 }
 
-// Changes is the stages that end in the one named _changes. That has the target's key and values, and:
+// Changes is the CTEs that end in the one named _changes. That has the target's key and values, and:
 //
-//	_verb         a planner.Verb, or null for a row that another with its key outranks
-//	_fault        the index of the guard that the row trips, or null
+//	_row_action   a planner.RowAction, or null for a row that another with its key outranks
+//	_violation    the index of the guard that the row violates, or null
 //	_file, _line  the row's place
 //	_version      the version to write, if the target has versions
-//	_swept        whether the row comes from the sweep, if there is one
+//	_missing      whether it is a stored row that the input lacks, under deleteMissing
 //	_given        as it was staged, if it was
 //
 // staged selects a streamed input: its StagedColumns, _file and _line.
-func (w Writer) Changes(staged string) []Stage {
-	input := Stage{Name: "_input", SQL: staged}
+func (w Writer) Changes(staged string) []CTE {
+	input := CTE{Name: "_input", SQL: staged}
 	readings := map[string]reading{}
 	if !w.Input.Streamed() {
 		input.SQL = w.relationInput(readings)
 	}
-	computed, unsure := w.computed(readings)
-	stages := []Stage{input, {Name: "_computed", SQL: computed}}
-	if w.Sifts() {
-		return append(stages, w.siftedChanges(unsure)...)
+	computed, mayFailCast := w.computed(readings)
+	ctes := []CTE{input, {Name: "_computed", SQL: computed}}
+	if w.Prefilters() {
+		return append(ctes, w.prefilteredChanges(mayFailCast)...)
 	}
 	source := "_computed"
 	if len(w.Key) > 0 {
-		stages, source = append(stages, Stage{Name: "_ranked", SQL: w.ranked()}), "_ranked"
+		ctes, source = append(ctes, CTE{Name: "_ranked", SQL: w.ranked()}), "_ranked"
 	}
-	matched := w.matched(source, unsure)
+	matched := w.matched(source, mayFailCast)
 	if !w.Target.Schema.Versioned() || w.Repeats == planner.HighestVersion {
-		return append(stages, Stage{Name: "_changes", SQL: matched})
+		return append(ctes, CTE{Name: "_changes", SQL: matched})
 	}
-	return append(stages, Stage{Name: "_matched", SQL: matched + w.fence()}, Stage{Name: "_changes", SQL: w.versioned("_matched")})
+	return append(ctes, CTE{Name: "_matched", SQL: matched + w.fence()}, CTE{Name: "_changes", SQL: w.versioned("_matched")})
 }
 
 func (w Writer) fence() string {
@@ -97,33 +111,33 @@ func (w Writer) relationInput(readings map[string]reading) string {
 }
 
 // computed gives each of the target's columns its value. It also says for which properties that may fail.
-func (w Writer) computed(readings map[string]reading) (sql string, unsure map[string]bool) {
+func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast map[string]bool) {
 	row := expressions{w.Syntax, func(n *expr.Node) string { return "i." + Name(n.Name) }}
 	marked := "FALSE"
 	if len(w.Key) > 0 && w.Input.Has(catalog.Deleted) {
 		marked = "COALESCE(i." + Name(catalog.Deleted) + ", FALSE)"
 	}
 	var columns []string
-	unsure = map[string]bool{}
+	mayFailCast = map[string]bool{}
 	had := w.newFlags()
 	for _, a := range w.Assignments() {
 		assigned, wanted := w.assigned(a, row, marked)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if wanted != "" {
-			unsure[a.Property.Name] = true
+			mayFailCast[a.Property.Name] = true
 			had[w.fieldIndex(a.Property.Name)] = wanted
 		}
 	}
 	columns = append(columns, had.columns()...)
-	var faults cases
+	var violations cases
 	for index, guard := range w.Guards {
 		switch i := w.fieldIndex(guard.Subject); {
-		case guard.Check == planner.FieldMisfit && readings[guard.Subject].had != "":
-			misfit := w.had("i", i) + " AND i." + Name(guard.Subject) + " IS NULL"
+		case guard.Check == planner.FieldCastFailure && readings[guard.Subject].had != "":
+			castFailure := w.had("i", i) + " AND i." + Name(guard.Subject) + " IS NULL"
 			if !w.Input.Fields[i].Identifies {
-				misfit += " AND NOT " + marked
+				castFailure += " AND NOT " + marked
 			}
-			faults.add(misfit, fmt.Sprint(index))
+			violations.add(castFailure, fmt.Sprint(index))
 		case guard.Check == planner.TakenKey:
 			columns = append(columns, row.sql(w.Key[0].Value)+" IS NULL AS _generated")
 		}
@@ -134,14 +148,14 @@ func (w Writer) computed(readings map[string]reading) (sql string, unsure map[st
 	if tellsAbsent(w.Write) {
 		columns = append(columns, "i."+Name(givenColumn)+" AS _given")
 	}
-	sql = selectList(append(columns, marked+" AS _marked", faults.number()+" AS _fault", "i._file", "i._line")) + "\n  FROM _input AS i"
-	if len(unsure) > 0 {
+	sql = selectList(append(columns, marked+" AS _marked", violations.number()+" AS _violation", "i._file", "i._line")) + "\n  FROM _input AS i"
+	if len(mayFailCast) > 0 {
 		sql += w.fence()
 	}
-	return sql, unsure
+	return sql, mayFailCast
 }
 
-// assigned spells an assignment. If its value may not fit, wanted is true where there was one.
+// assigned renders an assignment. If its value may not fit, wanted is true where there was one.
 func (w Writer) assigned(a planner.Assignment, row expressions, marked string) (sql, wanted string) {
 	given := row.sql(a.Value)
 	sql, wanted = given, given+" IS NOT NULL"
@@ -194,15 +208,15 @@ func (w Writer) ranked() string {
 	return selectList(columns) + "\n  FROM _computed AS c"
 }
 
-// matched sets each row beside the stored one, and gives it its verb and its fault.
-func (w Writer) matched(source string, unsure map[string]bool) string {
-	columns := append(columnsOf("s", w.Assignments()), w.verbs()+" AS _verb", w.faults(unsure)+" AS _fault", "s._file", "s._line")
-	swept := slices.Concat(columnsOf("t", w.Key), slices.Repeat([]string{"NULL"}, len(w.Values)), []string{verb(planner.Delete), "NULL", "0", "0"})
+// matched sets each row beside the stored one, and gives it its row action and its violation.
+func (w Writer) matched(source string, mayFailCast map[string]bool) string {
+	columns := append(columnsOf("s", w.Assignments()), w.rowAction()+" AS _row_action", w.violations(mayFailCast)+" AS _violation", "s._file", "s._line")
+	missing := slices.Concat(columnsOf("t", w.Key), slices.Repeat([]string{"NULL"}, len(w.Values)), []string{actionLiteral(planner.Delete), "NULL", "0", "0"})
 	if w.Repeats == planner.HighestVersion {
 		columns = append(columns, "s._version")
 	} else if w.Target.Schema.Versioned() {
 		version := "t." + w.system(catalog.Version)
-		columns, swept = append(columns, version+" AS _stored_version"), append(swept, version)
+		columns, missing = append(columns, version+" AS _stored_version"), append(missing, version)
 	}
 	if tellsAbsent(w.Write) {
 		columns = append(columns, "s._given")
@@ -216,16 +230,16 @@ func (w Writer) matched(source string, unsure map[string]bool) string {
 	if w.Repeats == planner.HighestVersion {
 		from += w.historyJoin()
 	}
-	if w.Sweep == nil {
+	if w.DeleteMissing == nil {
 		return selectList(columns) + from
 	}
 	return fmt.Sprintf("%s%s\n  UNION ALL\n  SELECT %s, TRUE\n  FROM %s",
-		selectList(append(columns, "FALSE AS _swept")), from, strings.Join(swept, ", "), w.missingFrom(source))
+		selectList(append(columns, "FALSE AS _missing")), from, strings.Join(missing, ", "), w.missingFrom(source))
 }
 
 // missingFrom is the target's rows in scope that the source lacks.
 func (w Writer) missingFrom(source string) string {
-	if !w.FullJoinSweep {
+	if !w.FullJoinForMissing {
 		return fmt.Sprintf("%s\n    AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)", w.inScope(), source, w.SameKey("s"))
 	}
 	stored := w.KeyOf("t")
@@ -236,11 +250,11 @@ func (w Writer) missingFrom(source string) string {
 		stored, w.inScope(), w.KeyOf("s"), source, w.Syntax.Fence(), w.SameKey("s"))
 }
 
-// inScope is the target's rows that the sweep looks at.
+// inScope is the target's rows that deleteMissing looks at.
 func (w Writer) inScope() string {
 	conditions := Each(columnsOf("t", w.Key), func(column string) string { return column + " IS NOT NULL" })
-	if w.Sweep.Scope != nil {
-		conditions = append(conditions, filter(w.Syntax, &w.Target, "t", w.Sweep.Scope))
+	if w.DeleteMissing.Scope != nil {
+		conditions = append(conditions, filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope))
 	}
 	return w.table() + " AS t WHERE " + strings.Join(conditions, " AND ")
 }
@@ -251,7 +265,7 @@ func (w Writer) versioned(matched string) string {
 	if w.Target.Schema.History != nil {
 		last = "GREATEST(" + last + ", COALESCE(" + w.lastInHistory() + ", 0))"
 	}
-	version := fmt.Sprintf("CASE WHEN s._verb IN (%s) THEN %s + 1 END", verbList(planner.Insert, planner.Update, planner.Delete), last)
+	version := fmt.Sprintf("CASE WHEN s._row_action IN (%s) THEN %s + 1 END", actionList(planner.Insert, planner.Update, planner.Delete), last)
 	return selectList([]string{"s.*", version + " AS _version"}) + "\n  FROM " + matched + " AS s" + w.historyJoin()
 }
 
@@ -271,7 +285,7 @@ func (w Writer) lastInHistory() string {
 	}
 	id, history := w.system(catalog.ID), Table(*w.Target.Schema.History)
 	last := fmt.Sprintf("(SELECT MAX(h.%s) FROM %s AS h WHERE h.%s = s.%s)", w.system(catalog.Version), history, id, id)
-	if w.Sifting != nil {
+	if w.SkipEmptyHistory {
 		// A table's first load is its largest, and has nothing to look up.
 		return fmt.Sprintf("CASE WHEN (SELECT MIN(%s) FROM %s) IS NOT NULL THEN %s END", id, history, last)
 	}

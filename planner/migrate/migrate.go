@@ -1,4 +1,6 @@
-package planner
+// Package migrate decides what a deployment does, for every engine. An engine inspects its database,
+// asks Plan for the changes, and renders them as DDL.
+package migrate
 
 import (
 	"errors"
@@ -7,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 )
 
 // Deployed is what a database holds of a dataset.
@@ -15,12 +19,28 @@ type Deployed struct {
 	// Shape is the last deployment's. It is nil before the first.
 	Shape  Shape
 	Tables map[catalog.TableName]Table
+	// LastNumber is the number of the last deployment, and PackageNumber of the last that had this package. Either may be 0.
+	LastNumber, PackageNumber int64
 }
+
+// IsCurrent reports whether the last deployment was of this package.
+func (d Deployed) IsCurrent() bool { return d.LastNumber > 0 && d.PackageNumber == d.LastNumber }
+
+// Number is the number that this package's deployment has, or is to get.
+func (d Deployed) Number() int64 {
+	if d.IsCurrent() {
+		return d.LastNumber
+	}
+	return d.LastNumber + 1
+}
+
+// ErrSuperseded means that a later deployment has replaced the package.
+var ErrSuperseded = errors.New("a newer package has been deployed since this one")
 
 // Table is a table, a view or a sequence that exists.
 type Table struct {
 	IsView  bool
-	Columns []Column
+	Columns []planner.Column
 }
 
 // Change is one step of a migration.
@@ -32,7 +52,7 @@ type Change struct {
 	// Property is the column to add or change. For a column whose property is gone, it has only Column.
 	Property *catalog.Property
 	// From is the column before it is widened.
-	From Column
+	From planner.Column
 }
 
 // OnHistory reports whether the change is to the history table, where no property is required.
@@ -59,8 +79,12 @@ const (
 	PutView
 )
 
-// Migrate lists the changes that bring the database to the dataset's package, or says why it will not.
-func Migrate(dataset *catalog.Dataset, deployed Deployed) ([]Change, error) {
+// Plan lists the changes that bring the database to the dataset's package, or says why it will not.
+// With forwardOnly, a package that was deployed and then replaced gives ErrSuperseded.
+func Plan(dataset *catalog.Dataset, deployed Deployed, forwardOnly bool) ([]Change, error) {
+	if forwardOnly && deployed.PackageNumber > 0 && !deployed.IsCurrent() {
+		return nil, ErrSuperseded
+	}
 	m := migration{Deployed: deployed, wanted: ShapeOf(dataset), reshaped: map[*catalog.Schema]bool{}}
 	for _, s := range dataset.Schemas {
 		switch {
@@ -74,7 +98,10 @@ func Migrate(dataset *catalog.Dataset, deployed Deployed) ([]Change, error) {
 			m.reshaped[s] = m.usesReshaped(s)
 		}
 	}
-	return m.changes, errors.Join(m.refusals...)
+	if err := errors.Join(m.refusals...); err != nil {
+		return nil, txn.Errorf(txn.InvalidRequest, "%v", err)
+	}
+	return m.changes, nil
 }
 
 type migration struct {
@@ -151,10 +178,10 @@ func (m *migration) tables(s *catalog.Schema) {
 }
 
 func (m *migration) columns(s *catalog.Schema, name catalog.TableName, existing Table) {
-	find := func(column string) (Column, bool) {
-		i := slices.IndexFunc(existing.Columns, func(c Column) bool { return c.Name == column })
+	find := func(column string) (planner.Column, bool) {
+		i := slices.IndexFunc(existing.Columns, func(c planner.Column) bool { return c.Name == column })
 		if i < 0 {
-			return Column{}, false
+			return planner.Column{}, false
 		}
 		return existing.Columns[i], true
 	}
@@ -180,7 +207,7 @@ func (m *migration) columns(s *catalog.Schema, name catalog.TableName, existing 
 	}
 }
 
-func (m *migration) column(change Change, column Column) {
+func (m *migration) column(change Change, column planner.Column) {
 	s, p := change.Schema, change.Property
 	as := func(kind ChangeKind) {
 		change.Kind, change.From = kind, column
@@ -209,7 +236,7 @@ func (m *migration) column(change Change, column Column) {
 	}
 }
 
-func describeOld(column Column, last []TypeShape, i int) string {
+func describeOld(column planner.Column, last []TypeShape, i int) string {
 	if i >= 0 && last[i].Kind != column.Type.Kind.String() {
 		return "the deployed " + last[i].Kind
 	}

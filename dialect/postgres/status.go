@@ -15,10 +15,10 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// lapsed is true of a mark m whose worker has missed several reports.
+// lapsed is true of a status row m whose worker has missed several reports.
 const lapsed = "COALESCE(m.reported_at < now() - interval '5 seconds', true)"
 
-// unfinished is true of an id that has not succeeded, or whose follow-up work is not done.
+// unfinished is true of an id that has not succeeded, or whose post-commit work is not done.
 func unfinished(dataset *catalog.Dataset, id string) string {
 	return fmt.Sprintf("NOT EXISTS (SELECT FROM %s AS l WHERE l.id = %s AND l.status = '%s' AND l.follow_up IS NULL)", own(dataset, ledgerTable), id, txn.Succeeded)
 }
@@ -32,7 +32,7 @@ func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fin
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf(`INSERT INTO %s AS m (id, announced, state) SELECT $1::text, true, $2::json WHERE %s
 		ON CONFLICT (id) DO UPDATE SET announced = true, touched_at = now(), state = CASE WHEN %s THEN excluded.state ELSE m.state END`,
-		own(dataset, marksTable), unfinished(dataset, "$1"), lapsed), id, escapeNonASCII(string(state)))
+		own(dataset, statusTable), unfinished(dataset, "$1"), lapsed), id, escapeNonASCII(string(state)))
 	return e.briefly(ctx, dataset, &batch)
 }
 
@@ -40,18 +40,18 @@ func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fin
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf("INSERT INTO %s (id, cancel) SELECT $1::text, true WHERE %s ON CONFLICT (id) DO UPDATE SET cancel = true, touched_at = now()",
-		own(dataset, marksTable), unfinished(dataset, "$1")), id)
+		own(dataset, statusTable), unfinished(dataset, "$1")), id)
 	return e.briefly(ctx, dataset, &batch)
 }
 
 // Withdraw implements dialect.StatusStore.
 func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error {
 	var batch pgx.Batch
-	batch.Queue("DELETE FROM "+own(dataset, marksTable)+" WHERE id = $1 AND message = '' AND NOT cancel", id)
+	batch.Queue("DELETE FROM "+own(dataset, statusTable)+" WHERE id = $1 AND message = '' AND NOT cancel", id)
 	return e.briefly(ctx, dataset, &batch)
 }
 
-// Report implements dialect.StatusStore. Of two deliveries of one id, the mark goes to the one that has a backend
+// Report implements dialect.StatusStore. Of two deliveries of one id, the status row goes to the one that has a backend
 // at work, and failing that stays with the first while it reports.
 func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Heartbeat) (cancelled []string, err error) {
 	var ids, messages, workers, backends, states []string
@@ -64,7 +64,7 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 		workers, states = append(workers, activity.State.Worker), append(states, e.encoding.json(state))
 		backends = append(backends, activity.State.Query)
 	}
-	marks := own(dataset, marksTable)
+	statusRows := own(dataset, statusTable)
 	var batch pgx.Batch
 	// A report is repeated within a second. It must never be the one to wait, or to win a deadlock against a commit.
 	batch.Queue("SELECT set_config('lock_timeout', '200ms', true), set_config('synchronous_commit', 'off', true)")
@@ -75,18 +75,19 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 		ON CONFLICT (id) DO UPDATE SET message = excluded.message, worker = excluded.worker, backend = excluded.backend,
 			state = excluded.state, reported_at = now()
 		WHERE excluded.backend <> '' OR m.worker = excluded.worker AND (m.backend = '' OR m.message = excluded.message) OR %s`,
-		marks, unfinished(dataset, "a.id"), lapsed), ids, messages, workers, backends, states)
-	batch.Queue("SELECT ARRAY(SELECT id FROM "+marks+" WHERE cancel AND id = ANY ($1))", ids).QueryRow(func(row pgx.Row) error { return row.Scan(&cancelled) })
-	// A report fails while an abandoned session has one of its marks locked.
-	if err = e.briefly(ctx, dataset, &batch); err == nil || hasCode(err, lockNotAvailable) {
+		statusRows, unfinished(dataset, "a.id"), lapsed), ids, messages, workers, backends, states)
+	batch.Queue("SELECT ARRAY(SELECT id FROM "+statusRows+" WHERE cancel AND id = ANY ($1))", ids).QueryRow(func(row pgx.Row) error { return row.Scan(&cancelled) })
+	// A report fails while an abandoned session has one of its status rows locked.
+	err = e.briefly(ctx, dataset, &batch)
+	if err == nil || hasCode(err, lockNotAvailable) {
 		err = cmp.Or(e.endAbandoned(ctx, dataset, running), err)
 	}
 	return cancelled, err
 }
 
-func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
-	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, marksTable)+" AS m WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
-		marks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (mark dialect.StatusRow, err error) {
+func queueStatusRows(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
+	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, statusTable)+" AS m WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
+		statusRows, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (mark dialect.StatusRow, err error) {
 			var state []byte
 			if err := row.Scan(&mark.State.ID, &mark.Message, &state, &mark.Announced, &mark.Cancel, &mark.Lapsed); err != nil || state == nil {
 				return mark, err
@@ -94,7 +95,7 @@ func queueMarks(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dial
 			err = mark.DecodeState(state)
 			return mark, err
 		})
-		for _, mark := range marks {
+		for _, mark := range statusRows {
 			into[mark.State.ID] = dialect.IDState{Entry: into[mark.State.ID].Entry, Row: &mark}
 		}
 		return err
@@ -117,7 +118,7 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 	batch.Queue(fmt.Sprintf(`SELECT ARRAY(SELECT id FROM (
 			(SELECT id, finished_at AS at FROM %s ORDER BY finished_at DESC LIMIT $1)
 			UNION ALL (SELECT id, greatest(touched_at, reported_at) FROM %s ORDER BY 2 DESC LIMIT $1)
-		) AS touched GROUP BY id ORDER BY max(at) DESC, id LIMIT $1)`, own(dataset, ledgerTable), own(dataset, marksTable)), limit).
+		) AS touched GROUP BY id ORDER BY max(at) DESC, id LIMIT $1)`, own(dataset, ledgerTable), own(dataset, statusTable)), limit).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&ids) })
 	if err := e.briefly(ctx, dataset, &batch); err != nil {
 		return nil, err
@@ -128,8 +129,8 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids []string) ([]dialect.IDState, error) {
 	found := map[string]dialect.IDState{}
 	var batch pgx.Batch
-	// A commit trades the mark for the entry. Read in this order, one of the two is always seen.
-	queueMarks(&batch, dataset, found, ids)
+	// A commit trades the status row for the entry. Read in this order, one of the two is always seen.
+	queueStatusRows(&batch, dataset, found, ids)
 	queueEntries(&batch, dataset, found, ids)
 	if err := e.briefly(ctx, dataset, &batch); err != nil {
 		return nil, err
@@ -137,7 +138,8 @@ func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids []str
 	states := make([]dialect.IDState, len(ids))
 	batch = pgx.Batch{}
 	for i, id := range ids {
-		if states[i] = found[id]; states[i].Row != nil && !states[i].Row.Lapsed {
+		states[i] = found[id]
+		if states[i].Row != nil && !states[i].Row.Lapsed {
 			queueBlockers(&batch, &states[i].Row.State.Progress)
 		}
 	}

@@ -7,19 +7,19 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-func checkCarriesOver(operation txn.Operation, target *catalog.Schema) error {
+func checkReplicable(operation txn.Operation, target *catalog.Schema) error {
 	if target.Dataset.Secondary == nil || hasHistory(target) {
 		return nil
 	}
-	return invalid("%s on %s cannot be carried over to the secondary: a composite location takes only writes to objects with history",
+	return invalid("%s on %s cannot be replicated to the secondary: a composite location takes only writes to objects with history",
 		operation, target.Name)
 }
 
-// CarryOver is the plan that brings a composite dataset's secondary up to date: for each named schema, a ROLLUP of
+// Replicate is the plan that brings a composite dataset's secondary up to date: for each named schema, a ROLLUP of
 // the history that the transaction wrote or, if transaction is empty, of all history. reader reads the primary.
 //
-// Since a ROLLUP gives the same rows in any order, workers need not agree on which carries over first.
-func CarryOver(primary *catalog.Dataset, reader *catalog.Executor, schemas []string, transaction string) (*Plan, error) {
+// Since a ROLLUP gives the same rows in any order, workers need not agree on which replicates first.
+func Replicate(primary *catalog.Dataset, reader *catalog.Executor, schemas []string, transaction string) (*Plan, error) {
 	intent := Intent{Dataset: primary.Secondary}
 	for _, name := range schemas {
 		source, err := primary.Schema(name)

@@ -1,6 +1,7 @@
-package dialect
+package migrate
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/depot/depot/internal/catalog"
@@ -37,4 +38,18 @@ func CheckBound(schema *catalog.Schema, columns []planner.Column, holds func(pla
 		}
 	}
 	return nil
+}
+
+// About starts a failure's message with the schema that it concerns.
+func About(schema *catalog.Schema, err error) error {
+	if failure, ok := errors.AsType[*txn.Error](err); ok {
+		failure.Message = schema.Name + ": " + failure.Message
+	}
+	return err
+}
+
+// LacksValues is the failure for a change that requires a property of rows that do not have it.
+func LacksValues(c Change) error {
+	return txn.Errorf(txn.InvalidRequest, "%s.%s is required, and rows that are already stored have no value for it: "+
+		"deploy it as optional and fill it first or, if it is new, give it a default", c.Schema.Name, c.Property.Name)
 }

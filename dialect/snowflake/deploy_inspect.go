@@ -10,31 +10,29 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
 )
 
-// survey is what deploy finds in the database.
-type survey struct {
-	planner.Deployed
+// inspection is what deploy finds in the database.
+type inspection struct {
+	migrate.Deployed
 	hasDatabase, hasGate bool
 	schemas              map[string]bool
-	// last is the number of the last deployment, and mine of the last that had this package. Either may be 0.
-	last, mine int64
 	// repairs tidy up after a deploy that stopped while it was replacing a column. Deployed is as they will leave it.
 	repairs []string
 }
-
-func (f survey) isCurrent() bool { return f.last > 0 && f.mine == f.last }
 
 const contentsQuery = `SELECT SCHEMA_NAME, '', 'SCHEMA' FROM %[1]s.INFORMATION_SCHEMA.SCHEMATA
 UNION ALL SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM %[1]s.INFORMATION_SCHEMA.TABLES
 UNION ALL SELECT SEQUENCE_SCHEMA, SEQUENCE_NAME, 'SEQUENCE' FROM %[1]s.INFORMATION_SCHEMA.SEQUENCES`
 
-func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found survey, err error) {
-	found.schemas, found.Tables = map[string]bool{}, map[catalog.TableName]planner.Table{}
-	contents, err := s.texts(ctx, fmt.Sprintf(contentsQuery, dialect.Name(dataset.SQLName)))
+func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) (found inspection, err error) {
+	found.schemas, found.Tables = map[string]bool{}, map[catalog.TableName]migrate.Table{}
+	contents, err := s.texts(ctx, fmt.Sprintf(contentsQuery, sqlgen.Name(dataset.SQLName)))
 	if isMissing(err) {
 		return found, nil
 	} else if err != nil {
@@ -44,7 +42,8 @@ func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found s
 	for _, row := range contents {
 		found.schemas[row[0]], kinds[catalog.TableName{Database: dataset.SQLName, Schema: row[0], Name: row[1]}] = true, row[2]
 	}
-	if found.hasDatabase, found.hasGate = true, kinds[ownName(dataset, gateTable)] != ""; found.hasGate {
+	found.hasDatabase, found.hasGate = true, kinds[ownName(dataset, gateTable)] != ""
+	if found.hasGate {
 		if err := s.lastDeployment(ctx, dataset, &found); err != nil {
 			return found, err
 		}
@@ -54,32 +53,32 @@ func (s *session) survey(ctx context.Context, dataset *catalog.Dataset) (found s
 			switch kind := kinds[name]; kind {
 			case "":
 			case "VIEW", "SEQUENCE":
-				found.Tables[name] = planner.Table{IsView: kind == "VIEW"}
+				found.Tables[name] = migrate.Table{IsView: kind == "VIEW"}
 			default:
 				columns, err := s.describeTable(ctx, name)
 				if err != nil {
 					return found, err
 				}
-				found.Tables[name] = planner.Table{Columns: found.integers(schema, found.repair(name, columns))}
+				found.Tables[name] = migrate.Table{Columns: found.integers(schema, found.repair(name, columns))}
 			}
 		}
 	}
 	return found, nil
 }
 
-func (s *session) lastDeployment(ctx context.Context, dataset *catalog.Dataset, found *survey) error {
+func (s *session) lastDeployment(ctx context.Context, dataset *catalog.Dataset, found *inspection) error {
 	rows, err := s.texts(ctx, fmt.Sprintf("SELECT DEPLOYMENT, (SELECT COALESCE(MAX(DEPLOYMENT), 0) FROM %s WHERE FINGERPRINT = %s), SHAPE\n"+
 		"FROM %[1]s ORDER BY DEPLOYMENT DESC LIMIT 1", own(dataset, deploymentsTable), quote(dataset.Fingerprint)))
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	found.last, _ = strconv.ParseInt(rows[0][0], 10, 64)
-	found.mine, _ = strconv.ParseInt(rows[0][1], 10, 64)
+	found.LastNumber, _ = strconv.ParseInt(rows[0][0], 10, 64)
+	found.PackageNumber, _ = strconv.ParseInt(rows[0][1], 10, 64)
 	return dialect.Unreadable(json.Unmarshal([]byte(rows[0][2]), &found.Shape))
 }
 
 // repair drops a wider column whose original is still there, and otherwise puts it in the original's place.
-func (f *survey) repair(table catalog.TableName, columns []planner.Column) (repaired []planner.Column) {
+func (f *inspection) repair(table catalog.TableName, columns []planner.Column) (repaired []planner.Column) {
 	for _, column := range columns {
 		original, isWider := strings.CutPrefix(column.Name, widerPrefix)
 		if isWider && slices.ContainsFunc(columns, func(c planner.Column) bool { return c.Name == original }) {
@@ -94,7 +93,7 @@ func (f *survey) repair(table catalog.TableName, columns []planner.Column) (repa
 }
 
 // integers tells an integer from a decimal of 19 digits, which Snowflake stores alike.
-func (f *survey) integers(schema *catalog.Schema, columns []planner.Column) []planner.Column {
+func (f *inspection) integers(schema *catalog.Schema, columns []planner.Column) []planner.Column {
 	for _, p := range schema.Properties {
 		i := slices.IndexFunc(columns, func(c planner.Column) bool { return c.Name == p.Column })
 		if i < 0 || columnType(columns[i].Type) != typeNames[value.Integer] {

@@ -9,18 +9,19 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
 
-// Every write locks the board for about a second, so a report that says nothing new is written only now and then.
+// Every write locks the status table for about a second, so a report that says nothing new is written only now and then.
 const (
 	renewSeconds = 15
 	lapseSeconds = 60
 )
 
-// storedMark is a row of the board as selectStandings spells it.
-type storedMark struct {
+// storedStatus is a row of the status table as selectStates renders it.
+type storedStatus struct {
 	Message   string `json:"message"`
 	State     string `json:"state"`
 	Announced bool   `json:"announced"`
@@ -32,23 +33,23 @@ type storedMark struct {
 // idState has what Report needs beside a dialect.IDState.
 type idState struct {
 	dialect.IDState
-	stored storedMark
+	stored storedStatus
 }
 
 func (s idState) finished() bool {
 	return s.Entry != nil && s.Entry.Result.Status == txn.Succeeded && s.Entry.PostCommit == nil
 }
 
-// selectStandings is one statement, so that it sees a commit trade the mark for the entry either whole or not at all.
-func selectStandings(dataset *catalog.Dataset, ids []string) string {
+// selectStates is one statement, so that it sees a commit trade the status row for the entry either whole or not at all.
+func selectStates(dataset *catalog.Dataset, ids []string) string {
 	return fmt.Sprintf(`SELECT e.ID, %s, NULL FROM (%s) AS e
 UNION ALL
 SELECT ID, NULL, TO_JSON(OBJECT_CONSTRUCT('message', MESSAGE, 'state', STATE, 'announced', ANNOUNCED, 'cancel', CANCEL,
     'age', DATEDIFF('second', REPORTED_AT, SYSDATE())))
-FROM %s WHERE ID IN (%s)`, entryJSON("e"), selectEntries(dataset, quoteAll(ids)), own(dataset, marksTable), quoteAll(ids))
+FROM %s WHERE ID IN (%s)`, entryJSON("e"), selectEntries(dataset, quoteAll(ids)), own(dataset, statusTable), quoteAll(ids))
 }
 
-func decodeStandings(rows [][]string) (map[string]idState, error) {
+func decodeStates(rows [][]string) (map[string]idState, error) {
 	found := map[string]idState{}
 	for _, row := range rows {
 		id, s := row[0], found[row[0]]
@@ -58,7 +59,7 @@ func decodeStandings(rows [][]string) (map[string]idState, error) {
 				return nil, err
 			}
 			s.Entry = &entry
-		} else if err := s.decodeMark(id, row[2]); err != nil {
+		} else if err := s.decodeStatus(id, row[2]); err != nil {
 			return nil, dialect.Unreadable(err)
 		}
 		found[id] = s
@@ -66,14 +67,15 @@ func decodeStandings(rows [][]string) (map[string]idState, error) {
 	return found, nil
 }
 
-func (s *idState) decodeMark(id, text string) error {
-	s.stored = storedMark{}
+func (s *idState) decodeStatus(id, text string) error {
+	s.stored = storedStatus{}
 	if err := json.Unmarshal([]byte(text), &s.stored); err != nil {
 		return err
 	}
 	m := s.stored
 	s.Row = &dialect.StatusRow{Announced: m.Announced, Cancel: m.Cancel, Lapsed: m.Age == nil || *m.Age > lapseSeconds}
-	if s.Row.Message, s.Row.State.ID = m.Message, id; m.State == "" {
+	s.Row.Message, s.Row.State.ID = m.Message, id
+	if m.State == "" {
 		return nil
 	}
 	return s.Row.DecodeState([]byte(m.State))
@@ -83,11 +85,11 @@ func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids ...st
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := e.briefly(ctx, dataset, selectStandings(dataset, ids))
+	rows, err := e.briefly(ctx, dataset, selectStates(dataset, ids))
 	if err != nil {
 		return nil, err
 	}
-	return decodeStandings(rows)
+	return decodeStates(rows)
 }
 
 // Lookup implements dialect.StatusStore.
@@ -100,13 +102,13 @@ func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string
 func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.IDState, error) {
 	rows, err := e.briefly(ctx, dataset, fmt.Sprintf(`SELECT ID FROM (
   SELECT ID, FINISHED_AT AS TOUCHED_AT FROM %s WHERE ID IS NOT NULL UNION ALL SELECT ID, TOUCHED_AT FROM %s
-) AS touched GROUP BY ID ORDER BY MAX(TOUCHED_AT) DESC, ID LIMIT %d`, own(dataset, ledgerTable), own(dataset, marksTable), limit))
+) AS touched GROUP BY ID ORDER BY MAX(TOUCHED_AT) DESC, ID LIMIT %d`, own(dataset, ledgerTable), own(dataset, statusTable), limit))
 	if err != nil {
 		return nil, err
 	}
-	ids := dialect.Each(rows, func(row []string) string { return row[0] })
+	ids := sqlgen.Each(rows, func(row []string) string { return row[0] })
 	found, err := e.states(ctx, dataset, ids...)
-	return dialect.Each(ids, func(id string) dialect.IDState { return found[id].IDState }), err
+	return sqlgen.Each(ids, func(id string) dialect.IDState { return found[id].IDState }), err
 }
 
 // Announce implements dialect.StatusStore.
@@ -123,7 +125,7 @@ func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string
 	return e.raise(ctx, dataset, id, "CANCEL", "NULL")
 }
 
-// raise sets a flag. state is a literal for a mark that no worker reports.
+// raise sets a flag. state is a literal for a status row that no worker reports.
 func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, state string) error {
 	found, err := e.states(ctx, dataset, id)
 	if err != nil || found[id].finished() {
@@ -134,19 +136,19 @@ func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, 
 	}
 	_, err = e.briefly(ctx, dataset, fmt.Sprintf(`MERGE INTO %s AS m USING (SELECT %s AS ID) AS a ON m.ID = a.ID
 WHEN MATCHED THEN UPDATE SET %s = TRUE, TOUCHED_AT = SYSDATE(), STATE = COALESCE(%s, m.STATE)
-WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT, STATE) VALUES (a.ID, TRUE, SYSDATE(), %[4]s)`, own(dataset, marksTable), quote(id), flag, state))
+WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT, STATE) VALUES (a.ID, TRUE, SYSDATE(), %[4]s)`, own(dataset, statusTable), quote(id), flag, state))
 	return err
 }
 
 // Withdraw implements dialect.StatusStore.
 func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	_, err := e.briefly(ctx, dataset, "DELETE FROM "+own(dataset, marksTable)+" WHERE ID = "+quote(id)+" AND MESSAGE = '' AND NOT CANCEL")
+	_, err := e.briefly(ctx, dataset, "DELETE FROM "+own(dataset, statusTable)+" WHERE ID = "+quote(id)+" AND MESSAGE = '' AND NOT CANCEL")
 	return err
 }
 
-// Report implements dialect.StatusStore. Of two workers that have one id, the first keeps the mark while it reports.
+// Report implements dialect.StatusStore. Of two workers that have one id, the first keeps the status row while it reports.
 func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Heartbeat) (cancelled []string, err error) {
-	ids := dialect.Each(running, func(a dialect.Heartbeat) string { return a.State.ID })
+	ids := sqlgen.Each(running, func(a dialect.Heartbeat) string { return a.State.ID })
 	found, err := e.states(ctx, dataset, ids...)
 	if err != nil {
 		return nil, err
@@ -175,7 +177,7 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 USING (SELECT * FROM (VALUES %s) AS v (ID, MESSAGE, STATE)) AS a ON m.ID = a.ID
 WHEN MATCHED THEN UPDATE SET MESSAGE = a.MESSAGE, STATE = a.STATE, REPORTED_AT = SYSDATE(), TOUCHED_AT = SYSDATE()
 WHEN NOT MATCHED THEN INSERT (ID, MESSAGE, STATE, REPORTED_AT, TOUCHED_AT) VALUES (a.ID, a.MESSAGE, a.STATE, SYSDATE(), SYSDATE())`,
-			own(dataset, marksTable), strings.Join(news, ", ")))
+			own(dataset, statusTable), strings.Join(news, ", ")))
 	}
 	return cancelled, err
 }

@@ -1,4 +1,4 @@
-package dialect
+package sqlgen
 
 import (
 	"github.com/depot/depot/internal/txn"

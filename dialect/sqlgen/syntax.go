@@ -1,8 +1,6 @@
-package dialect
+package sqlgen
 
 import (
-	"strings"
-
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/value"
@@ -11,9 +9,9 @@ import (
 
 // Syntax is the pieces of SQL in which engines differ. Each result can stand as an operand without parentheses.
 type Syntax interface {
-	// Literal spells a value, or a null, of the type.
+	// Literal renders a value, or a null, of the type.
 	Literal(t value.Type, v value.Value) string
-	// Apply spells an arithmetic operator, Trim, Text, DateOf, Now or UUID.
+	// Apply renders an arithmetic operator, Trim, Text, DateOf, Now or UUID.
 	Apply(n *expr.Node, operands []string) string
 	// NextValue is the sequence's next number, as text.
 	NextValue(sequence catalog.TableName) string
@@ -32,35 +30,4 @@ type Syntax interface {
 
 	// Fence ends a subquery whose columns must be worked out once, however often they are used. It may be empty.
 	Fence() string
-}
-
-// Name quotes an identifier.
-func Name(identifier string) string {
-	return `"` + strings.ReplaceAll(identifier, `"`, `""`) + `"`
-}
-
-// Table quotes a qualified name.
-func Table(table catalog.TableName) string {
-	parts := table.Parts()
-	for i, part := range parts {
-		parts[i] = Name(part)
-	}
-	return strings.Join(parts, ".")
-}
-
-// indent moves SQL to the right. It must not be given a user's SQL or a literal with a line break in it.
-func indent(sql string) string { return "  " + strings.ReplaceAll(sql, "\n", "\n  ") }
-
-// Each applies spell to every item.
-func Each[T, U any](items []T, spell func(T) U) []U {
-	spelled := make([]U, len(items))
-	for i, item := range items {
-		spelled[i] = spell(item)
-	}
-	return spelled
-}
-
-// ColumnList is the properties' columns, quoted, with commas between.
-func ColumnList(properties []*catalog.Property) string {
-	return strings.Join(Each(properties, func(p *catalog.Property) string { return Name(p.Column) }), ", ")
 }

@@ -1,0 +1,31 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
+)
+
+// Cursor implements dialect.Ledger.
+func (e *Engine) Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (position string, err error) {
+	var batch pgx.Batch
+	batch.Queue("SELECT position FROM "+own(dataset, cursorsTable)+" WHERE name = $1", name).QueryRow(func(row pgx.Row) error {
+		return unlessNoRows(row.Scan(&position))
+	})
+	err = e.briefly(ctx, dataset, &batch)
+	return position, err
+}
+
+// queueCursorMove locks the cursor's row and raises unless it was at From, so that the block behind it in the batch does not run.
+func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move *dialect.CursorMove) {
+	table := own(dataset, cursorsTable)
+	batch.Queue("INSERT INTO "+table+" (name, position) VALUES ($1, '') ON CONFLICT DO NOTHING", move.Name)
+	batch.Queue("DO " + dollarQuote(fmt.Sprintf(`BEGIN
+		UPDATE %s SET position = %s WHERE name = %s AND position = %s;
+		IF NOT FOUND THEN RAISE 'the trigger''s cursor has moved' USING ERRCODE = '%s'; END IF;
+	END`, table, quote(move.To), quote(move.Name), quote(move.From), cursorMoved)))
+}

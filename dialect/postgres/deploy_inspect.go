@@ -1,0 +1,69 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner/migrate"
+)
+
+// inspection is what deploy finds in the database.
+type inspection struct {
+	migrate.Deployed
+	hasSchema, hasLedger bool
+	// unreplicable is the tables that have neither a primary key nor a replica identity.
+	unreplicable []string
+}
+
+const unreplicableQuery = `SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+	WHERE nspname = $1 AND relkind = 'r' AND NOT (` + hasReplicaIdentity + `))`
+
+// inspectDataset waits for any other deployment of the dataset to end, and then looks.
+func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) (found inspection, err error) {
+	batch := s.openingInUTC("deploy " + dataset.Name)
+	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("deploy", dataset.SQLName))
+	batch.Queue("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", dataset.SQLName).QueryRow(func(row pgx.Row) error {
+		return row.Scan(&found.hasSchema)
+	})
+	var names []string
+	batch.Queue("SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE nspname = $1)", dataset.SQLName).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
+	batch.Queue(unreplicableQuery, dataset.SQLName).QueryRow(func(row pgx.Row) error { return row.Scan(&found.unreplicable) })
+	if err := s.send(ctx, batch); err != nil {
+		return found, err
+	}
+
+	batch = &pgx.Batch{}
+	found.hasLedger = slices.Contains(names, deploymentsTable)
+	if found.hasLedger {
+		table := own(dataset, deploymentsTable)
+		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",
+			table, table), dataset.Fingerprint).QueryRow(func(row pgx.Row) error {
+			var shape []byte
+			if err := row.Scan(&found.LastNumber, &found.PackageNumber, &shape); err != nil {
+				return unlessNoRows(err)
+			}
+			return dialect.Unreadable(json.Unmarshal(shape, &found.Shape))
+		})
+	}
+	var tables []*lookUp
+	for _, schema := range dataset.Schemas {
+		for _, table := range schema.MadeTables() {
+			if slices.Contains(names, table.Name) {
+				tables = append(tables, queueLookUp(batch, table))
+			}
+		}
+	}
+	err = s.send(ctx, batch)
+	found.Tables = map[catalog.TableName]migrate.Table{}
+	for _, table := range tables {
+		found.Tables[table.name] = table.Table
+	}
+	return found, err
+}

@@ -1,0 +1,67 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/depot/depot/planner"
+)
+
+// Prefilter saves work on a large input. Ranking sorts every row, which is most of the work when few of them change.
+// Where a repeated key is a violation, it is enough to count the keys; the rows that stay as they are can then be dropped
+// first, and only the others sorted. The ranking is still there to place a repeat, and runs only if there may be one.
+//
+// Counts has to be a CTE of the same statement as the changes.
+type Prefilter struct {
+	// HashID is a format that makes a number of an object's id. Numbers are quicker to count than text.
+	HashID string
+}
+
+func (w Writer) repeatGuard() int {
+	return slices.IndexFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.RepeatedKey })
+}
+
+// Prefilters reports whether the changes leave out the rows that stay as they are.
+func (w Writer) Prefilters() bool { return w.Prefilter != nil && w.repeatGuard() >= 0 }
+
+// KeyOf is the key's columns in the rows that have the alias.
+func (w Writer) KeyOf(alias string) string { return strings.Join(columnsOf(alias, w.Key), ", ") }
+
+// prefilteredChanges is the CTEs after _computed. Writing in key order is what keeps an index's pages in the cache.
+func (w Writer) prefilteredChanges(mayFailCast map[string]bool) []CTE {
+	key := w.KeyOf("s")
+	keys := "  SELECT COALESCE(SUM(n), 0) AS total, COUNT(*) AS different FROM (SELECT COUNT(*) AS n FROM _computed AS s GROUP BY " + key + ") AS each_key"
+	if w.Target.Schema.Versioned() {
+		keys = "  SELECT COUNT(*) AS total, COUNT(DISTINCT " + fmt.Sprintf(w.Prefilter.HashID, key) + ") AS different FROM _computed AS s"
+	}
+	ctes := []CTE{{Name: "_ranked", SQL: w.ranked()}, {Name: "_keys", SQL: keys}, {Name: "_matched", SQL: w.matched("_computed", mayFailCast) + w.fence()}}
+	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action <> " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
+	if !w.Target.Schema.Versioned() {
+		return append(ctes, CTE{Name: "_changes", SQL: prefiltered})
+	}
+	return append(ctes, CTE{Name: "_prefiltered", SQL: prefiltered}, CTE{Name: "_changes", SQL: w.versioned("_prefiltered")})
+}
+
+// IntoEmpty is Changes for a versioned target that has no rows, with no look for repeated keys and no counts to follow.
+// It is for an engine whose key refuses a repeat. The write must prefilter.
+func (w Writer) IntoEmpty(staged string) []CTE {
+	w.targetIsEmpty = true
+	computed, mayFailCast := w.computed(nil)
+	return []CTE{
+		{Name: "_input", SQL: staged}, {Name: "_computed", SQL: computed},
+		{Name: "_matched", SQL: w.matched("_computed", mayFailCast) + w.fence()}, {Name: "_changes", SQL: w.versioned("_matched")},
+	}
+}
+
+// mayRepeat is also true, very seldom, because two ids have one hash.
+const mayRepeat = "(SELECT different < total FROM _keys)"
+
+const repeats = "EXISTS (SELECT 1 FROM _ranked WHERE " + mayRepeat + " AND _rank > 1)"
+
+// withRepeats is the changes' violations, and those of the repeated keys, as an item of a FROM clause.
+func (w Writer) withRepeats(changes string) string {
+	return fmt.Sprintf("(\n          SELECT c._violation, c._file, c._line, %s FROM %s AS c\n"+
+		"          UNION ALL SELECT %d, c._file, c._line, %[1]s FROM _ranked AS c WHERE %[4]s AND c._rank > 1\n        )",
+		w.KeyOf("c"), changes, w.repeatGuard(), mayRepeat)
+}

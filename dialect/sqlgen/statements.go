@@ -1,0 +1,65 @@
+package sqlgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/expr"
+	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
+)
+
+// The statements below read the changes, which they call c, from the named table or CTE.
+// Each ends in its WHERE clause, so that an engine can add conditions.
+
+// Delete deletes the rows whose row action says so.
+func (w Writer) Delete(changes string) string {
+	return fmt.Sprintf("  DELETE FROM %s AS t\n  USING %s AS c\n  WHERE c._row_action = %s AND %s", w.table(), changes, actionLiteral(planner.Delete), w.SameKey("c"))
+}
+
+// StillInScope is a condition to add to Delete. It keeps a missing row that another writer has since moved out of the scope.
+func (w Writer) StillInScope() string {
+	if w.DeleteMissing == nil || w.DeleteMissing.Scope == nil {
+		return ""
+	}
+	return "\n    AND (NOT c._missing OR " + filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope) + ")"
+}
+
+// Update changes rows in place.
+func (w Writer) Update(changes string) string {
+	set := Each(w.Values, func(a planner.Assignment) string { return Name(a.Column.Name) + " = " + w.newValue("c", a) })
+	if w.Target.Schema.Versioned() {
+		set = append(set, w.system(catalog.Version)+" = c._version", w.system(catalog.Updated)+" = "+w.Now())
+	}
+	return fmt.Sprintf("  UPDATE %s AS t SET\n    %s\n  FROM %s AS c\n  WHERE c._row_action = %s AND %s",
+		w.table(), strings.Join(set, ",\n    "), changes, actionLiteral(planner.Update), w.SameKey("c"))
+}
+
+// Insert adds the new rows. modifier goes between the column list and the query, and may be empty.
+func (w Writer) Insert(changes, modifier string) string {
+	var columns, values []string
+	for _, a := range w.Assignments() {
+		columns, values = append(columns, Name(a.Column.Name)), append(values, "c."+Name(a.Column.Name))
+	}
+	for _, system := range w.Target.Schema.System {
+		switch system.Name {
+		case catalog.Version:
+			columns, values = append(columns, Name(system.Column)), append(values, "c._version")
+		case catalog.Created, catalog.Updated:
+			columns, values = append(columns, Name(system.Column)), append(values, w.Now())
+		}
+	}
+	return fmt.Sprintf("  INSERT INTO %s (%s)%s\n  SELECT %s\n  FROM %s AS c\n  WHERE c._row_action = %s",
+		w.table(), strings.Join(columns, ", "), modifier, strings.Join(values, ", "), changes, actionLiteral(planner.Insert))
+}
+
+// Now is the transaction's time.
+func (w Writer) Now() string {
+	return w.Syntax.Apply(expr.Apply(expr.Now, value.Of(value.Datetime)), nil)
+}
+
+// Heading names a step, for a comment above its SQL.
+func Heading(step planner.Step) string {
+	return fmt.Sprintf("-- action %d: %s %s", step.Action, step.Operation, step.Subject().Name)
+}

@@ -1,0 +1,71 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/depot/depot/planner"
+)
+
+// violations renders the guards on single rows, for the source row s.
+func (w Writer) violations(mayFailCast map[string]bool) string {
+	arms := cases{"WHEN s._violation IS NOT NULL THEN s._violation"}
+	for index, guard := range w.Guards {
+		if condition := w.violatedWhen(guard, mayFailCast); condition != "" {
+			arms.add(condition, strconv.Itoa(index))
+		}
+	}
+	return arms.sql()
+}
+
+// violatedWhen is empty for a guard that is checked in another CTE, or that cannot be violated.
+func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) string {
+	assignments := w.Assignments()
+	at := slices.IndexFunc(assignments, func(a planner.Assignment) bool { return a.Property.Name == guard.Subject })
+	var isNull string
+	if at >= 0 {
+		isNull = "s." + Name(assignments[at].Column.Name) + " IS NULL"
+	}
+	if at >= len(w.Key) {
+		isNull += " AND NOT s._marked"
+	}
+	switch guard.Check {
+	case planner.ValueCastFailure:
+		if mayFailCast[guard.Subject] {
+			return w.had("s", w.fieldIndex(guard.Subject)) + " AND " + isNull
+		}
+	case planner.NoKey:
+		return isNull
+	case planner.MissingValue:
+		if w.Partial {
+			return isNull + " AND " + w.gives("s", assignments[at])
+		}
+		return isNull
+	case planner.NoVersion:
+		return "s._version IS NULL"
+	case planner.MarkedRow:
+		return "s._marked"
+	case planner.RepeatedKey:
+		if !w.Prefilters() {
+			return "s._rank > 1"
+		}
+	case planner.VersionClash:
+		return "s._clash"
+	case planner.TakenKey:
+		return "s._generated AND NOT " + w.condition(planner.Absent)
+	}
+	return ""
+}
+
+// ParseViolation reads the violation column of Counts.
+func ParseViolation(text string) (violation planner.Violation, err error) {
+	if _, err := fmt.Sscan(text, &violation.Guard, &violation.File, &violation.Line); err != nil {
+		return violation, fmt.Errorf("reading a guard's report: %w", err)
+	}
+	if parts := strings.SplitN(text, " ", 4); len(parts) == 4 {
+		violation.Detail = parts[3]
+	}
+	return violation, nil
+}
