@@ -13,7 +13,7 @@ DECLARE
   unchanged INTEGER;
   not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, _verb VARCHAR, _fault INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
 BEGIN TRANSACTION;
 
 -- the gate
@@ -21,7 +21,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'delete' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 
 -- action 0: DELETE pet.Dog
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", _verb, _fault, _file, _line, _version)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", _row_action, _violation, _file, _line, _version)
 WITH _input AS (
   SELECT CAST(v.C0 AS VARCHAR) AS "id", v._file, v._line
   FROM (VALUES
@@ -43,7 +43,7 @@ WITH _input AS (
   SELECT
     NULLIF(i."id", '') AS "ID",
     FALSE AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -59,11 +59,11 @@ WITH _input AS (
       WHEN s._rank > 1 THEN NULL
       WHEN t."ID" IS NULL THEN 'not found'
       ELSE 'delete'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     t."VERSION" AS _stored_version
@@ -72,40 +72,40 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
   FROM _matched AS s
   LEFT JOIN (SELECT "ID", MAX("VERSION") AS _last FROM "GOLDEN"."PET_HISTORY"."DOG" GROUP BY "ID") AS h ON h."ID" = s."ID"
 )
-SELECT "ID", _verb, _fault, _file, _line, _version FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, trip
+SELECT "ID", _row_action, _violation, _file, _line, _version FROM _changes;
+SELECT inserted, updated, deleted, unchanged, not_found, violation
 INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
 FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
+        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
       0 AS inserted,
       0 AS updated,
-      COUNT(CASE WHEN _verb IN ('delete') THEN 1 END) AS deleted,
+      COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
       0 AS unchanged,
-      COUNT(CASE WHEN _verb IN ('not found', 'remember') THEN 1 END) AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(_violation) AS violations
     FROM "GOLDEN"."_DEPOT"."CHANGES_0"
   ) AS n
-) AS tally;
+) AS counts;
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
 IF (deleted > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
   SELECT t."ID", c._version AS "VERSION", t."CREATED", CAST(:now AS TIMESTAMP_NTZ(6)) AS "UPDATED", t."NAME", t."AGE", t."KENNEL", TRUE, 'delete'
   FROM "GOLDEN"."PET"."DOG" AS t JOIN "GOLDEN"."_DEPOT"."CHANGES_0" AS c ON c."ID" = t."ID"
-  WHERE c._verb IN ('delete');
+  WHERE c._row_action IN ('delete');
   DELETE FROM "GOLDEN"."PET"."DOG" AS t
   USING "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'delete' AND t."ID" = c."ID";
+  WHERE c._row_action = 'delete' AND t."ID" = c."ID";
 END IF;
 counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
 
@@ -121,7 +121,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));

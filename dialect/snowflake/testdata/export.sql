@@ -20,7 +20,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'export' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 -- action 0: EXPORT pet.Dog
 step := 0;
 INSERT INTO "GOLDEN"."_DEPOT"."HELD" (TURN, ACTION, MISFIT, CELLS)
-SELECT :turn, 0, s._misfit, TO_VARIANT(ARRAY_CONSTRUCT(s."id", s."name", s."age", s."kennel"))
+SELECT :turn, 0, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(s."id", s."name", s."age", s."kennel"))
 FROM (
   SELECT
     r."ID" AS "id",
@@ -42,7 +42,7 @@ FROM (
     r."KENNEL" AS "kennel",
     CASE
       WHEN r."AGE" IS NOT NULL AND CAST(CASE WHEN r."AGE" BETWEEN -... AND ... THEN r."AGE" END AS NUMBER(19,0)) IS NULL THEN 2
-    END AS _misfit
+    END AS _cast_failure
   FROM "GOLDEN"."PET"."DOG" AS r
 ) AS s;
 SELECT TO_VARCHAR(MIN(MISFIT)) INTO :detail FROM "GOLDEN"."_DEPOT"."HELD" WHERE TURN = :turn AND ACTION = 0;
@@ -60,7 +60,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));

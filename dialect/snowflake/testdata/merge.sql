@@ -13,7 +13,7 @@ DECLARE
   unchanged INTEGER;
   not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _verb VARCHAR, _fault INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0), _swept BOOLEAN);
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0), _missing BOOLEAN);
 BEGIN TRANSACTION;
 
 -- the gate
@@ -21,7 +21,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'merge' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 
 -- action 0: MERGE pet.Dog
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "NAME", "AGE", "KENNEL", _verb, _fault, _file, _line, _version, _swept)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version, _missing)
 WITH _input AS (
   SELECT CAST(v.C0 AS VARCHAR) AS "id", CAST(v.C1 AS VARCHAR) AS "name", CAST(CAST(v.C2 AS VARCHAR) AS NUMBER(19,0)) AS "age", CAST(v.C3 AS VARCHAR) AS "kennel", CAST(CAST(v.C4 AS VARCHAR) AS BOOLEAN) AS "_deleted", v._file, v._line
   FROM (VALUES
@@ -46,7 +46,7 @@ WITH _input AS (
     i."age" AS "AGE",
     i."kennel" AS "KENNEL",
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -70,17 +70,17 @@ WITH _input AS (
         OR s."AGE" IS DISTINCT FROM t."AGE"
         OR s."KENNEL" IS DISTINCT FROM t."KENNEL") THEN 'update'
       ELSE 'keep'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 1
       WHEN s._rank > 1 THEN 2
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     t."VERSION" AS _stored_version,
-    FALSE AS _swept
+    FALSE AS _missing
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"
   UNION ALL
@@ -90,44 +90,44 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
   FROM _matched AS s
   LEFT JOIN (SELECT "ID", MAX("VERSION") AS _last FROM "GOLDEN"."PET_HISTORY"."DOG" GROUP BY "ID") AS h ON h."ID" = s."ID"
 )
-SELECT "ID", "NAME", "AGE", "KENNEL", _verb, _fault, _file, _line, _version, _swept FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, trip
+SELECT "ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version, _missing FROM _changes;
+SELECT inserted, updated, deleted, unchanged, not_found, violation
 INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
 FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-      WHEN n.total = n.swept THEN '3 0 0 '
-      WHEN n.swept > 100 AND n.swept * 100 > 20 * (SELECT COUNT(*) FROM "GOLDEN"."PET"."DOG" AS t WHERE t."ID" IS NOT NULL AND (t."KENNEL" = 'x' AND t."KENNEL" IS NOT NULL)) THEN '4 0 0 ' || n.swept || ' of ' || (SELECT COUNT(*) FROM "GOLDEN"."PET"."DOG" AS t WHERE t."ID" IS NOT NULL AND (t."KENNEL" = 'x' AND t."KENNEL" IS NOT NULL))
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
+        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+      WHEN n.total = n.missing THEN '3 0 0 '
+      WHEN n.missing > 100 AND n.missing * 100 > 20 * (SELECT COUNT(*) FROM "GOLDEN"."PET"."DOG" AS t WHERE t."ID" IS NOT NULL AND (t."KENNEL" = 'x' AND t."KENNEL" IS NOT NULL)) THEN '4 0 0 ' || n.missing || ' of ' || (SELECT COUNT(*) FROM "GOLDEN"."PET"."DOG" AS t WHERE t."ID" IS NOT NULL AND (t."KENNEL" = 'x' AND t."KENNEL" IS NOT NULL))
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
-      COUNT(CASE WHEN _verb IN ('delete') THEN 1 END) AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
-      COUNT(CASE WHEN _verb IN ('not found', 'remember') THEN 1 END) AS not_found,
-      COUNT(_fault) AS faults,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(_violation) AS violations,
       COUNT(*) AS total,
-      COUNT(CASE WHEN _swept THEN 1 END) AS swept
+      COUNT(CASE WHEN _missing THEN 1 END) AS missing
     FROM "GOLDEN"."_DEPOT"."CHANGES_0"
   ) AS n
-) AS tally;
+) AS counts;
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
 IF (deleted > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
   SELECT t."ID", c._version AS "VERSION", t."CREATED", CAST(:now AS TIMESTAMP_NTZ(6)) AS "UPDATED", t."NAME", t."AGE", t."KENNEL", TRUE, 'merge'
   FROM "GOLDEN"."PET"."DOG" AS t JOIN "GOLDEN"."_DEPOT"."CHANGES_0" AS c ON c."ID" = t."ID"
-  WHERE c._verb IN ('delete');
+  WHERE c._row_action IN ('delete');
   DELETE FROM "GOLDEN"."PET"."DOG" AS t
   USING "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'delete' AND t."ID" = c."ID";
+  WHERE c._row_action = 'delete' AND t."ID" = c."ID";
 END IF;
 IF (updated > 0) THEN
   UPDATE "GOLDEN"."PET"."DOG" AS t SET
@@ -137,19 +137,19 @@ IF (updated > 0) THEN
     "VERSION" = c._version,
     "UPDATED" = CAST(:now AS TIMESTAMP_NTZ(6))
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'update' AND t."ID" = c."ID";
+  WHERE c._row_action = 'update' AND t."ID" = c."ID";
 END IF;
 IF (inserted > 0) THEN
   INSERT INTO "GOLDEN"."PET"."DOG" ("ID", "NAME", "AGE", "KENNEL", "VERSION", "CREATED", "UPDATED")
   SELECT c."ID", c."NAME", c."AGE", c."KENNEL", c._version, CAST(:now AS TIMESTAMP_NTZ(6)), CAST(:now AS TIMESTAMP_NTZ(6))
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'insert';
+  WHERE c._row_action = 'insert';
 END IF;
 IF (inserted + updated > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
   SELECT t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL", FALSE, 'merge'
   FROM "GOLDEN"."PET"."DOG" AS t JOIN "GOLDEN"."_DEPOT"."CHANGES_0" AS c ON c."ID" = t."ID"
-  WHERE c._verb IN ('insert', 'update');
+  WHERE c._row_action IN ('insert', 'update');
 END IF;
 counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
 
@@ -165,7 +165,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));

@@ -13,7 +13,7 @@ DECLARE
   unchanged INTEGER;
   not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _verb VARCHAR, _fault INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0), _given VARCHAR);
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0), _given VARCHAR);
 BEGIN TRANSACTION;
 
 -- the gate
@@ -21,7 +21,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'patch' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 
 -- action 0: PATCH pet.Dog
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "NAME", "AGE", "KENNEL", _verb, _fault, _file, _line, _version, _given)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version, _given)
 WITH _input AS (
   SELECT CAST(v.C0 AS VARCHAR) AS "id", CAST(v.C1 AS VARCHAR) AS "name", CAST(CAST(v.C2 AS VARCHAR) AS NUMBER(19,0)) AS "age", CAST(v.C3 AS VARCHAR) AS "kennel", CAST(CAST(v.C4 AS VARCHAR) AS BOOLEAN) AS "_deleted", CAST(v.C5 AS VARCHAR) AS "_given", v._file, v._line
   FROM (VALUES
@@ -47,7 +47,7 @@ WITH _input AS (
     i."kennel" AS "KENNEL",
     i."_given" AS _given,
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -69,14 +69,14 @@ WITH _input AS (
         OR CASE WHEN SUBSTR(s._given, 3, 1) = '1' THEN s."AGE" ELSE t."AGE" END IS DISTINCT FROM t."AGE"
         OR CASE WHEN SUBSTR(s._given, 4, 1) = '1' THEN s."KENNEL" ELSE t."KENNEL" END IS DISTINCT FROM t."KENNEL") THEN 'update'
       ELSE 'keep'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."NAME" IS NULL AND NOT s._marked AND SUBSTR(s._given, 2, 1) = '1' THEN 2
       WHEN s._rank > 1 THEN 3
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line,
     t."VERSION" AS _stored_version,
@@ -86,31 +86,31 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._verb IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
   FROM _matched AS s
   LEFT JOIN (SELECT "ID", MAX("VERSION") AS _last FROM "GOLDEN"."PET_HISTORY"."DOG" GROUP BY "ID") AS h ON h."ID" = s."ID"
 )
-SELECT "ID", "NAME", "AGE", "KENNEL", _verb, _fault, _file, _line, _version, _given FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, trip
+SELECT "ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version, _given FROM _changes;
+SELECT inserted, updated, deleted, unchanged, not_found, violation
 INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
 FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
+        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
       0 AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
       0 AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
-      COUNT(CASE WHEN _verb IN ('not found', 'remember') THEN 1 END) AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(_violation) AS violations
     FROM "GOLDEN"."_DEPOT"."CHANGES_0"
   ) AS n
-) AS tally;
+) AS counts;
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
 IF (updated > 0) THEN
   UPDATE "GOLDEN"."PET"."DOG" AS t SET
@@ -120,13 +120,13 @@ IF (updated > 0) THEN
     "VERSION" = c._version,
     "UPDATED" = CAST(:now AS TIMESTAMP_NTZ(6))
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'update' AND t."ID" = c."ID";
+  WHERE c._row_action = 'update' AND t."ID" = c."ID";
 END IF;
 IF (inserted + updated > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
   SELECT t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL", FALSE, 'patch'
   FROM "GOLDEN"."PET"."DOG" AS t JOIN "GOLDEN"."_DEPOT"."CHANGES_0" AS c ON c."ID" = t."ID"
-  WHERE c._verb IN ('insert', 'update');
+  WHERE c._row_action IN ('insert', 'update');
 END IF;
 counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
 
@@ -142,7 +142,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));

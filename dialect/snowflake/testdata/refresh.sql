@@ -13,7 +13,7 @@ DECLARE
   unchanged INTEGER;
   not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("KENNEL" VARCHAR, "DOGS" NUMBER(19,0), "YEARS" NUMBER(19,0), _verb VARCHAR, _fault INTEGER, _file INTEGER, _line INTEGER);
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("KENNEL" VARCHAR, "DOGS" NUMBER(19,0), "YEARS" NUMBER(19,0), _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER);
 BEGIN TRANSACTION;
 
 -- the gate
@@ -21,7 +21,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'refresh' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 
 -- action 0: REFRESH pet.ByKennel
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("KENNEL", "DOGS", "YEARS", _verb, _fault, _file, _line)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("KENNEL", "DOGS", "YEARS", _row_action, _violation, _file, _line)
 WITH _input AS (
   SELECT
     r."KENNEL" AS "kennel",
@@ -53,7 +53,7 @@ WITH _input AS (
     CASE
       WHEN i._had_1 AND i."dogs" IS NULL THEN 1
       WHEN i._had_2 AND i."years" IS NULL THEN 2
-    END AS _fault,
+    END AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -62,35 +62,35 @@ WITH _input AS (
     s."KENNEL",
     s."DOGS",
     s."YEARS",
-    'insert' AS _verb,
+    'insert' AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
-    END AS _fault,
+      WHEN s._violation IS NOT NULL THEN s._violation
+    END AS _violation,
     s._file,
     s._line
   FROM _computed AS s
 )
-SELECT "KENNEL", "DOGS", "YEARS", _verb, _fault, _file, _line FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, trip
+SELECT "KENNEL", "DOGS", "YEARS", _row_action, _violation, _file, _line FROM _changes;
+SELECT inserted, updated, deleted, unchanged, not_found, violation
 INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
 FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || ''
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || ''
+        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
       0 AS updated,
       0 AS deleted,
       0 AS unchanged,
       0 AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(_violation) AS violations
     FROM "GOLDEN"."_DEPOT"."CHANGES_0"
   ) AS n
-) AS tally;
+) AS counts;
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
 DELETE FROM "GOLDEN"."PET"."BY_KENNEL";
 deleted := SQLROWCOUNT;
@@ -98,7 +98,7 @@ IF (inserted > 0) THEN
   INSERT INTO "GOLDEN"."PET"."BY_KENNEL" ("KENNEL", "DOGS", "YEARS")
   SELECT c."KENNEL", c."DOGS", c."YEARS"
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'insert';
+  WHERE c._row_action = 'insert';
 END IF;
 counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
 
@@ -114,7 +114,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));

@@ -13,7 +13,7 @@ DECLARE
   unchanged INTEGER;
   not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "AGE" NUMBER(5,1), _verb VARCHAR, _fault INTEGER, _file INTEGER, _line INTEGER);
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "AGE" NUMBER(5,1), _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER);
 BEGIN TRANSACTION;
 
 -- the gate
@@ -21,7 +21,7 @@ UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
 SELECT g.TURN, CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'settled'
+    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
     WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'upsert_into_bound_table' AND CANCEL) > 0 THEN 'cancelled'
   END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
@@ -33,7 +33,7 @@ now := SYSDATE();
 
 -- action 0: UPSERT pet.Bound
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "AGE", _verb, _fault, _file, _line)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "AGE", _row_action, _violation, _file, _line)
 WITH _input AS (
   SELECT CAST(v.C0 AS VARCHAR) AS "id", CAST(CAST(v.C1 AS VARCHAR) AS NUMBER(30,6)) AS "age", CAST(CAST(v.C2 AS VARCHAR) AS BOOLEAN) AS "_deleted", v._file, v._line
   FROM (VALUES
@@ -46,7 +46,7 @@ WITH _input AS (
     NULLIF(i."id", '') IS NOT NULL AS _had_0,
     i."age" IS NOT NULL AS _had_1,
     COALESCE(i."_deleted", FALSE) AS _marked,
-    CAST(NULL AS INTEGER) AS _fault,
+    CAST(NULL AS INTEGER) AS _violation,
     i._file,
     i._line
   FROM _input AS i
@@ -64,53 +64,53 @@ WITH _input AS (
       WHEN t."ID" IS NULL THEN 'insert'
       WHEN (s."AGE" IS DISTINCT FROM t."AGE") THEN 'update'
       ELSE 'keep'
-    END AS _verb,
+    END AS _row_action,
     CASE
-      WHEN s._fault IS NOT NULL THEN s._fault
+      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s._had_0 AND s."ID" IS NULL THEN 0
       WHEN s._had_1 AND s."AGE" IS NULL AND NOT s._marked THEN 1
       WHEN s."ID" IS NULL THEN 2
       WHEN s._marked THEN 3
       WHEN s._rank > 1 THEN 4
-    END AS _fault,
+    END AS _violation,
     s._file,
     s._line
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."RAW_1" AS t ON t."ID" = s."ID"
 )
-SELECT "ID", "AGE", _verb, _fault, _file, _line FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, trip
+SELECT "ID", "AGE", _row_action, _violation, _file, _line FROM _changes;
+SELECT inserted, updated, deleted, unchanged, not_found, violation
 INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
 FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.faults > 0 THEN (SELECT c._fault || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._fault IS NOT NULL ORDER BY c._file, c._line, c._fault LIMIT 1)
-    END AS trip
+      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
+        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+    END AS violation
   FROM (
     SELECT
-      COUNT(CASE WHEN _verb IN ('insert') THEN 1 END) AS inserted,
-      COUNT(CASE WHEN _verb IN ('update') THEN 1 END) AS updated,
+      COUNT(CASE WHEN _row_action IN ('insert') THEN 1 END) AS inserted,
+      COUNT(CASE WHEN _row_action IN ('update') THEN 1 END) AS updated,
       0 AS deleted,
-      COUNT(CASE WHEN _verb IN ('keep') THEN 1 END) AS unchanged,
+      COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
       0 AS not_found,
-      COUNT(_fault) AS faults
+      COUNT(_violation) AS violations
     FROM "GOLDEN"."_DEPOT"."CHANGES_0"
   ) AS n
-) AS tally;
+) AS counts;
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
 IF (updated > 0) THEN
   UPDATE "GOLDEN"."PET"."RAW_1" AS t SET
     "AGE" = c."AGE"
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'update' AND t."ID" = c."ID";
+  WHERE c._row_action = 'update' AND t."ID" = c."ID";
 END IF;
 IF (inserted > 0) THEN
   INSERT INTO "GOLDEN"."PET"."RAW_1" ("ID", "AGE")
   SELECT c."ID", c."AGE"
   FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._verb = 'insert';
+  WHERE c._row_action = 'insert';
 END IF;
 counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
 
@@ -126,7 +126,7 @@ RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
-    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'tripped'), 'step', step, 'detail', detail));
+    RETURN TO_JSON(OBJECT_CONSTRUCT('ending', COALESCE(ending, 'violated'), 'step', step, 'detail', detail));
   WHEN OTHER THEN
     ROLLBACK;
     RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'failed', 'step', step, 'detail', SQLERRM, 'code', SQLCODE, 'state', SQLSTATE));
