@@ -39,6 +39,7 @@ func (s Step) explain(guard Guard, detail string) *txn.Error {
 	if detail != "" {
 		row = "the row with id " + id
 	}
+	//exhaustive:ignore // The default is TooManyDeletes.
 	switch guard.Check {
 	case FieldCastFailure:
 		return w.Input.CastFailure(slices.IndexFunc(w.Input.Fields, func(f Field) bool { return f.Name == subject }), row)

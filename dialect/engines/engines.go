@@ -17,6 +17,7 @@ import (
 // loadAWS is called only by an executor that signs in with an AWS identity.
 func Connector(concurrency int, loadAWS func(context.Context) (aws.Config, error)) func(*catalog.Executor) (dialect.Engine, error) {
 	return func(executor *catalog.Executor) (dialect.Engine, error) {
+		//exhaustive:ignore // An executor is never composite.
 		switch executor.Type {
 		case catalog.Postgres:
 			return postgres.New(executor, postgres.Options{Concurrency: concurrency, AWS: loadAWS})

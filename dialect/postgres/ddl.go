@@ -74,6 +74,7 @@ END $$`,
 func renderChange(c migrate.Change) []string {
 	render := syntax{dataset: c.Schema.Dataset}
 	table := sqlgen.Table(c.Table)
+	//exhaustive:ignore // Changes to a column follow.
 	switch c.Kind {
 	case migrate.CreateTable:
 		if len(c.Schema.Key) == 0 {
@@ -94,6 +95,7 @@ func renderChange(c migrate.Change) []string {
 	}
 	p, column := c.Property, sqlgen.Name(c.Property.Column)
 	alter := "ALTER TABLE " + table + " ALTER COLUMN " + column
+	//exhaustive:ignore // Only changes to a column get here.
 	switch c.Kind {
 	case migrate.WidenColumn:
 		return []string{alter + " TYPE " + columnType(p.Type)} // Postgres's own cast is exact for each widening.

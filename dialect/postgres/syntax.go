@@ -78,6 +78,7 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
 
 func (s syntax) Apply(n *expr.Node, operands []string) string {
+	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
 	case expr.Now:
 		if s.inBlock {

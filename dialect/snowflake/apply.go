@@ -87,6 +87,7 @@ func (s *session) run(ctx context.Context, b block, named func(query string)) (e
 		// The block may have committed, so this must not pass for a failure.
 		return entry, txn.Transient(txn.Unknown, errors.New("the block's reply is not the JSON that it returns"))
 	}
+	//exhaustive:ignore // The gate's refusals are in refusal.
 	switch o.Ending {
 	case committed:
 		entry = b.entry

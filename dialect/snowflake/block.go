@@ -70,6 +70,7 @@ const (
 
 // refusal is the error for an ending that the gate gave, or nil.
 func (e ending) refusal(dataset *catalog.Dataset) error {
+	//exhaustive:ignore // The others are not refusals.
 	switch e {
 	case stale:
 		return txn.Transient(txn.Conflict, errors.New("the session cannot yet see the dataset's last commit, or rows have been removed from its ledger"))

@@ -57,6 +57,7 @@ func ownTables(dataset *catalog.Dataset) []string {
 // renderChange gives statements that can stop anywhere: the next inspection finds what is left to do.
 func renderChange(c migrate.Change, last migrate.Shape) []string {
 	table := sqlgen.Table(c.Table)
+	//exhaustive:ignore // Adding and requiring a column follow.
 	switch c.Kind {
 	case migrate.CreateTable:
 		return []string{createTable(c)}

@@ -96,6 +96,7 @@ func fromPlainText(sql string, t value.Type) string {
 var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
 
 func (s syntax) Apply(n *expr.Node, operands []string) string {
+	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
 	case expr.Now:
 		if s.inBlock {

@@ -44,6 +44,7 @@ func (w Writer) Counts(changes string) string {
 		"        FROM %s AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)", key, candidates))
 	for index, guard := range w.Guards {
 		place := fmt.Sprintf("'%d 0 0 '", index)
+		//exhaustive:ignore // Guards on single rows are in violations.
 		switch guard.Check {
 		case planner.NoRows:
 			violation.add(isEmpty, place)

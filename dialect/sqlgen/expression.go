@@ -16,6 +16,7 @@ type expressions struct {
 }
 
 func (e expressions) sql(n *expr.Node) string {
+	//exhaustive:ignore // The others need their operands rendered first.
 	switch n.Op {
 	case expr.Literal:
 		return e.syntax.Literal(n.Type, n.Value)
@@ -29,6 +30,7 @@ func (e expressions) sql(n *expr.Node) string {
 		return "(NOT " + e.condition(n.Operands[0]) + ")"
 	}
 	operands := e.operands(n)
+	//exhaustive:ignore // The others differ by engine.
 	switch n.Op {
 	case expr.If:
 		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", operands[0], operands[1], operands[2])
@@ -86,6 +88,7 @@ func (e expressions) comparison(n *expr.Node, operator string, operands []string
 
 // condition renders a boolean in which null counts as false.
 func (e expressions) condition(n *expr.Node) string {
+	//exhaustive:ignore // The others may give null.
 	switch n.Op {
 	case expr.IsNull, expr.Equal, expr.Less, expr.LessOrEqual, expr.And, expr.Or, expr.Not:
 		return e.sql(n)

@@ -28,6 +28,7 @@ func (w Writer) rowAction() string {
 }
 
 func (w Writer) condition(c planner.Condition) string {
+	//exhaustive:ignore // The default is Differs.
 	switch c {
 	case planner.Marked:
 		return "s._marked"

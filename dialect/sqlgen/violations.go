@@ -31,6 +31,7 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 	if at >= len(w.Key) {
 		isNull += " AND NOT s._marked"
 	}
+	//exhaustive:ignore // The others are checked in another CTE.
 	switch guard.Check {
 	case planner.ValueCastFailure:
 		if mayFailCast[guard.Subject] {
