@@ -1,4 +1,4 @@
-package dialect
+package sqlgen
 
 import (
 	"fmt"
@@ -9,13 +9,14 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// expressions spells expression trees over one row.
+// expressions renders expression trees over one row.
 type expressions struct {
 	syntax   Syntax
 	property func(*expr.Node) string
 }
 
 func (e expressions) sql(n *expr.Node) string {
+	//exhaustive:ignore // The others need their operands rendered first.
 	switch n.Op {
 	case expr.Literal:
 		return e.syntax.Literal(n.Type, n.Value)
@@ -29,6 +30,7 @@ func (e expressions) sql(n *expr.Node) string {
 		return "(NOT " + e.condition(n.Operands[0]) + ")"
 	}
 	operands := e.operands(n)
+	//exhaustive:ignore // The others differ by engine.
 	switch n.Op {
 	case expr.If:
 		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", operands[0], operands[1], operands[2])
@@ -84,8 +86,9 @@ func (e expressions) comparison(n *expr.Node, operator string, operands []string
 	return "(" + sql + ")"
 }
 
-// condition spells a boolean in which null counts as false.
+// condition renders a boolean in which null counts as false.
 func (e expressions) condition(n *expr.Node) string {
+	//exhaustive:ignore // The others may give null.
 	switch n.Op {
 	case expr.IsNull, expr.Equal, expr.Less, expr.LessOrEqual, expr.And, expr.Or, expr.Not:
 		return e.sql(n)
