@@ -42,7 +42,7 @@ func (in *Input) read(a Action, dataset *catalog.Dataset, facts Facts) error {
 	if i := fields.FirstMissing(found); i >= 0 {
 		wanted := fields[i].Source
 		if relation.Schema == nil && !fields[i].Mapped {
-			wanted = dataset.Naming.Spell(wanted)
+			wanted = dataset.Naming.Render(wanted)
 		}
 		return columnNotFound(relation, "has no column "+txn.Quote(wanted), columns).InColumn(fields[i].Name)
 	}
@@ -59,7 +59,7 @@ func columnNotFound(source Relation, lack string, has []Column) *txn.Error {
 
 // tableColumn expects the dataset's naming strategy, and takes a mapped name as written or as the engine folds it.
 func tableColumn(columns []Column, dataset *catalog.Dataset, f Field) *Column {
-	names, wanted := namesOf(columns), []string{dataset.Naming.Spell(f.Source)}
+	names, wanted := namesOf(columns), []string{dataset.Naming.Render(f.Source)}
 	if f.Mapped {
 		wanted = []string{strings.Trim(f.Source, `"`), dataset.Location.Engine.Fold(f.Source), wanted[0]}
 	}

@@ -152,5 +152,5 @@ func createView(name, query string) []string {
 // transactionIndex lets a composite location find one transaction's history. Other datasets are spared its cost.
 func transactionIndex(s *catalog.Schema) string {
 	name := fmt.Sprintf("_depot_by_transaction_%x", uint64(lockKey("index", s.History.Name)))
-	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", name, sqlgen.Table(*s.History), sqlgen.Name(s.Dataset.Naming.Spell(catalog.Transaction)))
+	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", name, sqlgen.Table(*s.History), sqlgen.Name(s.Dataset.Naming.Render(catalog.Transaction)))
 }

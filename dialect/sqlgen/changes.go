@@ -294,7 +294,7 @@ func (w Writer) lastInHistory() string {
 
 func (w Writer) table() string { return Table(w.Target.Table) }
 
-func (w Writer) system(name string) string { return Name(w.Target.Schema.Dataset.Naming.Spell(name)) }
+func (w Writer) system(name string) string { return Name(w.Target.Schema.Dataset.Naming.Render(name)) }
 
 // SameKey matches the target to the rows that have the alias.
 func (w Writer) SameKey(alias string) string {

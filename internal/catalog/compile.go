@@ -121,7 +121,7 @@ func (c *compiler) properties(s *Schema, spec SchemaSpec, at yamldoc.Place) erro
 	}
 	fields, err := c.fields(spec.Properties, at.Key("properties"), nil)
 	for _, field := range fields {
-		property := &Property{Field: field, Column: c.dataset.Naming.Spell(field.Name)}
+		property := &Property{Field: field, Column: c.dataset.Naming.Render(field.Name)}
 		if field.Required {
 			property.Fill = field.Default
 		}
@@ -249,7 +249,7 @@ func (d *Dataset) mirror() {
 		s := &Schema{Name: original.Name, Kind: Object, Dataset: d.Secondary}
 		s.addSystem(true)
 		for _, p := range original.Properties {
-			s.Properties = append(s.Properties, &Property{Field: value.Field{Name: p.Name, Type: p.Type}, Column: d.Secondary.Naming.Spell(p.Name), Fill: p.Fill})
+			s.Properties = append(s.Properties, &Property{Field: value.Field{Name: p.Name, Type: p.Type}, Column: d.Secondary.Naming.Render(p.Name), Fill: p.Fill})
 		}
 		d.Secondary.add(s)
 	}

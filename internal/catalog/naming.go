@@ -24,8 +24,8 @@ var Namings = []Naming{LowerSnake, UpperSnake, AsSpecified}
 // UnmarshalText ignores case.
 func (n *Naming) UnmarshalText(text []byte) error { return txn.OneOf(n, string(text), Namings) }
 
-// Spell is a property's name as a column: imageURLPath is image_url_path in LOWER_SNAKE.
-func (n Naming) Spell(name string) string {
+// Render is a property's name as a column: imageURLPath is image_url_path in LOWER_SNAKE.
+func (n Naming) Render(name string) string {
 	switch n {
 	case LowerSnake:
 		return strings.ToLower(snake(name))
@@ -37,7 +37,7 @@ func (n Naming) Spell(name string) string {
 }
 
 // qualified renders a dotted name as one identifier.
-func (n Naming) qualified(name string) string { return n.Spell(strings.ReplaceAll(name, ".", "_")) }
+func (n Naming) qualified(name string) string { return n.Render(strings.ReplaceAll(name, ".", "_")) }
 
 func snake(name string) string {
 	var out strings.Builder

@@ -21,7 +21,7 @@ func TestSpell(t *testing.T) {
 		"customerId": "customer_id", "imageURLPath": "image_url_path", "line1": "line1", "line1Text": "line1_text", "URL": "url",
 		"Customer ID": "customer_id", "already_snake": "already_snake", "e-mail": "e_mail", "überÄrger": "über_ärger", "名前": "名前",
 	} {
-		if lower, upper := LowerSnake.Spell(name), UpperSnake.Spell(name); lower != want || upper != strings.ToUpper(want) || AsSpecified.Spell(name) != name {
+		if lower, upper := LowerSnake.Render(name), UpperSnake.Render(name); lower != want || upper != strings.ToUpper(want) || AsSpecified.Render(name) != name {
 			t.Errorf("%s is %s and %s, want %s", name, lower, upper, want)
 		}
 	}
@@ -32,8 +32,8 @@ func TestColumnsStillMatchTheirProperties(t *testing.T) {
 	random := seed.Rand(t, 2)
 	for range 5000 {
 		name := randomText(random, 10, "a", "b", "X", "Y", "1", "_", "-", " ", "é", "É", "名")
-		lower, upper := LowerSnake.Spell(name), UpperSnake.Spell(name)
-		if !SameName(name, lower) || !SameName(name, upper) || LowerSnake.Spell(lower) != lower || strings.ToLower(upper) != lower {
+		lower, upper := LowerSnake.Render(name), UpperSnake.Render(name)
+		if !SameName(name, lower) || !SameName(name, upper) || LowerSnake.Render(lower) != lower || strings.ToLower(upper) != lower {
 			t.Fatalf("%q is %q and %q", name, lower, upper)
 		}
 	}

@@ -121,5 +121,5 @@ func (s *Schema) Content() []*Property {
 }
 
 func (s *Schema) systemColumn(name string, kind value.Kind) *Property {
-	return &Property{Field: value.Field{Name: name, Type: value.Of(kind), Required: true}, Column: s.Dataset.Naming.Spell(name)}
+	return &Property{Field: value.Field{Name: name, Type: value.Of(kind), Required: true}, Column: s.Dataset.Naming.Render(name)}
 }

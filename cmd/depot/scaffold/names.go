@@ -17,7 +17,7 @@ const longestName = 50
 var word = regexp.MustCompile(`[\pL\pN]+`)
 
 // words splits Customer ID, customer_id and customerId alike.
-func words(name string) []string { return word.FindAllString(catalog.LowerSnake.Spell(name), -1) }
+func words(name string) []string { return word.FindAllString(catalog.LowerSnake.Render(name), -1) }
 
 func capitalised(words []string) string {
 	var name strings.Builder

@@ -51,7 +51,7 @@ type Files struct {
 
 // Write writes the config, and the package and the request beside it: all three or none, and over no file.
 func (p *Project) Write(configPath string) (files Files, err error) {
-	folder, pkg := filepath.Dir(configPath), "schemas/"+catalog.LowerSnake.Spell(p.Schema)+".yaml"
+	folder, pkg := filepath.Dir(configPath), "schemas/"+catalog.LowerSnake.Render(p.Schema)+".yaml"
 	files = Files{configPath, filepath.Join(folder, pkg), filepath.Join(folder, "request.json")}
 	p.action.Target = p.Schema
 	request, err := json.Marshal(txn.Request{Dataset: txn.DatasetRef{ID: p.Dataset}, Actions: []txn.Action{p.action}, IncludeActionResults: true},

@@ -39,7 +39,7 @@ func FromTable(ctx context.Context, engine *postgres.Engine, table string, sampl
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(columns, func(c planner.Column) bool { return catalog.LowerSnake.Spell(c.Name) != c.Name }) {
+	if slices.ContainsFunc(columns, func(c planner.Column) bool { return catalog.LowerSnake.Render(c.Name) != c.Name }) {
 		p.naming = catalog.AsSpecified
 	}
 	for _, column := range columns {
@@ -90,7 +90,7 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 
 // propertyOf is in camel case wherever the naming strategy gives the column back.
 func (p *Project) propertyOf(column string) string {
-	if camel := camelCase(words(column)); p.naming != catalog.AsSpecified && catalog.LowerSnake.Spell(camel) == column {
+	if camel := camelCase(words(column)); p.naming != catalog.AsSpecified && catalog.LowerSnake.Render(camel) == column {
 		return camel
 	}
 	return column
