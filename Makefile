@@ -28,14 +28,14 @@ soak-short: ## The same, with each kind of fault once
 bench: ## Measure Depot beside hand-written SQL, pgloader and pgbench
 	go run ./cmd/bench
 
-test-snowflake: ## Run the tests that need the Snowflake stand-in, which plain go test skips
+test-snowflake: ## Run the tests that need the Snowflake emulator, which plain go test skips
 	$(MAKE) -C dialect/snowflake test
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...
 	golangci-lint run
 
-lint-snowflake: ## Run ruff and mypy on the Snowflake stand-in
+lint-snowflake: ## Run ruff and mypy on the Snowflake emulator
 	$(MAKE) -C dialect/snowflake lint
 
 deploy-check: ## Check the CDK package, the Helm chart, the Compose stack, the alerts and the dashboard

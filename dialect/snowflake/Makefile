@@ -1,4 +1,4 @@
-# `make test` runs every Go test that needs the Snowflake stand-in. It needs Go and micromamba on the PATH,
+# `make test` runs every Go test that needs the Snowflake emulator. It needs Go and micromamba on the PATH,
 # and installs the rest into ../../.tools. With DEPOT_SNOWFLAKE_DSN set, the tests use that account where they can.
 
 ROOT  := $(abspath ../..)
@@ -7,7 +7,7 @@ CONDA := $(TOOLS)/conda-meta/history
 
 export DEPOT_SNOWFLAKE_PYTHON := $(TOOLS)/bin/python
 
-# The packages whose tests import the stand-in.
+# The packages whose tests import the emulator.
 USERS = $(shell cd $(ROOT) && go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/snowflaketest/ {print $$1}')
 
 .PHONY: test lint tools golden

@@ -20,7 +20,7 @@ const (
 )
 
 func TestCommitWhoseReplyAndSessionAreLostTakesEffectOnce(t *testing.T) {
-	server := snowflaketest.StandIn(t)
+	server := snowflaketest.Emulator(t)
 	f := deployed(t, server.Executor(), visits)
 	server.LoseReply(endingSessions(server))
 	result := f.run(oneVisit)

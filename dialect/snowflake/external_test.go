@@ -13,7 +13,7 @@ import (
 
 // staged is a dataset whose stage reads s3://files/big/. A real account could not reach the files.
 func staged(t *testing.T, schemas string) *fixture {
-	f := deployed(t, snowflaketest.StandIn(t).Executor(), schemas)
+	f := deployed(t, snowflaketest.Emulator(t).Executor(), schemas)
 	s3 := httptest.NewServer(http.FileServer(http.Dir(f.folder)))
 	t.Cleanup(s3.Close)
 	f.sql(fmt.Sprintf("CREATE STAGE PUBLIC.BIG URL = 's3://files/big/' ENDPOINT = '%s'", s3.Listener.Addr()))

@@ -35,7 +35,7 @@ func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowf
 
 // Golden drops a database with a fixed name, so it stays off real accounts.
 func TestGoldenSQL(t *testing.T) {
-	enginetest.Golden(t, backend(snowflaketest.StandIn(t).Executor(), 0))
+	enginetest.Golden(t, backend(snowflaketest.Emulator(t).Executor(), 0))
 }
 
 func TestSuite(t *testing.T) {

@@ -1,7 +1,7 @@
 // Package snowflaketest gives tests a Snowflake to run on.
 //
-// Server speaks the wire protocol to the real driver, and needs only Go. Behind it, the stand-in executes the SQL with
-// sqlglot and DuckDB, which `make -C dialect/snowflake tools` installs. A package that uses the stand-in needs
+// Server speaks the wire protocol to the real driver, and needs only Go. Behind it, the emulator executes the SQL with
+// sqlglot and DuckDB, which `make -C dialect/snowflake tools` installs. A package that uses the emulator needs
 //
 //	func TestMain(m *testing.M) { harness.Main(m) }
 package snowflaketest
@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// pythonVariable names a Python that has the stand-in's libraries.
+	// pythonVariable names a Python that has the emulator's libraries.
 	pythonVariable = "DEPOT_SNOWFLAKE_PYTHON"
 	// dsnVariable names a real account, on which tests create and drop databases.
 	dsnVariable = "DEPOT_SNOWFLAKE_DSN"
 )
 
 var shared = harness.Shared(func() (*Server, func() error, error) {
-	backend, err := startStandIn(os.Getenv(pythonVariable))
+	backend, err := startEmulator(os.Getenv(pythonVariable))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -33,21 +33,21 @@ var shared = harness.Shared(func() (*Server, func() error, error) {
 	}, nil
 })
 
-// Executor reaches the account in DEPOT_SNOWFLAKE_DSN or, without one, the stand-in. Tests share either, so each
+// Executor reaches the account in DEPOT_SNOWFLAKE_DSN or, without one, the emulator. Tests share either, so each
 // needs databases of its own.
 func Executor(t testing.TB) *catalog.Executor {
 	t.Helper()
 	if dsn := os.Getenv(dsnVariable); dsn != "" {
 		return &catalog.Executor{Name: "flake", Type: catalog.Snowflake, DSN: catalog.Secret(dsn)}
 	}
-	return StandIn(t).Executor()
+	return Emulator(t).Executor()
 }
 
-// StandIn is the server that this test binary shares. Without its Python the test is skipped or, in CI, fails.
-func StandIn(t testing.TB) *Server {
+// Emulator is the server that this test binary shares. Without its Python the test is skipped or, in CI, fails.
+func Emulator(t testing.TB) *Server {
 	t.Helper()
 	if os.Getenv(pythonVariable) == "" {
-		harness.Missing(t, "the Snowflake stand-in needs "+pythonVariable+": run make test-snowflake")
+		harness.Missing(t, "the Snowflake emulator needs "+pythonVariable+": run make test-snowflake")
 	}
 	return shared(t)
 }

@@ -23,7 +23,7 @@ def syntax(what: str) -> SqlError:
 
 
 def unknown(what: str) -> SqlError:
-    return SqlError(2, "0A000", f"The stand-in does not know {what}")
+    return SqlError(2, "0A000", f"The emulator does not know {what}")
 
 
 def missing(kind: str, name: str) -> SqlError:

@@ -133,7 +133,7 @@ def _format(text: str, model: str) -> str:
             return f"{seconds}.{fraction:0<9}"
         case 'YYYY-MM-DD"T"HH24:MI:SS.FF6':
             return f"{day}T{seconds}.{fraction:0<6}"
-    raise ValueError(f"the stand-in does not know the format {model}")
+    raise ValueError(f"the emulator does not know the format {model}")
 
 
 _PYTHON: dict[str, Callable[..., str | None]] = {

@@ -16,7 +16,7 @@ from .tokens import Cursor
 
 _PUT = re.compile(r"PUT '?file://\S+ (?P<stage>'.*'|@\S+) overwrite=true AUTO_COMPRESS=FALSE")
 _WHOLE_ROW = "( SELECT $ 1 , METADATA$FILENAME , METADATA$FILE_ROW_NUMBER FROM"
-# Without these, Snowflake reads a file in ways that the stand-in does not follow.
+# Without these, Snowflake reads a file in ways that the emulator does not follow.
 _FORMATS = {
     "JSON": {"STRIP_OUTER_ARRAY": "TRUE", "COMPRESSION": "AUTO", "NULL_IF": ""},
     "PARQUET": {"USE_LOGICAL_TYPE": "TRUE", "USE_VECTORIZED_SCANNER": "TRUE", "BINARY_AS_TEXT": "FALSE", "NULL_IF": ""},

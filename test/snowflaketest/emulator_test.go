@@ -13,7 +13,7 @@ import (
 	"github.com/depot/depot/test/snowflaketest"
 )
 
-// These tests state what the stand-in takes Snowflake to do. With a real account they check those beliefs.
+// These tests state what the emulator takes Snowflake to do. With a real account they check those beliefs.
 
 func TestMain(m *testing.M) {
 	_ = gosnowflake.GetLogger().SetLogLevel("OFF")
