@@ -2,10 +2,6 @@ package snowflake
 
 import (
 	"cmp"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -28,13 +24,18 @@ var parameters = map[string]string{
 	"ABORT_DETACHED_QUERY":           "true", // or a dead worker's block runs on
 	"AUTOCOMMIT":                     "true",
 	"CLIENT_TELEMETRY_ENABLED":       "false",
+	"DEFAULT_NULL_ORDERING":          "LAST",
 	"OPT_OUT_ERROR_LOGGING":          "true", // or a table that logs errors skips bad rows
 	"QUOTED_IDENTIFIERS_IGNORE_CASE": "false",
+	"ROWS_PER_RESULTSET":             "0",    // or a result is cut short without an error
+	"STRICT_JSON_OUTPUT":             "true", // or NaN and undefined appear in JSON
 	"TIMEZONE":                       "UTC",
 	"DATE_INPUT_FORMAT":              "AUTO",
 	"TIME_INPUT_FORMAT":              "AUTO",
 	"TIMESTAMP_INPUT_FORMAT":         "AUTO",
-	// These are how a time inside a VARIANT becomes text.
+	// These are how bytes or a time inside a VARIANT become text.
+	"BINARY_OUTPUT_FORMAT":        "HEX",
+	"TIME_OUTPUT_FORMAT":          "HH24:MI:SS.FF9",
 	"DATE_OUTPUT_FORMAT":          "YYYY-MM-DD",
 	"TIMESTAMP_NTZ_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF9",
 	"TIMESTAMP_LTZ_OUTPUT_FORMAT": zonedFormat,
@@ -94,23 +95,6 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 		}
 	}
 	return config, nil
-}
-
-func privateKey(executor *catalog.Executor) (key *rsa.PrivateKey, err error) {
-	text := []byte(executor.PrivateKey)
-	if executor.PrivateKeyFile != "" {
-		text, err = os.ReadFile(executor.PrivateKeyFile)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if block, _ := pem.Decode(text); block != nil {
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if key, ok := parsed.(*rsa.PrivateKey); ok {
-			return key, nil
-		}
-	}
-	return nil, errors.New("it is not an unencrypted RSA key in PKCS #8 PEM: convert it with openssl pkcs8 -topk8 -nocrypt")
 }
 
 // withTag is the config for a session whose every statement carries the tag.

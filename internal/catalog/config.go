@@ -73,6 +73,8 @@ type Executor struct {
 	PrivateKeyFile string `json:"privateKeyFile,omitzero"`
 	// PrivateKey is the same as PEM text.
 	PrivateKey Secret `json:"privateKey,omitzero"`
+	// PrivateKeyPassphrase decrypts either.
+	PrivateKeyPassphrase Secret `json:"privateKeyPassphrase,omitzero"`
 	// Token is a programmatic access token.
 	Token Secret `json:"token,omitzero"`
 	// WorkloadIdentity is the provider that vouches for the worker, such as AWS.

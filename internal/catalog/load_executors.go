@@ -29,12 +29,14 @@ func (e *Executor) problem() string {
 		return "needs a type: postgres or snowflake"
 	case e.Type == Postgres && e.DSN == "":
 		return "needs a dsn"
-	case e.Type == Postgres && credentials+countSet(e.Account, e.User, e.Role, e.Warehouse) > 0:
+	case e.Type == Postgres && credentials+countSet(e.Account, e.User, e.Role, e.Warehouse, string(e.PrivateKeyPassphrase)) > 0:
 		return "takes only dsn, password and iamAuth; the other keys are Snowflake's"
 	case e.Type == Postgres:
 		return ""
 	case e.Password != "" || e.IAMAuth:
 		return "takes no password or iamAuth: use privateKeyFile, privateKey, token or workloadIdentity"
+	case e.PrivateKeyPassphrase != "" && e.PrivateKeyFile == "" && e.PrivateKey == "":
+		return "has a privateKeyPassphrase, and so needs privateKeyFile or privateKey"
 	case e.DSN == "" && (e.Account == "" || e.User == "" && e.WorkloadIdentity == ""):
 		return "needs an account and a user"
 	case credentials > 1 || e.DSN == "" && credentials == 0:

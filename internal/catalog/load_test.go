@@ -92,6 +92,7 @@ func TestConfigMistakes(t *testing.T) {
 		{edited(" {type: postgres, dsn: x}", ""), 2, "main needs a type"},
 		{edited("dsn: x", "dsn: x, user: u"), 2, "the other keys are Snowflake's"},
 		{edited("key.p8", "k, token: t"), 4, "exactly one of"},
+		{edited("privateKeyFile", "privateKeyPassphrase: p, token"), 4, "needs privateKeyFile or privateKey"},
 		{edited("privateKeyFile", "password"), 4, "takes no password"},
 		{edited("executor: main", "executor: mian"), 6, `did you mean "main"?`},
 		{edited("executor: main", "executor: flake"), 6, "is for snowflake, and the location is postgres"},
