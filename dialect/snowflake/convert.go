@@ -35,7 +35,8 @@ func (s syntax) Convert(sql string, from, to value.Type) (converted string, canF
 		if to.Kind == value.Binary {
 			converted = "COALESCE(AS_BINARY(" + sql + "), " + converted + ")"
 		}
-		return converted, true
+		float, _ := s.Convert("AS_DOUBLE("+sql+")", value.Of(value.Number), to)
+		return "CASE TYPEOF(" + sql + ") WHEN 'DOUBLE' THEN " + float + " ELSE " + converted + " END", true
 	case to.Kind.Textual():
 		return toText(sql, from, to)
 	case to.Kind.Numeric():
@@ -55,15 +56,10 @@ func (s syntax) Convert(sql string, from, to value.Type) (converted string, canF
 	return impossible(to)
 }
 
-// scalarText is the text of a VARIANT that is neither an object nor an array.
+// scalarText is the text of a VARIANT that is not an object, an array or a float.
 func scalarText(sql string) string {
-	return fmt.Sprintf("CASE TYPEOF(%[1]s) WHEN 'OBJECT' THEN NULL WHEN 'ARRAY' THEN NULL WHEN 'DOUBLE' THEN %[2]s "+
-		"WHEN 'BINARY' THEN TRY_HEX_DECODE_STRING(HEX_ENCODE(AS_BINARY(%[1]s))) ELSE CAST(%[1]s AS VARCHAR) END", sql, floatText("AS_DOUBLE("+sql+")"))
-}
-
-// floatText is null where the text would not read back as the same float.
-func floatText(sql string) string {
-	return when("TRY_TO_DOUBLE("+shortest(sql)+") = "+sql, shortest(sql))
+	return fmt.Sprintf("CASE TYPEOF(%[1]s) WHEN 'OBJECT' THEN NULL WHEN 'ARRAY' THEN NULL "+
+		"WHEN 'BINARY' THEN TRY_HEX_DECODE_STRING(HEX_ENCODE(AS_BINARY(%[1]s))) ELSE CAST(%[1]s AS VARCHAR) END", sql)
 }
 
 func toText(sql string, from, to value.Type) (_ string, canFail bool) {
@@ -101,7 +97,7 @@ func toNumeric(sql string, from, to value.Type) (string, bool) {
 	case from.Kind.Textual():
 		return exactDecimal(trimmed(sql), to), true
 	case from.Kind == value.Number:
-		return exactDecimal(floatText(sql), to), true
+		return floatToDecimal(sql, to), true
 	case to.Precision == 0:
 		return sql, false
 	case from.Precision > 0 && from.Scale <= to.Scale && from.Precision-from.Scale <= to.Precision-to.Scale:

@@ -111,7 +111,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		return "TRIM(" + operands[0] + `, ' \t\r\n')`
 	case expr.Text:
 		if n.Operands[0].Type.Kind == value.Decimal {
-			return shortest(operands[0]) // 1.50 and 1.5 must give one id
+			return decimalText(operands[0]) // 1.50 and 1.5 must give one id
 		}
 		return asText(operands[0], n.Operands[0].Type.Kind)
 	}
@@ -125,14 +125,11 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + left + " " + operators[n.Op] + " " + operands[1] + ")"
 }
 
-// shortest renders a number with no more digits than it needs. With no format, a float would lose all but ten.
-func shortest(sql string) string { return "TO_VARCHAR(" + sql + ", 'TM9')" }
-
-// asText renders a scalar as value.AppendText does, but for a float's exponent.
+// asText renders a scalar as value.AppendText does.
 func asText(sql string, kind value.Kind) string {
 	switch kind {
 	case value.Number:
-		return shortest(sql)
+		return floatText(sql)
 	case value.Date:
 		return "TO_VARCHAR(" + sql + ", 'YYYY-MM-DD')"
 	case value.Datetime:

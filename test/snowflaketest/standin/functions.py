@@ -48,7 +48,8 @@ MACROS = {
     "STRIP_NULL_VALUE": "(x) AS NULLIF(sf_typed(x, 'JSON'), 'null')::JSON",
     "TO_VARCHAR": "(x) AS "
     + _once(f"CASE typeof(v) WHEN 'DOUBLE' THEN py_float(v::VARCHAR) ELSE {_TEXT} END")
-    + ", (x, f) AS py_format(x::VARCHAR, f)",
+    + ", (x, f) AS "
+    + _once("CASE typeof(v) WHEN 'DOUBLE' THEN py_format_float(v::VARCHAR, f) ELSE py_format(v::VARCHAR, f) END"),
     "TRY_TO_DOUBLE": "(x) AS TRY_CAST(sf_typed(x, 'VARCHAR') AS DOUBLE)",
     "TRY_TO_TIME": "(x) AS TRY_CAST(sf_typed(x, 'VARCHAR') AS TIME)",
     "AS_DOUBLE": "(x) AS py_as(x, 'DOUBLE DECIMAL INTEGER')::DOUBLE",
@@ -67,6 +68,7 @@ MACROS = {
     "IFF": "(c, a, b) AS CASE WHEN c THEN a ELSE b END",
     "COLLATE": "(x, c) AS x",
     "DATEDIFF": "(u, a, b) AS date_diff(u, a, b)",
+    "DATEADD": "(u, n, x) AS CASE u WHEN 'SECOND' THEN x + to_seconds(n) ELSE error('Unknown part') END",
     "SYSDATE": "() AS date_trunc('millisecond', now()::TIMESTAMP)",
     "UUID_STRING": "() AS uuid()::VARCHAR",
 }
@@ -121,9 +123,21 @@ def _divide(kind: str, left: str, right: str) -> str:
     return format((Decimal(left) / Decimal(right)).quantize(places, ROUND_HALF_UP), "f")
 
 
+def _format_float(text: str, model: str) -> str:
+    number = Decimal(float(text))
+    if model == "TM9":  # The manual promises no exact digits, and zero for what is tiny.
+        return format(Decimal(f"{number:.15g}").normalize(), ".30f").rstrip("0").rstrip(".") if number.is_finite() else text
+    if not (fixed := re.fullmatch(r"FM0\.(0+)ee", model)):
+        raise ValueError(f"the emulator does not know the format {model}")
+    if not number.is_finite():
+        return "#" * len(model)
+    digits, _, exponent = f"{float(text):.{len(fixed[1])}e}".partition("e")
+    return f"{digits}e{int(exponent)}"
+
+
 def _format(text: str, model: str) -> str:
-    if model == "TM9":
-        return format(Decimal(text).normalize(), "f") if Decimal(text).is_finite() else text
+    if model == "TM9":  # It keeps the zeros that the scale has room for.
+        return format(Decimal(text), "f")
     day, _, time = text.rpartition(" ")
     seconds, _, fraction = time.partition(".")
     match model:
@@ -152,6 +166,7 @@ _PYTHON: dict[str, Callable[..., str | None]] = {
     "keys": _keys,
     "divide": _divide,
     "format": _format,
+    "format_float": _format_float,
     # Snowflake shows only ten digits of a float unless it is given a format.
     "float": lambda text: f"{float(text):.10g}".replace("nan", "NaN"),
     # DuckDB wants seconds before a zone, and no space.
