@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/snowflakedb/gosnowflake/v2"
 	"golang.org/x/sync/errgroup"
@@ -132,14 +133,17 @@ func (u *upload) finish() (string, error) {
 	}
 	table := u.table("INPUT", u.step)
 	var columns []definition
+	var elements []string
 	for _, column := range u.stored {
 		columns = append(columns, definition{column.Name, columnType(column.Type)})
+		elements = append(elements, "$1:"+column.Name+"::"+columnType(column.Type))
 	}
 	if _, err := u.send(u.ctx, createTemporary(table, columns)); err != nil {
 		return "", classify(err)
 	}
-	report, err := u.send(u.ctx, fmt.Sprintf("COPY INTO %s FROM %s\n%s\nMATCH_BY_COLUMN_NAME = CASE_SENSITIVE %s",
-		table, quote("@"+u.stage()+"/"+u.folder()), parquetFormat, everyRow))
+	// MATCH_BY_COLUMN_NAME would fail on an empty string.
+	report, err := u.send(u.ctx, fmt.Sprintf("COPY INTO %s FROM (SELECT %s FROM %s)\n%s\n%s",
+		table, strings.Join(elements, ", "), quote("@"+u.stage()+"/"+u.folder()), parquetFormat, everyRow))
 	if err != nil {
 		return "", classify(err)
 	}

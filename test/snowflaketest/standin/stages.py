@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import errors, variant
 from .account import Session
-from .catalog import Result, Stage, Table, literal, quoted
+from .catalog import Result, Stage, Table, Type, literal
 from .tokens import Cursor
 
 _PUT = re.compile(r"PUT '?file://\S+ (?P<stage>'.*'|@\S+) overwrite=true AUTO_COMPRESS=FALSE")
@@ -44,15 +44,13 @@ def copy(session: Session, cursor: Cursor) -> Result:
     table = session.get(Table, cursor.name())
     cursor.need("FROM")
     whole_rows = cursor.take(_WHOLE_ROW) or cursor.take(_WHOLE_ROW.replace("$ 1", "$1"))
+    elements = [] if whole_rows else _elements(cursor)
     stage, prefix = _locate(session, cursor.string())
-    if whole_rows:
-        cursor.need(")")
+    cursor.need(")")
     names = [prefix + item.string() for item in cursor.items()] if cursor.take("FILES =") else None
     if names and len(names) > 1000:
         raise errors.syntax("FILES takes at most 1000 names")
     kind = _file_format(cursor)
-    if not whole_rows:
-        cursor.need("MATCH_BY_COLUMN_NAME = CASE_SENSITIVE")
     cursor.need("ON_ERROR = ABORT_STATEMENT FORCE = TRUE")
     cursor.end()
 
@@ -65,14 +63,29 @@ def copy(session: Session, cursor: Cursor) -> Result:
             inserted = db.execute(f"INSERT INTO {stored} {source}", [rows])
         else:
             found = db.sql(f"FROM read_parquet({literal(str(path))})").columns
-            # A column that the file lacks is null, and no error.
-            columns = ", ".join(f'"{c.name}" AS {quoted(c.name)}' for c in table.columns if c.name in found)
-            inserted = db.execute(f"INSERT INTO {stored} BY NAME SELECT {columns} FROM read_parquet($1)", [str(path)])
+            # An element that the file lacks is null, and no error.
+            columns = ", ".join(f'CAST("{key}" AS {to.duckdb})' if key in found else "NULL" for key, to in elements)
+            inserted = db.execute(f"INSERT INTO {stored} SELECT {columns} FROM read_parquet($1)", [str(path)])
         count = str(inserted.fetchall()[0][0])
         loaded.append([name, "LOADED", count, count])
     if not loaded:
         return Result.of_text("status", [["Copy executed with 0 files processed."]])
     return Result.of_text("file,status,rows_parsed,rows_loaded", loaded)
+
+
+def _elements(cursor: Cursor) -> list[tuple[str, Type]]:
+    """The list of a transformation that casts elements of $1."""
+    if not cursor.take("( SELECT"):
+        raise errors.unknown("COPY without a transformation: MATCH_BY_COLUMN_NAME fails on an empty string in Parquet")
+    elements: list[tuple[str, Type]] = []
+    while not elements or cursor.take(","):
+        if not cursor.take("$1 :"):
+            cursor.need("$ 1 :")
+        key = cursor.next().text  # An element's name keeps its case.
+        cursor.need("::")
+        elements.append((key, Type.read(cursor)))
+    cursor.need("FROM")
+    return elements
 
 
 def _file_format(cursor: Cursor) -> str:
