@@ -26,7 +26,6 @@ const (
 	notFound            = 2003 // or not authorized: Snowflake does not say which
 	objectNotFound      = 2043
 	notAuthorized       = 3001
-	warehouseSuspended  = 90064
 	warehouseOverQuota  = 90073
 	deadlock            = 90232
 	remoteFileDenied    = 100089
@@ -86,7 +85,7 @@ func classify(err error) error {
 		return txn.Transient(txn.DatabaseDown, unsigned{err})
 	case hasCode(err, internalError), hasState(err, internalState), refusal.Number >= firstIncidentNumber && refusal.Number < firstLoginNumber:
 		return txn.Transient(txn.Unknown, withoutData(refusal))
-	case refusal.Number >= firstDriverNumber, hasState(err, connectionException), hasCode(err, warehouseSuspended, warehouseOverQuota):
+	case refusal.Number >= firstDriverNumber, hasState(err, connectionException), hasCode(err, warehouseOverQuota):
 		return txn.Transient(txn.DatabaseDown, unsigned{err})
 	case hasCode(err, noWarehouse):
 		return errNoWarehouse
