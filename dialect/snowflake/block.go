@@ -61,6 +61,7 @@ const (
 	violated  ending = "violated" // a step found something wrong
 	// The gate gives the rest.
 	stale       ending = "stale"
+	deploying   ending = "deploying"
 	superseded  ending = "superseded"
 	notDeployed ending = "not deployed"
 	replayed    ending = "replayed"
@@ -74,6 +75,8 @@ func (e ending) refusal(dataset *catalog.Dataset) error {
 	switch e {
 	case stale:
 		return txn.Transient(txn.Conflict, errors.New("the session cannot yet see the dataset's last commit, or rows have been removed from its ledger"))
+	case deploying:
+		return txn.Transient(txn.Busy, errors.New("the dataset is being deployed, or a deploy stopped half way and has to be run again"))
 	case superseded:
 		return dialect.ErrSuperseded
 	case notDeployed:
@@ -130,6 +133,7 @@ func (b block) gate() string {
 	gate, ledger := own(b.dataset, gateTable), own(b.dataset, ledgerTable)
 	arms := []string{
 		arm("g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "+ledger+")", stale),
+		arm("g.FINGERPRINT LIKE "+quote(deployingPrefix+"%"), deploying),
 		supersededArm(b.dataset),
 	}
 	if b.job == nil || !b.job.SkipReplayCheck {

@@ -55,7 +55,8 @@ func ownTables(dataset *catalog.Dataset) []string {
 }
 
 // renderChange gives statements that can stop anywhere: the next inspection finds what is left to do.
-func renderChange(c migrate.Change, last migrate.Shape) []string {
+// It leaves SET NOT NULL to requireColumn.
+func renderChange(c migrate.Change, found inspection) []string {
 	table := sqlgen.Table(c.Table)
 	//exhaustive:ignore // Adding and requiring a column follow.
 	switch c.Kind {
@@ -70,9 +71,13 @@ func renderChange(c migrate.Change, last migrate.Shape) []string {
 	case migrate.DropView:
 		return []string{"DROP VIEW IF EXISTS " + table}
 	case migrate.PutView:
-		return []string{"CREATE OR REPLACE VIEW " + table + " COPY GRANTS AS\n" + sqlgen.UserSQL(syntax{}, c.Schema, nil)}
+		create := "CREATE VIEW " + table // With COPY GRANTS it would get no future grants.
+		if found.Tables[c.Table].IsView {
+			create = "CREATE OR REPLACE VIEW " + table + " COPY GRANTS"
+		}
+		return []string{create + " AS\n" + sqlgen.UserSQL(syntax{}, c.Schema, nil)}
 	case migrate.WidenColumn:
-		return widen(c)
+		return widen(c, found.comments[tableColumn{c.Table, c.Property.Column}])
 	case migrate.RelaxColumn:
 		return []string{alterColumn(c, "DROP NOT NULL")}
 	}
@@ -82,13 +87,29 @@ func renderChange(c migrate.Change, last migrate.Shape) []string {
 	if c.Kind == migrate.AddColumn {
 		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
 	}
-	if fillsDefault(c, last) {
+	if fillsDefault(c, found.Shape) {
 		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Default)))
 	}
-	if p.Required && !c.OnHistory() {
-		statements = append(statements, alterColumn(c, "SET NOT NULL"))
-	}
 	return statements
+}
+
+// requireColumn gives the SET NOT NULL that ends a change, if any does. Snowflake refuses it for a VARIANT in a table
+// that has rows, so there only Depot's own check keeps nulls out.
+func requireColumn(c migrate.Change) []string {
+	nullable := c.Kind == migrate.AddColumn || c.Kind == migrate.RequireColumn || replacesColumn(c) && c.From.NotNull
+	if !nullable || !c.Property.Required || c.OnHistory() || c.Property.Type.Kind.Structured() {
+		return nil
+	}
+	return []string{alterColumn(c, "SET NOT NULL")}
+}
+
+// staysNullable is true of a change that an earlier deployment made as far as requireColumn can.
+func staysNullable(c migrate.Change, last migrate.Shape) bool {
+	if c.Kind != migrate.RequireColumn || !c.Property.Type.Kind.Structured() {
+		return false
+	}
+	was, _ := deployedAs(last, c.Schema, c.Property)
+	return was.Required
 }
 
 // fillsDefault is true of a required property that has a default and is new, though a deploy that stopped may have added its column.
@@ -109,24 +130,27 @@ func alterColumn(c migrate.Change, action string) string {
 	return "ALTER TABLE " + sqlgen.Table(c.Table) + " ALTER COLUMN " + sqlgen.Name(c.Property.Column) + " " + action
 }
 
-// widen replaces the column, unless it only gains digits before the point, which is all that Snowflake does in place.
-func widen(c migrate.Change) []string {
+// replacesColumn is true of a widening that does more than add digits before the point, which is all that Snowflake does in place.
+func replacesColumn(c migrate.Change) bool {
+	if c.Kind != migrate.WidenColumn {
+		return false
+	}
 	from, to := c.From.Type, c.Property.Type
-	if from.Kind.Numeric() && to.Kind.Numeric() && from.Scale == to.Scale {
+	return !from.Kind.Numeric() || !to.Kind.Numeric() || from.Scale != to.Scale
+}
+
+func widen(c migrate.Change, comment string) []string {
+	from, to := c.From.Type, c.Property.Type
+	if !replacesColumn(c) {
 		return []string{alterColumn(c, "SET DATA TYPE "+columnType(to))}
 	}
 	table, wider := sqlgen.Table(c.Table), sqlgen.Name(widerPrefix+c.Property.Column)
 	converted, _ := syntax{}.Convert(sqlgen.Name(c.Property.Column), from, to)
-	statements := []string{
-		"ALTER TABLE " + table + " ADD COLUMN " + wider + " " + columnType(to),
-		"UPDATE " + table + " SET " + wider + " = " + converted,
-		dropColumn(c.Table, c.Property.Column),
-		renameWider(c.Table, c.Property.Column),
+	statements := []string{"ALTER TABLE " + table + " ADD COLUMN " + wider + " " + columnType(to)}
+	if comment != "" {
+		statements = append(statements, "ALTER TABLE "+table+" ALTER COLUMN "+wider+" COMMENT "+quote(comment))
 	}
-	if c.From.NotNull {
-		statements = append(statements, alterColumn(c, "SET NOT NULL"))
-	}
-	return statements
+	return append(statements, "UPDATE "+table+" SET "+wider+" = "+converted, dropColumn(c.Table, c.Property.Column), renameWider(c.Table, c.Property.Column))
 }
 
 func dropColumn(table catalog.TableName, column string) string {

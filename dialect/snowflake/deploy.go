@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -15,12 +16,17 @@ import (
 	"github.com/depot/depot/planner/migrate"
 )
 
+// deployingPrefix starts the gate's FINGERPRINT while a deploy has the lease. No package has such a fingerprint, so no writer gets in.
+const deployingPrefix = "deploying "
+
 // migration is what brings the database to the package.
 type migration struct {
 	inspection
 	// setup makes Depot's own tables. It is safe to run twice at once, as it must be: there is no gate yet.
 	setup      []string
 	statements []statement
+	// constraints come after every check, because the old package may not fit them.
+	constraints []statement
 }
 
 // statement is DDL, with the change that calls for it if there is one.
@@ -30,11 +36,12 @@ type statement struct {
 }
 
 func (m migration) deployment() dialect.Deployment {
-	return dialect.Deployment{Number: m.Number(), Statements: slices.Concat(m.setup, sqlgen.Each(m.statements, func(st statement) string { return st.sql }))}
+	changes := sqlgen.Each(slices.Concat(m.statements, m.constraints), func(st statement) string { return st.sql })
+	return dialect.Deployment{Number: m.Number(), Statements: slices.Concat(m.setup, changes)}
 }
 
 // Deploy implements dialect.Engine. DDL cannot be rolled back, so it refuses what it can before it changes anything,
-// and records the package only at the end. Since DDL also commits, a second session holds the gate meanwhile.
+// keeps writers out with a lease, and records the package only at the end.
 func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (_ dialect.Deployment, err error) {
 	s, err := e.connect(ctx, dataset.SQLName, "")
 	if err != nil {
@@ -43,50 +50,63 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 	defer s.close()
 	m, err := s.migration(ctx, dataset, options)
 	switch {
+	case options.DryRun && err == nil:
+		return m.deployment(), nil
+	case !options.DryRun && s.overlapsDeploy(ctx, dataset, m.inspection):
+		// The tables may have been changing, so what was found counts for nothing.
 	case err != nil:
 		return dialect.Deployment{}, classify(err)
-	case options.DryRun:
-		return m.deployment(), nil
-	case m.IsCurrent() && len(m.statements) == 0:
+	case m.IsCurrent() && len(m.statements)+len(m.constraints) == 0:
 		return m.deployment(), s.checkSQL(ctx, dataset.Schemas...)
 	}
 	setup := m.setup
-	// The session may be older than the database.
-	if err := s.exec(ctx, append(slices.Clip(setup), "USE DATABASE "+sqlgen.Name(dataset.SQLName))...); err != nil {
+	if err := s.exec(ctx, setup...); err != nil {
 		return dialect.Deployment{}, classify(err)
 	}
-	gate, err := e.connect(ctx, dataset.SQLName, "")
-	if err != nil {
-		return dialect.Deployment{}, err
+	l := newLease(dataset)
+	err = l.acquire(ctx, s)
+	if err == nil {
+		stop := l.keepAlive(ctx, s)
+		m, err = e.migrate(ctx, l, options)
+		stop()
 	}
-	defer gate.close()
-	m, err = s.migrate(ctx, gate, dataset, options)
+	if err != nil {
+		return dialect.Deployment{}, e.abandon(ctx, l, classify(err))
+	}
 	m.setup = setup
-	return m.deployment(), classify(err)
+	return m.deployment(), nil
 }
 
-// migrate locks the dataset in the gate session, and makes the changes in its own.
-func (s *session) migrate(ctx context.Context, gate *session, dataset *catalog.Dataset, options dialect.DeployOptions) (m migration, err error) {
-	if err := gate.exec(ctx, "BEGIN TRANSACTION", "UPDATE "+own(dataset, gateTable)+" SET TURN = TURN"); err != nil {
-		return m, err
+// overlapsDeploy reports whether another deploy had the lease at any time since the inspection began.
+func (s *session) overlapsDeploy(ctx context.Context, dataset *catalog.Dataset, found inspection) bool {
+	if !found.hasGate {
+		return false
 	}
-	// Another deploy, or a writer, may have had the lock first.
-	m, err = s.migration(ctx, dataset, options)
+	gate, err := s.gateFingerprint(ctx, dataset)
+	return err == nil && (gate != found.gate || strings.HasPrefix(gate, deployingPrefix))
+}
+
+// migrate signs in afresh, since only a new session is sure to see all that was committed before the lease.
+func (e *Engine) migrate(ctx context.Context, l lease, options dialect.DeployOptions) (m migration, err error) {
+	s, err := e.connect(ctx, l.dataset.SQLName, "")
 	if err != nil {
 		return m, err
 	}
-	if err := gate.checkLock(ctx, dataset, m.LastNumber); err != nil {
+	defer s.close()
+	m, err = s.migration(ctx, l.dataset, options)
+	if err != nil {
 		return m, err
 	}
-	for _, st := range m.statements {
-		if err := s.change(ctx, st); err != nil {
-			return m, err
-		}
-	}
-	if err := s.checkSQL(ctx, dataset.Schemas...); err != nil {
+	if err := s.change(ctx, l, m.statements); err != nil {
 		return m, err
 	}
-	return m, gate.record(ctx, dataset, m.inspection)
+	if err := s.checkSQL(ctx, l.dataset.Schemas...); err != nil {
+		return m, err
+	}
+	if err := s.change(ctx, l, m.constraints); err != nil {
+		return m, err
+	}
+	return m, s.record(ctx, l, m.inspection)
 }
 
 // migration looks at the database, lists the statements, and makes every check that does not need them to have run.
@@ -95,10 +115,11 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 	if err != nil {
 		return m, err
 	}
-	changes, err := migrate.Plan(dataset, m.Deployed, options.ForwardOnly)
+	changes, err := migrate.Plan(dataset, withStaleViews(dataset, m.Deployed), options.ForwardOnly)
 	if err != nil {
 		return m, err
 	}
+	changes = slices.DeleteFunc(changes, func(c migrate.Change) bool { return staysNullable(c, m.Shape) })
 	// IF NOT EXISTS does not spare a role the right to create, so what exists is left out.
 	if !m.hasDatabase {
 		m.setup = append(m.setup, "CREATE DATABASE IF NOT EXISTS "+sqlgen.Name(dataset.SQLName))
@@ -115,7 +136,10 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 			m.schemas[name] = true
 			m.add(nil, createSchema(dataset, name))
 		}
-		m.add(&change, renderChange(change, m.Shape)...)
+		m.add(&change, renderChange(change, m.inspection)...)
+		for _, sql := range requireColumn(change) {
+			m.constraints = append(m.constraints, statement{sql, &change})
+		}
 	}
 	return m, s.checkAhead(ctx, dataset, changes, m.inspection)
 }
@@ -126,45 +150,40 @@ func (m *migration) add(cause *migrate.Change, statements ...string) {
 	}
 }
 
-func (s *session) change(ctx context.Context, st statement) error {
-	if st.cause == nil {
-		return s.exec(ctx, st.sql)
-	}
-	if st.cause.Kind == migrate.PutView {
-		if err := s.checkSQL(ctx, st.cause.Schema); err != nil {
-			return err // The view that works stays.
+func (s *session) change(ctx context.Context, l lease, statements []statement) error {
+	for _, st := range statements {
+		c := st.cause
+		if c != nil && c.Kind == migrate.PutView {
+			if err := s.checkSQL(ctx, c.Schema); err != nil {
+				return err // The view that works stays.
+			}
+		}
+		err := classify(l.change(ctx, s, st.sql))
+		_, refused := errors.AsType[*txn.Error](err)
+		switch {
+		case err == nil:
+		case c == nil:
+			return err
+		case !refused && replacesColumn(*c) && st.sql == dropColumn(c.Table, c.Property.Column):
+			return errors.Join(err, errDropInDoubt)
+		default:
+			return migrate.About(c.Schema, err)
 		}
 	}
-	return migrate.About(st.cause.Schema, classify(s.exec(ctx, st.sql)))
+	return nil
 }
 
-// checkLock makes sure that the session holds the gate, and that the inspection saw the last deployment.
-// Snowflake ends an idle transaction that holds up others for some minutes.
-func (s *session) checkLock(ctx context.Context, dataset *catalog.Dataset, last int64) error {
-	holding, err := s.text(ctx, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE DEPLOYMENT = %d AND CURRENT_TRANSACTION() IS NOT NULL", own(dataset, gateTable), last))
-	if err == nil && holding == "0" {
-		return txn.Transient(txn.Conflict, errors.New("the deployment lost the dataset's lock, or cannot yet see the one before it"))
-	}
-	return err
-}
-
-// record opens the gate to the package, and lets go of it.
-func (s *session) record(ctx context.Context, dataset *catalog.Dataset, found inspection) error {
-	if err := s.checkLock(ctx, dataset, found.LastNumber); err != nil {
-		return err
-	}
+// record ends the lease, and opens the gate to the package.
+func (s *session) record(ctx context.Context, l lease, found inspection) error {
 	if found.IsCurrent() {
-		return s.exec(ctx, "COMMIT")
+		return l.finish(ctx, s, found.Number())
 	}
-	shape, err := json.Marshal(migrate.ShapeOf(dataset), json.Deterministic(true))
+	shape, err := json.Marshal(migrate.ShapeOf(l.dataset), json.Deterministic(true))
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
-	return s.exec(ctx,
-		fmt.Sprintf("INSERT INTO %s (DEPLOYMENT, FINGERPRINT, SHAPE, DEPLOYED_AT) SELECT %d, %s, SYSDATE()",
-			own(dataset, deploymentsTable), found.Number(), quoteAll([]string{dataset.Fingerprint, string(shape)})),
-		fmt.Sprintf("UPDATE %s SET DEPLOYMENT = %d, FINGERPRINT = %s", own(dataset, gateTable), found.Number(), quote(dataset.Fingerprint)),
-		"COMMIT")
+	return l.finish(ctx, s, found.Number(), fmt.Sprintf("INSERT INTO %s (DEPLOYMENT, FINGERPRINT, SHAPE, DEPLOYED_AT) SELECT %d, %s, SYSDATE()",
+		own(l.dataset, deploymentsTable), found.Number(), quoteAll([]string{l.dataset.Fingerprint, string(shape)})))
 }
 
 // Drop implements dialect.Engine.

@@ -21,6 +21,9 @@ func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, chan
 		if err := s.checkValues(ctx, c, found); err != nil {
 			return err
 		}
+		if err := s.checkGovernance(ctx, c, found); err != nil {
+			return err
+		}
 	}
 	for _, schema := range dataset.Schemas {
 		var err error

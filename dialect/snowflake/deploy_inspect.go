@@ -24,6 +24,16 @@ type inspection struct {
 	schemas              map[string]bool
 	// repairs tidy up after a deploy that stopped while it was replacing a column. Deployed is as they will leave it.
 	repairs []string
+	// lacksColumn is true if that deploy had dropped the original.
+	lacksColumn bool
+	comments    map[tableColumn]string
+	// gate is the gate's FINGERPRINT, which is lastFingerprint unless a deploy has the lease.
+	gate, lastFingerprint string
+}
+
+type tableColumn struct {
+	table  catalog.TableName
+	column string
 }
 
 const contentsQuery = `SELECT SCHEMA_NAME, '', 'SCHEMA' FROM %[1]s.INFORMATION_SCHEMA.SCHEMATA
@@ -32,6 +42,7 @@ UNION ALL SELECT SEQUENCE_SCHEMA, SEQUENCE_NAME, 'SEQUENCE' FROM %[1]s.INFORMATI
 
 func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) (found inspection, err error) {
 	found.schemas, found.Tables = map[string]bool{}, map[catalog.TableName]migrate.Table{}
+	found.comments = map[tableColumn]string{}
 	contents, err := s.texts(ctx, fmt.Sprintf(contentsQuery, sqlgen.Name(dataset.SQLName)))
 	if isMissing(err) {
 		return found, nil
@@ -44,6 +55,10 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	}
 	found.hasDatabase, found.hasGate = true, kinds[ownName(dataset, gateTable)] != ""
 	if found.hasGate {
+		found.gate, err = s.gateFingerprint(ctx, dataset)
+		if err != nil {
+			return found, err
+		}
 		if err := s.lastDeployment(ctx, dataset, &found); err != nil {
 			return found, err
 		}
@@ -55,10 +70,14 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 			case "VIEW", "SEQUENCE":
 				found.Tables[name] = migrate.Table{IsView: kind == "VIEW"}
 			default:
-				columns, err := s.describeTable(ctx, name)
+				rows, err := s.texts(ctx, "DESCRIBE TABLE "+sqlgen.Table(name))
 				if err != nil {
 					return found, err
 				}
+				for _, row := range rows {
+					found.comments[tableColumn{name, row[describedName]}] = row[describedComment]
+				}
+				columns := sqlgen.Each(rows, describedColumn)
 				found.Tables[name] = migrate.Table{Columns: found.integers(schema, found.repair(name, columns))}
 			}
 		}
@@ -66,14 +85,19 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	return found, nil
 }
 
+func (s *session) gateFingerprint(ctx context.Context, dataset *catalog.Dataset) (string, error) {
+	return s.text(ctx, "SELECT FINGERPRINT FROM "+own(dataset, gateTable))
+}
+
 func (s *session) lastDeployment(ctx context.Context, dataset *catalog.Dataset, found *inspection) error {
-	rows, err := s.texts(ctx, fmt.Sprintf("SELECT DEPLOYMENT, (SELECT COALESCE(MAX(DEPLOYMENT), 0) FROM %s WHERE FINGERPRINT = %s), SHAPE\n"+
+	rows, err := s.texts(ctx, fmt.Sprintf("SELECT DEPLOYMENT, (SELECT COALESCE(MAX(DEPLOYMENT), 0) FROM %s WHERE FINGERPRINT = %s), SHAPE, FINGERPRINT\n"+
 		"FROM %[1]s ORDER BY DEPLOYMENT DESC LIMIT 1", own(dataset, deploymentsTable), quote(dataset.Fingerprint)))
 	if err != nil || len(rows) == 0 {
 		return err
 	}
 	found.LastNumber, _ = strconv.ParseInt(rows[0][0], 10, 64)
 	found.PackageNumber, _ = strconv.ParseInt(rows[0][1], 10, 64)
+	found.lastFingerprint = rows[0][3]
 	return dialect.Unreadable(json.Unmarshal([]byte(rows[0][2]), &found.Shape))
 }
 
@@ -86,6 +110,7 @@ func (f *inspection) repair(table catalog.TableName, columns []planner.Column) (
 			continue
 		} else if isWider {
 			f.repairs, column.Name = append(f.repairs, renameWider(table, original)), original
+			f.lacksColumn = true
 		}
 		repaired = append(repaired, column)
 	}

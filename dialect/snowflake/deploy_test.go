@@ -53,3 +53,36 @@ func TestRefusedDeployChangesNothing(t *testing.T) {
 		f.wantRows("SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA IN ('A', 'PET')", "DOG")
 	}
 }
+
+func TestStructuredPropertyCanBecomeRequired(t *testing.T) {
+	old := deployed(t, snowflaketest.Executor(t), "p.A: {properties: {note: any}}")
+	old.counts(`{operation: UPSERT, target: p.A, data: [{id: a, note: [1]}]}`, txn.Counts{Inserted: 1})
+	f := old.with("p.A: {properties: {note: any!, more: {type: any!, default: 7}}}")
+	f.deploy()
+	equal(t, "what is left to do", f.pending(), nil)
+	f.wantRows("SELECT TO_JSON(NOTE), TO_JSON(MORE) FROM P.A", "[1]|7")
+	for _, operation := range []string{"UPSERT", "PATCH"} {
+		if result := f.run(`{operation: ` + operation + `, target: p.A, data: [{id: a, note: null}]}`); result.Status != txn.Failed {
+			t.Errorf("%s of a null gave %s", operation, result.Status)
+		}
+	}
+}
+
+func TestOnlyAReplacedViewCopiesGrants(t *testing.T) {
+	const view = `pet.Names: {type: view, using: {d: pet.Dog}, sql: "SELECT name FROM @{d}", properties: {name: string}}`
+	copies := func(f *fixture) bool { return strings.Contains(strings.Join(f.pending(), "\n"), "COPY GRANTS") }
+	f := deployed(t, snowflaketest.Executor(t), dogs).with(dogs + view)
+	equal(t, "a new view", copies(f), false)
+	f.deploy()
+	equal(t, "a replaced view", copies(f.with(widerDogs+view)), true)
+}
+
+func TestViewOfEveryColumnSurvivesANewOne(t *testing.T) {
+	const view = `pet.All: {type: view, using: {d: pet.Dog}, sql: "SELECT * FROM @{d}", properties: {name: string}}`
+	old := deployed(t, snowflaketest.Executor(t), dogs+view)
+	old.counts(oneDog, txn.Counts{Inserted: 1})
+	f := old.with(strings.Replace(dogs, "age: integer", "age: integer, owner: string", 1) + view)
+	f.deploy()
+	f.wantRows(`SELECT NAME FROM PET."ALL"`, "Rex")
+	equal(t, "what is left to do", f.pending(), nil)
+}

@@ -56,11 +56,15 @@ func (s *session) describeTable(ctx context.Context, table catalog.TableName) ([
 }
 
 func (s *session) columns(ctx context.Context, describe string) ([]planner.Column, error) {
-	const name, typeName, nullable = 0, 1, 3
 	rows, err := s.texts(ctx, describe)
-	return sqlgen.Each(rows, func(row []string) planner.Column {
-		column := describeType(row[typeName])
-		column.Name, column.NotNull = row[name], row[nullable] == "N"
-		return column
-	}), err
+	return sqlgen.Each(rows, describedColumn), err
+}
+
+// The places in a row of DESCRIBE.
+const describedName, describedType, describedNullable, describedComment = 0, 1, 3, 9
+
+func describedColumn(row []string) planner.Column {
+	column := describeType(row[describedType])
+	column.Name, column.NotNull = row[describedName], row[describedNullable] == "N"
+	return column
 }

@@ -1,4 +1,16 @@
 package snowflake
 
+import (
+	"testing"
+	"time"
+)
+
 // AlwaysUpload sends even one row the way that a large input goes.
 func (e *Engine) AlwaysUpload() { e.inlineBytes = 0 }
+
+// RenewLeaseEvery holds until the test ends.
+func RenewLeaseEvery(t *testing.T, interval time.Duration) {
+	usual := renewEvery
+	renewEvery = interval
+	t.Cleanup(func() { renewEvery = usual })
+}

@@ -96,3 +96,16 @@ func TestUpdateLocksTheTableAndInsertDoesNot(t *testing.T) {
 		t.Errorf("outside the transaction, inside it and after it, the rows are %s, want %s", got, want)
 	}
 }
+
+func TestIdleTransactionThatBlocksAnotherIsRolledBack(t *testing.T) {
+	if snowflaketest.Executor(t).DSN != snowflaketest.Emulator(t).Executor().DSN {
+		t.Skip("an account would take 5 minutes")
+	}
+	connect := database(t)
+	holder, waiter := connect("&EMULATOR_IDLE_SECONDS=0"), connect("")
+	holder.Query(t, "INSERT INTO T (N) VALUES (1)", "BEGIN TRANSACTION", "UPDATE T SET N = 2")
+	waiter.Query(t, "UPDATE T SET N = N + 10")
+	if got := holder.Query(t, "COMMIT", "SELECT N FROM T")[0][0]; got != "11" {
+		t.Errorf("got %s, want 11", got)
+	}
+}

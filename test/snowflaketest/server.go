@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -54,6 +55,7 @@ type Server struct {
 	backend Backend
 	http    *httptest.Server
 	loses   atomic.Pointer[func(sql string) bool]
+	before  atomic.Pointer[func(sql string) error]
 
 	mu       sync.Mutex
 	logins   int
@@ -91,6 +93,12 @@ func (s *Server) Executor() *catalog.Executor {
 
 // LoseReply cuts off the next reply to a statement that matches, once that has run.
 func (s *Server) LoseReply(matches func(sql string) bool) { s.loses.Store(&matches) }
+
+// Intercept shows each statement to before, which may delay it or give its error, until the test ends.
+func (s *Server) Intercept(t testing.TB, before func(sql string) error) {
+	s.before.Store(&before)
+	t.Cleanup(func() { s.before.Store(nil) })
+}
 
 // Sessions lists those that have not ended, the oldest first.
 func (s *Server) Sessions() (sessions []*Session) {
@@ -211,6 +219,11 @@ func (s *Server) find(id string) *query {
 }
 
 func (s *Server) execute(ctx context.Context, session *Session, id, sql string) reply {
+	if before := s.before.Load(); before != nil {
+		if err := (*before)(sql); err != nil {
+			return refusal(err, id)
+		}
+	}
 	result, err := s.backend.Execute(ctx, session, sql)
 	if err != nil {
 		return refusal(err, id)

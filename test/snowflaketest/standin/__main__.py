@@ -4,8 +4,9 @@ import datetime
 import json
 import sys
 import threading
+import time
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import script, variant
@@ -54,18 +55,26 @@ class Server:
         self._reply(request, {})
 
     def _execute(self, request: Request) -> None:
+        session = self._sessions[request.session]
+        session.idle_since = None
         try:
-            reply = _on_the_wire(script.execute(self._sessions[request.session], request.sql))
+            reply = _on_the_wire(_limited(session, script.execute(session, request.sql)))
         except SqlError as error:
             reply = {"failure": {"code": error.code, "state": error.state, "message": error.message}}
         except Exception:
             reply = {"failure": {"code": 603, "state": "XX000", "message": traceback.format_exc()}}
             traceback.print_exc()
+        session.idle_since = time.monotonic()
         self._reply(request, reply)
 
     def _reply(self, request: Request, reply: dict[str, object]) -> None:
         with self._output:
             print(json.dumps({"id": request.id, **reply}), flush=True)
+
+
+def _limited(session: Session, result: Result) -> Result:
+    """ROWS_PER_RESULTSET cuts a result short without a word."""
+    return replace(result, rows=result.rows[: int(session.parameters.get("ROWS_PER_RESULTSET", 0)) or None])
 
 
 def _on_the_wire(result: Result) -> dict[str, object]:

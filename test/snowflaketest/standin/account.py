@@ -6,6 +6,7 @@ writes to drafts of its own, which only it can see until it commits.
 
 import itertools
 import threading
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,6 +67,7 @@ class Session:
     drafts: dict[Table, Draft] = field(default_factory=dict)
     last_result: Result = field(default_factory=Result)
     aborted: bool = False
+    idle_since: float | None = None  # None while a statement runs
 
     def resolve(self, name: Name, schema: Name = ()) -> Name:
         prefix = (schema or self.schema)[: 3 - len(name)]
@@ -91,10 +93,21 @@ class Session:
         if self.aborted:
             raise errors.Aborted
 
+    def has_lapsed(self) -> bool:
+        """Snowflake rolls back a transaction that blocks another and has been idle for 5 minutes. Tests shorten that."""
+        limit = float(self.parameters.get("EMULATOR_IDLE_SECONDS", 300))
+        return self.idle_since is not None and time.monotonic() - self.idle_since >= limit
+
     def lock(self, table: Table) -> None:
         locks, timeout = self.account.locks, float(self.parameters.get("LOCK_TIMEOUT", 43200))
-        if not self.account.turn.wait_for(lambda: self.aborted or locks.get(table, self) is self, timeout):
-            raise errors.SqlError(625, "57014", "Statement has locked table and this lock has not yet been released.")
+        deadline = time.monotonic() + timeout
+        while not self.aborted and (holder := locks.get(table, self)) is not self:
+            if holder.has_lapsed():
+                holder.rollback()
+            elif time.monotonic() >= deadline:
+                raise errors.SqlError(625, "57014", "Statement has locked table and this lock has not yet been released.")
+            else:
+                self.account.turn.wait(0.1)
         self.check_aborted()
         if self.transaction:
             locks[table] = self

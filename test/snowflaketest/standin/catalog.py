@@ -89,11 +89,19 @@ class Type:
 
 
 @dataclass(frozen=True)
+class Governance:
+    policies: tuple[str, ...] = ()  # their kinds
+    tagged: bool = False
+
+
+@dataclass(frozen=True)
 class Column:
     name: str
     type: Type
     not_null: bool = False
     default: str = "NULL"  # in DuckDB's SQL
+    comment: str | None = None
+    governance: Governance = field(default_factory=Governance)
 
     def definition(self) -> str:
         sql = f"{quoted(self.name)} {self.type.duckdb} DEFAULT {self.default}" + " NOT NULL" * self.not_null
@@ -106,12 +114,15 @@ class Column:
 class Table:
     columns: list[Column]
     stored: str  # its name in DuckDB
+    governance: Governance = field(default_factory=Governance)
 
 
 @dataclass
 class View:
     query: Cursor
     schema: Name
+    columns: list[str]
+    governance: Governance = field(default_factory=Governance)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import errors, queries
+from . import errors, governance, queries
 from .account import Session
 from .catalog import DONE, Column, Result, Sequence, Stage, Table, Thing, Type, View, quoted
 from .tokens import Cursor, Name
@@ -49,10 +49,11 @@ def _make(session: Session, kind: str, name: Name, cursor: Cursor) -> Thing:
         case "TABLE":
             return _table(session, cursor)
         case "VIEW":
-            cursor.take("COPY GRANTS")
+            if cursor.take("COPY GRANTS") and name not in session.account.things:
+                raise errors.unknown("who may read a new view that has COPY GRANTS, and so gets no future grants")
             cursor.need("AS")
-            queries.describe(session, Translator(session, {}, schema=name[:2]).sql(parse(cursor)))
-            return View(cursor.rest(), name[:2])
+            columns = queries.describe(session, Translator(session, {}, schema=name[:2]).sql(parse(cursor)))
+            return View(cursor.rest(), name[:2], [column.name for column in columns])
         case "SEQUENCE":
             start = cursor.integer() if cursor.take("START =") else 1
             thing = Sequence(start, cursor.integer() if cursor.take("INCREMENT =") else 1)
@@ -102,9 +103,16 @@ def alter(session: Session, cursor: Cursor) -> None:
         cursor.need("SET INCREMENT =")
         sequence.increment = cursor.integer()
         return cursor.end()
+    if cursor.take("VIEW"):
+        view = session.get(View, cursor.name())
+        view.governance = governance.attach(view.governance, cursor) or view.governance
+        return cursor.end()
     cursor.need("TABLE")
     table = session.get(Table, cursor.name())
     session.lock(table)
+    if attached := governance.attach(table.governance, cursor):
+        table.governance = attached
+        return cursor.end()
     # Each new column, with the old one that fills it.
     columns: list[tuple[Column, str | None]] = [(column, column.name) for column in table.columns]
 
@@ -126,7 +134,8 @@ def alter(session: Session, cursor: Cursor) -> None:
     else:
         cursor.need("ALTER COLUMN")
         i = position()
-        columns[i] = (_altered(table.columns[i], cursor), table.columns[i].name)
+        has_rows = bool(session.account.db.execute(f"FROM {table.stored} LIMIT 1").fetchall())
+        columns[i] = (_altered(table.columns[i], cursor, has_rows=has_rows), table.columns[i].name)
     cursor.end()
     stored = session.account.store([column for column, _ in columns])
     kept = ", ".join(f"{quoted(old)} AS {quoted(column.name)}" for column, old in columns if old)
@@ -136,8 +145,14 @@ def alter(session: Session, cursor: Cursor) -> None:
     return None
 
 
-def _altered(column: Column, cursor: Cursor) -> Column:
+def _altered(column: Column, cursor: Cursor, *, has_rows: bool) -> Column:
+    if attached := governance.attach(column.governance, cursor):
+        return replace(column, governance=attached)
+    if cursor.take("COMMENT"):
+        return replace(column, comment=cursor.string())
     if cursor.take("SET NOT NULL"):
+        if has_rows and column.type.duckdb == "JSON":
+            raise errors.SqlError(2, "0A000", "A semi-structured column can be set to NOT NULL only in an empty table")
         return replace(column, not_null=True)
     if cursor.take("DROP NOT NULL"):
         return replace(column, not_null=False)
@@ -183,5 +198,7 @@ def describe(session: Session, cursor: Cursor) -> Result:
         else:
             columns = session.get(Table, name).columns
     cursor.end()
-    rows: list[list[str | None]] = [[c.name, str(c.type), "COLUMN", "N" if c.not_null else "Y"] for c in columns]
-    return Result.of_text("name,type,kind,null?", rows)
+    rows: list[list[str | None]] = [
+        [c.name, str(c.type), "COLUMN", "N" if c.not_null else "Y", None, "N", "N", None, None, c.comment] for c in columns
+    ]
+    return Result.of_text("name,type,kind,null?,default,primary key,unique key,check,expression,comment", rows)

@@ -8,7 +8,7 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.dialects.snowflake import Snowflake
 from sqlglot.errors import ParseError
 
-from . import errors, functions
+from . import errors, functions, governance
 from .account import Session
 from .catalog import Sequence, Table, Type, View, fold, literal, quoted
 from .tokens import Cursor, Name
@@ -94,6 +94,8 @@ class Translator:
                 name = self.session.resolve(name_of(*node.parts[:-1]), self.schema)
                 self.session.get(Sequence, name)
                 return f"CAST(py_next_value({literal(chr(1).join(name))}) AS DECIMAL(19, 0))"
+            case exp.Table() if call := _call_in(node, "TAG_REFERENCES_ALL_COLUMNS"):
+                return governance.tagged_columns(self.session, call.expressions[0].name)
             case exp.Table():
                 return self._table(node, sql)
             case exp.Lateral() if node.this.name.upper() == "FLATTEN" and len(node.this.expressions) == 1:
@@ -133,6 +135,8 @@ class Translator:
                 return "TRY_CAST(sf_typed({}, 'VARCHAR') AS DECIMAL({}, {}))".format(*arguments)
             case "CURRENT_TRANSACTION":
                 return Variable(Type.of("VARCHAR"), str(self.session.transaction or "") or None).sql()
+            case "GET_DDL":
+                return literal(governance.get_ddl(self.session, nodes[1].name))
             case "CURRENT_WAREHOUSE":
                 return literal(self.session.parameters.get("WAREHOUSE") or None)
             case "SYSTEM$WAIT":
@@ -162,7 +166,10 @@ class Translator:
         if isinstance(thing, Table):
             return self.session.readable(thing)
         if isinstance(thing, View):
-            return "(" + Translator(self.session, {}, schema=thing.schema).sql(parse(thing.query)) + ")"
+            query = Translator(self.session, {}, schema=thing.schema).sql(parse(thing.query))
+            if self.session.account.db.sql(query).columns != [fold(column) for column in thing.columns]:
+                raise errors.SqlError(2057, "42601", "SQL compilation error: the view's query gives other columns than it has")
+            return f"({query})"
         if name[1] == "INFORMATION_SCHEMA" and name[:1] in self.session.account.schemas:
             return self._information(name[0], name[2])
         raise errors.missing("Object", ".".join(name))
@@ -184,6 +191,10 @@ class Translator:
         blank = ("",) * len(columns.split())
         values = ", ".join(f"({', '.join(map(literal, row))})" for row in [blank, *rows])
         return f"(FROM (VALUES {values}) AS v({fold(columns)}) OFFSET 1)"
+
+
+def _call_in(node: exp.Expression, name: str) -> exp.Anonymous | None:
+    return next((call for call in node.find_all(exp.Anonymous) if call.name.upper() == name), None)
 
 
 def _check_correlation(subquery: exp.Expression) -> None:
