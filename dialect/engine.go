@@ -5,6 +5,7 @@ package dialect
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -24,6 +25,8 @@ type Engine interface {
 	Migrator
 	Inspector
 	Capabilities() Capabilities
+	// IsAwake is false while a statement about the dataset could start a warehouse that is billed. Upkeep waits until it is true.
+	IsAwake(dataset *catalog.Dataset) bool
 	Close()
 }
 
@@ -31,8 +34,18 @@ type Engine interface {
 type Capabilities struct {
 	// GroupCommit is true if small jobs cost less in one call to Apply than each in its own.
 	GroupCommit bool
+	Batch       BatchLimits
 	// LocksDataset is true if a dataset has one writer at a time, whichever tables it writes.
 	LocksDataset bool
+	// ReportEvery is the least time between two calls of Report for a dataset.
+	ReportEvery time.Duration
+}
+
+// BatchLimits narrows which jobs go into one call to Apply. The zero value does not.
+type BatchLimits struct {
+	Steps int
+	// EqualTags keeps jobs with different tags apart, for an engine whose bill is split by them.
+	EqualTags bool
 }
 
 // Applier runs plans.

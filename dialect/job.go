@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/depot/depot/internal/txn"
@@ -24,6 +25,8 @@ type Job struct {
 	Conflicts int
 	// Pinned is true if the files are an event's. Only Source can then read them, since it knows which versions are meant.
 	Pinned bool
+	// Batch is the limits of the job's engine.
+	Batch BatchLimits
 
 	Source   RowSource
 	Exports  ExportSink
@@ -78,5 +81,15 @@ func LockWaitHook(ctx context.Context) func(waiting bool) {
 	return hook
 }
 
-// SharesCommitWith reports whether the two jobs may be applied together.
-func (j *Job) SharesCommitWith(other *Job) bool { return j.Plan.Dataset == other.Plan.Dataset }
+// MayJoin reports whether the job may be applied together with a batch of one job or more.
+func (j *Job) MayJoin(batch []*Job) bool {
+	steps := len(j.Plan.Steps)
+	for _, other := range batch {
+		if other.Entry.Result.ID == j.Entry.Result.ID {
+			return false
+		}
+		steps += len(other.Plan.Steps)
+	}
+	return j.Plan.Dataset == batch[0].Plan.Dataset && (j.Batch.Steps == 0 || steps <= j.Batch.Steps) &&
+		(!j.Batch.EqualTags || maps.Equal(j.Entry.Result.Tags, batch[0].Entry.Result.Tags))
+}

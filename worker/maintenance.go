@@ -1,9 +1,11 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/queue"
 	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/metrics"
@@ -29,11 +31,24 @@ func (w *Worker) measureQueues(ctx context.Context) {
 }
 
 // pruneLedgers only frees space: the ledger ignores an entry that is past its retention.
+// It looks often, to catch a warehouse that a transaction has just used.
 func (w *Worker) pruneLedgers(ctx context.Context) {
 	every := min(w.Catalog.Worker.Retention.Duration, time.Hour)
-	for wait := min(every, time.Minute); retry.Sleep(ctx, wait); wait = every {
-		if err := control.New(w.Runner).Prune(ctx); err != nil && ctx.Err() == nil {
-			w.Log.Warn("old transaction ids were not removed", "error", err)
+	first, next := time.Now().Add(min(every, time.Minute)), map[*catalog.Dataset]time.Time{}
+	for retry.Sleep(ctx, min(every, time.Second)) {
+		for _, dataset := range w.Catalog.Datasets {
+			for _, tier := range dataset.Tiers() {
+				if time.Now().Before(cmp.Or(next[tier], first)) {
+					continue
+				}
+				tried, err := control.New(w.Runner).Prune(ctx, tier)
+				if tried {
+					next[tier] = time.Now().Add(every)
+				}
+				if err != nil && ctx.Err() == nil {
+					w.Log.Warn("old transaction ids were not removed", "dataset", tier.Name, "error", err)
+				}
+			}
 		}
 	}
 }

@@ -53,6 +53,21 @@ func (p *Pool) Any(dataset *catalog.Dataset) (dialect.Engine, error) {
 	return p.Get(executor)
 }
 
+// Awake is an engine that can reach the dataset's ledger without starting a warehouse, if there is one.
+func (p *Pool) Awake(dataset *catalog.Dataset) (dialect.Engine, bool) {
+	if engine, err := p.Any(dataset); err == nil && engine.IsAwake(dataset) {
+		return engine, true
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for executor, engine := range p.engines {
+		if executor.Type == catalog.Snowflake && engine.IsAwake(dataset) {
+			return engine, true
+		}
+	}
+	return nil, false
+}
+
 // Close ends the engines' connections.
 func (p *Pool) Close() {
 	p.mutex.Lock()

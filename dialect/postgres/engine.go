@@ -103,3 +103,6 @@ func (e *Engine) Capabilities() dialect.Capabilities { return dialect.Capabiliti
 
 // Close ends the connections.
 func (e *Engine) Close() { e.pool.Close() }
+
+// IsAwake implements dialect.Engine.
+func (e *Engine) IsAwake(*catalog.Dataset) bool { return true }

@@ -1,11 +1,9 @@
 package snowflake
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
@@ -14,26 +12,18 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Idempotency rests on the gate, a table with one row. A transaction first adds one to the row's TURN, which locks the
-// table until it ends, and last inserts a ledger row with that TURN. A session can miss another's recent commit, so it
-// trusts what it reads only if the ledger's highest TURN is the one before its own.
-
 // shell is every block. A block is not a transaction, and DDL commits, so the temporary tables come first.
-// An exception's text must be a literal, so the details go through variables.
+// An exception's text must be a literal, so the details go through variables. Those are set only with :=,
+// because Snowflake is reported to refuse a SELECT INTO that has subqueries.
 const shell = `DECLARE
   halt EXCEPTION (-20001, 'Depot stopped the transaction');
   ending VARCHAR;
   detail VARCHAR;
   step INTEGER;
-  turn INTEGER;
   opened VARCHAR;
   now TIMESTAMP_NTZ;
+  written INTEGER;
   counts VARCHAR DEFAULT '';
-  inserted INTEGER;
-  updated INTEGER;
-  deleted INTEGER;
-  unchanged INTEGER;
-  not_found INTEGER;
 BEGIN
 %sBEGIN TRANSACTION;
 
@@ -52,159 +42,137 @@ END;`
 // haltOnDetail follows a statement that leaves detail null if all is well.
 const haltOnDetail = "IF (detail IS NOT NULL) THEN RAISE halt; END IF;\n"
 
-// ending is how a block ended.
-type ending string
+// countsSeparator ends each member's part of the variable counts.
+const countsSeparator = ";"
 
-const (
-	committed ending = "committed"
-	failed    ending = "failed"   // Snowflake refused a statement
-	violated  ending = "violated" // a step found something wrong
-	// The gate gives the rest.
-	stale       ending = "stale"
-	deploying   ending = "deploying"
-	superseded  ending = "superseded"
-	notDeployed ending = "not deployed"
-	replayed    ending = "replayed"
-	cancelled   ending = "cancelled"
-	overtaken   ending = "overtaken"
-)
-
-// refusal is the error for an ending that the gate gave, or nil.
-func (e ending) refusal(dataset *catalog.Dataset) error {
-	//exhaustive:ignore // The others are not refusals.
-	switch e {
-	case stale:
-		return txn.Transient(txn.Conflict, errors.New("the session cannot yet see the dataset's last commit, or rows have been removed from its ledger"))
-	case deploying:
-		return txn.Transient(txn.Busy, errors.New("the dataset is being deployed, or a deploy stopped half way and has to be run again"))
-	case superseded:
-		return dialect.ErrSuperseded
-	case notDeployed:
-		return dialect.NotDeployed(dataset)
-	case cancelled:
-		return dialect.ErrCancelled
-	case overtaken:
-		return txn.Transient(txn.Overtaken, errors.New("the trigger's cursor has moved"))
-	}
-	return nil
-}
-
-// block is one pass through the gate.
+// block is one database transaction, for one job or a batch of them.
 type block struct {
 	dataset *catalog.Dataset
-	entry   dialect.Entry
-	cutoff  time.Time
-	// job is nil if the block only records the entry.
-	job *dialect.Job
+	members []*member
+	bound   *boundRows
+}
+
+// member is a job whose rows have been staged. It has no Plan if only its Entry is to be recorded.
+type member struct {
+	*dialect.Job
 	// inputs selects, for each step, the rows of its streamed input.
 	inputs []string
+	// entry is the number of the bound input that has the job's entry.
+	entry     int
+	isolation isolation
+}
+
+func (m *member) id() string { return quote(m.Entry.Result.ID) }
+
+func (m *member) steps() []planner.Step {
+	if m.Plan == nil {
+		return nil
+	}
+	return m.Plan.Steps
+}
+
+// step is the one that the block's variable of that name counts to.
+func (b block) step(number int) planner.Step {
+	return slices.Concat(sqlgen.Each(b.members, (*member).steps)...)[number]
+}
+
+// blockWriter renders a block.
+type blockWriter struct {
+	block
+	tables, body strings.Builder
+	// shapes is the columns of each table of changes. Writes with the same columns share one.
+	shapes  []string
+	steps   int
+	hasCall bool
 }
 
 func (b block) sql() (string, error) {
-	var tables, body strings.Builder
-	body.WriteString(b.gate())
-	if b.job != nil {
-		for i, step := range b.job.Plan.Steps {
-			fmt.Fprintf(&body, "\n%s\nstep := %d;\n", sqlgen.Heading(step), i)
-			switch {
-			case step.Call != nil:
-				call, err := b.call(step.Call)
-				if err != nil {
-					return "", txn.InAction(step.Action, err)
-				}
-				body.WriteString(call)
-			case step.Export != nil:
-				body.WriteString(b.hold(step))
-			default:
-				w := write{sqlgen.Writer{Syntax: syntax{inBlock: true}, Write: step.Write, Options: sqlgen.Options{JoinsHistory: true}}, own(b.dataset, fmt.Sprint("CHANGES_", i))}
-				tables.WriteString(w.createChanges())
-				body.WriteString(w.sql(b.inputs[i], b.id()))
+	w := &blockWriter{block: b}
+	w.body.WriteString(b.gate())
+	for _, m := range b.members {
+		if err := w.member(m); err != nil {
+			return "", err
+		}
+	}
+	w.record()
+	return fmt.Sprintf(shell, w.tables.String(), w.body.String(), asISO("now")), nil
+}
+
+func (w *blockWriter) member(m *member) error {
+	if len(m.isolation.snapshot.parts) > 0 {
+		w.tables.WriteString(m.isolation.create())
+		fmt.Fprintf(&w.body, "\n-- what other writers may change, at one moment\nstep := %d;\n%s", w.steps+m.isolation.firstRead, m.isolation.fill())
+	}
+	for i, step := range m.steps() {
+		fmt.Fprintf(&w.body, "\n%s\nstep := %d;\n", sqlgen.Heading(step), w.steps)
+		switch {
+		case step.Call != nil:
+			if err := w.call(step.Call); err != nil {
+				return txn.InAction(step.Action, err)
 			}
+		case step.Export != nil:
+			w.hold(step, m.isolation.steps[i].source)
+		default:
+			write := newWrite(step.Write, m.isolation.steps[i], w.steps)
+			write.table = w.changesTable(write.columns())
+			w.body.WriteString(write.sql(m.inputs[i], m.id()))
 		}
+		w.steps++
 	}
-	record, err := b.record()
-	return fmt.Sprintf(shell, tables.String(), body.String()+record, asISO("now")), err
+	w.body.WriteString("counts := counts || " + quote(countsSeparator) + ";\n")
+	return nil
 }
 
-func (b block) id() string { return quote(b.entry.Result.ID) }
-
-// gate locks the dataset, and halts unless the entry is to be written.
-func (b block) gate() string {
-	gate, ledger := own(b.dataset, gateTable), own(b.dataset, ledgerTable)
-	arms := []string{
-		arm("g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "+ledger+")", stale),
-		arm("g.FINGERPRINT LIKE "+quote(deployingPrefix+"%"), deploying),
-		supersededArm(b.dataset),
+func (w *blockWriter) changesTable(columns []definition) string {
+	shape := fmt.Sprint(columns)
+	index := slices.Index(w.shapes, shape)
+	if index >= 0 {
+		return own(w.dataset, fmt.Sprint("CHANGES_", index))
 	}
-	if b.job == nil || !b.job.SkipReplayCheck {
-		arms = append(arms, arm(isFinalFor("e", b.entry.Message, b.cutoff), replayed))
-	}
-	if b.job != nil {
-		arms = append(arms, notDeployedArm(b.dataset))
-		arms = append(arms, arm("(SELECT COUNT(*) FROM "+own(b.dataset, statusTable)+" WHERE ID = "+b.id()+" AND CANCEL) > 0", cancelled))
-		if move := b.job.Cursor; move != nil {
-			arms = append(arms, arm("("+selectCursor(b.dataset, move.Name)+") <> "+quote(move.From), overtaken))
-		}
-	}
-	return fmt.Sprintf(`-- the gate
-UPDATE %s SET TURN = TURN + 1;
-SELECT g.TURN, CASE
-%s
-  END, %s
-INTO :turn, :ending, :detail
-FROM %[1]s AS g LEFT JOIN (%[4]s) AS e ON TRUE;
-IF (ending IS NOT NULL) THEN RAISE halt; END IF;
-now := SYSDATE();
-`, gate, strings.Join(arms, "\n"), entryJSON("e"), selectEntries(b.dataset, b.id()))
-}
-
-func arm(condition string, then ending) string {
-	return "    WHEN " + condition + " THEN " + quote(string(then))
-}
-
-// supersededArm holds if the gate g was once open to the dataset's package, and no longer is.
-func supersededArm(dataset *catalog.Dataset) string {
-	return arm(fmt.Sprintf("g.FINGERPRINT <> %s AND (SELECT COUNT(*) FROM %s WHERE FINGERPRINT = %[1]s) > 0",
-		quote(dataset.Fingerprint), own(dataset, deploymentsTable)), superseded)
-}
-
-// notDeployedArm comes after supersededArm.
-func notDeployedArm(dataset *catalog.Dataset) string {
-	return arm("g.FINGERPRINT <> "+quote(dataset.Fingerprint), notDeployed)
+	table := own(w.dataset, fmt.Sprint("CHANGES_", len(w.shapes)))
+	w.shapes = append(w.shapes, shape)
+	w.tables.WriteString(createTemporary(table, columns) + ";\n")
+	return table
 }
 
 // record ends the transaction's work.
-func (b block) record() (string, error) {
-	sql := "\n-- the ledger\nstep := NULL;\nnow := SYSDATE();\n"
-	if b.job != nil && b.job.Cursor != nil {
-		sql += moveCursor(b.dataset, b.job.Cursor)
+func (w *blockWriter) record() {
+	w.body.WriteString("\n-- the ledger\nstep := NULL;\nnow := SYSDATE();\n")
+	for _, m := range w.members {
+		if m.Cursor != nil {
+			w.body.WriteString(moveCursor(w.dataset, m.Cursor))
+		}
 	}
-	insert, err := insertEntry(b.dataset, b.entry, b.job != nil)
-	return sql + insert + "DELETE FROM " + own(b.dataset, statusTable) + " WHERE ID = " + b.id() + ";", err
+	w.body.WriteString(w.insertEntries())
+	w.body.WriteString("DELETE FROM " + own(w.dataset, statusTable) + " WHERE ID IN (" + w.ids() + ");")
 }
 
 // hold keeps an export's rows, as they are now, for BufferedRows to read after the commit.
-func (b block) hold(step planner.Step) string {
-	input, held := &step.Export.Input, own(b.dataset, heldTable)
+func (w *blockWriter) hold(step planner.Step, source string) {
+	input := &step.Export.Input
 	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return "s." + sqlgen.Name(f.Name) })
-	return fmt.Sprintf(`INSERT INTO %s (TURN, ACTION, MISFIT, CELLS)
-SELECT :turn, %d, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(%s))
+	fmt.Fprintf(&w.body, `INSERT INTO %s (TURN, ACTION, MISFIT, CELLS)
+SELECT %s, %d, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(%s))
 FROM (
 %s
 ) AS s;
-SELECT TO_VARCHAR(MIN(MISFIT)) INTO :detail FROM %[1]s WHERE TURN = :turn AND ACTION = %[2]d;
-`, held, step.Action, strings.Join(cells, ", "), sqlgen.Select(syntax{inBlock: true}, input)) + haltOnDetail
+detail := (SELECT TO_VARCHAR(MIN(MISFIT)) FROM %[1]s WHERE TURN = %[2]s AND ACTION = %[3]d);
+%[6]s`, own(w.dataset, heldTable), currentTurn(w.dataset), step.Action, strings.Join(cells, ", "),
+		sqlgen.SelectFrom(syntax{inBlock: true}, input, source), haltOnDetail)
 }
 
 // call runs a procedure as a block of its own, where its RETURN and its variables cannot reach this one.
 // Should it commit in a way that checkProcedure cannot see, the blank ledger row keeps the gate in step.
-func (b block) call(call *planner.Call) (string, error) {
-	var sql string
-	first := slices.IndexFunc(b.job.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
-	if b.job.Plan.Steps[first].Call == call {
-		sql = "INSERT INTO " + own(b.dataset, ledgerTable) + " (TURN, FINISHED_AT) SELECT :turn, " + cast(":now", "TIMESTAMP_NTZ(6)") + ";\n" +
-			"SELECT CURRENT_TRANSACTION() INTO :opened;\n"
+func (w *blockWriter) call(call *planner.Call) error {
+	if !w.hasCall {
+		w.hasCall = true
+		fmt.Fprintf(&w.body, "INSERT INTO %s (TURN, FINISHED_AT) SELECT %s, %s;\nopened := (SELECT CURRENT_TRANSACTION());\n",
+			own(w.dataset, ledgerTable), currentTurn(w.dataset), blockTime)
 	}
-	return sql + "EXECUTE IMMEDIATE " + quoteCode("BEGIN\n"+sqlgen.UserSQL(syntax{}, call.Procedure, call.Arguments)+";\nEND;") + ";\n" +
-		"SELECT IFF(CURRENT_TRANSACTION() = :opened, NULL, 'ended') INTO :detail;\n" + haltOnDetail, checkProcedure(call.Procedure)
+	fmt.Fprintf(&w.body, "EXECUTE IMMEDIATE %s;\ndetail := (SELECT IFF(CURRENT_TRANSACTION() = :opened, NULL, 'ended'));\n%s",
+		quoteCode("BEGIN\n"+sqlgen.UserSQL(syntax{}, call.Procedure, call.Arguments)+";\nEND;"), haltOnDetail)
+	return checkProcedure(call.Procedure)
 }
+
+// blockTime is the variable now, in a statement.
+const blockTime = "CAST(:now AS TIMESTAMP_NTZ(6))"

@@ -25,6 +25,7 @@ var parameters = map[string]string{
 	"AUTOCOMMIT":                     "true",
 	"CLIENT_TELEMETRY_ENABLED":       "false",
 	"DEFAULT_NULL_ORDERING":          "LAST",
+	"LOCK_TIMEOUT":                   "15",   // seconds; time spent waiting counts toward the statement's time-out
 	"OPT_OUT_ERROR_LOGGING":          "true", // or a table that logs errors skips bad rows
 	"QUOTED_IDENTIFIERS_IGNORE_CASE": "false",
 	"ROWS_PER_RESULTSET":             "0",    // or a result is cut short without an error

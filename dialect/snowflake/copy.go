@@ -52,9 +52,6 @@ func (st *staging) startUpload(ctx context.Context, step int, columns []value.Co
 		u.stored = append(u.stored, value.Column{Name: fmt.Sprint("C", i), Type: column.Type})
 	}
 	u.stored = append(u.stored, value.Column{Name: "_FILE", Type: value.Of(value.Integer)}, value.Column{Name: "_LINE", Type: value.Of(value.Integer)})
-	if err := st.lookAhead(ctx); err != nil {
-		return nil, err
-	}
 	if !st.hasStage {
 		st.hasStage = true
 		if _, err := st.send(ctx, "CREATE TEMPORARY STAGE "+u.stage()); err != nil {
@@ -76,7 +73,7 @@ func (st *staging) startUpload(ctx context.Context, step int, columns []value.Co
 func (u *upload) stage() string { return own(u.job.Plan.Dataset, partsStage) }
 
 // folder ends in a slash, because a stage's path is a plain prefix.
-func (u *upload) folder() string { return strconv.Itoa(u.step) + "/" }
+func (u *upload) folder() string { return strconv.Itoa(u.firstStep+u.step) + "/" }
 
 func (u *upload) write(row *value.Row) error {
 	if u.writer == nil {

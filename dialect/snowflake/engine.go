@@ -1,6 +1,6 @@
 // Package snowflake runs plans on Snowflake, each as one Snowflake Scripting block.
 //
-// Snowflake enforces no keys, so a dataset's writers run one at a time, by locking the gate table: see block.go. Every attempt has a
+// Snowflake enforces no keys, so a dataset's writers run one at a time, by locking the gate table: see gate.go. Every attempt has a
 // session of its own, which takes its temporary tables and any open transaction with it when it ends.
 package snowflake
 
@@ -20,22 +20,31 @@ const (
 	briefTimeout = 2 * time.Minute
 	// idleSessions is how many sessions are kept for each database.
 	idleSessions = 4
+	// batchSteps keeps a batch's block well under the 1 MB that Snowflake advises for a statement.
+	batchSteps = 50
+	// reportEvery spaces the polls for cancellation. Each is a query on the warehouse.
+	reportEvery = 5 * time.Second
+	// awakeFor is how soon after a block upkeep may follow it.
+	awakeFor = 5 * time.Second
 )
 
 // Engine is one user, role and warehouse on one account.
 type Engine struct {
 	config gosnowflake.Config
-	// inlineBytes is about how much of a block may be rows. They save five round trips, but Snowflake compiles them slowly.
+	// inlineBytes is about the largest input that is bound. That saves the four round trips of an upload.
 	inlineBytes int
 
 	mu sync.Mutex
 	// idle holds sessions that have no state, by their current database. It is nil after Close.
 	idle map[string][]*session
+	// used is when each dataset's last block ended.
+	used map[*catalog.Dataset]time.Time
 }
 
 var (
 	_ dialect.Engine       = (*Engine)(nil)
 	_ dialect.ExportBuffer = (*Engine)(nil)
+	_ dialect.Snapshotter  = (*Engine)(nil)
 )
 
 // New makes an engine. It does not connect.
@@ -45,7 +54,7 @@ func New(executor *catalog.Executor) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{config: *config, inlineBytes: 64 << 10, idle: map[string][]*session{}}, nil
+	return &Engine{config: *config, inlineBytes: bindBytes, idle: map[string][]*session{}, used: map[*catalog.Dataset]time.Time{}}, nil
 }
 
 // Check implements dialect.Engine.
@@ -60,7 +69,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 			return err
 		}))
 	}
-	rows, err := e.briefly(ctx, dataset, "SELECT CASE\n"+supersededArm(dataset)+"\n"+notDeployedArm(dataset)+"\nEND FROM "+own(dataset, gateTable)+" AS g")
+	rows, err := e.briefly(ctx, dataset, "SELECT CASE\n"+deployingArm()+"\n"+supersededArm(dataset)+"\n"+notDeployedArm(dataset)+"\nEND FROM "+own(dataset, gateTable)+" AS g")
 	if err != nil {
 		return err
 	} else if len(rows) == 0 {
@@ -123,7 +132,22 @@ func (e *Engine) keepIdle(database string, s *session) bool {
 }
 
 // Capabilities implements dialect.Engine.
-func (e *Engine) Capabilities() dialect.Capabilities { return dialect.Capabilities{LocksDataset: true} }
+func (e *Engine) Capabilities() dialect.Capabilities {
+	return dialect.Capabilities{GroupCommit: true, Batch: dialect.BatchLimits{Steps: batchSteps, EqualTags: true}, LocksDataset: true, ReportEvery: reportEvery}
+}
+
+// IsAwake implements dialect.Engine.
+func (e *Engine) IsAwake(dataset *catalog.Dataset) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Since(e.used[dataset]) < awakeFor
+}
+
+func (e *Engine) noteUse(dataset *catalog.Dataset) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.used[dataset] = time.Now()
+}
 
 // Close ends the sessions.
 func (e *Engine) Close() {

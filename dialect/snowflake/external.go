@@ -33,6 +33,9 @@ type externalSource struct {
 // externalSource finds the stage that holds all of a step's files, if there is one.
 func (st *staging) externalSource(step int) (externalSource, bool) {
 	w, stages := st.job.Plan.Steps[step].Write, st.job.Plan.Dataset.Location.Stages
+	if w == nil {
+		return externalSource{}, false
+	}
 	readable := (w.Input.Format == txn.JSON || w.Input.Format == txn.Parquet) && w.Input.Options == txn.FormatOptions{}
 	if !readable || len(w.Input.Files) == 0 || st.job.Pinned {
 		return externalSource{}, false
@@ -49,9 +52,6 @@ func (st *staging) externalSource(step int) (externalSource, bool) {
 // stage loads each row whole, asks which keys the files have, and then takes the fields out under those keys.
 // Matching the keys of every row in SQL would cost several times as much.
 func (x externalSource) stage(ctx context.Context) (string, error) {
-	if err := x.lookAhead(ctx); err != nil {
-		return "", err
-	}
 	rows, err := x.load(ctx)
 	if err != nil {
 		return "", x.explain(err)

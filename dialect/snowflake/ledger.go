@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,13 +12,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
 
 // Blocks only insert into the ledger, which takes no lock, so Amend and Prune never wait for a long one.
-// Of an id's rows, the one with the highest TURN stands. A row with no ID only bears witness to its TURN.
+// Of an id's rows, the one with the highest TURN stands. A row with no ID only shows that its TURN was committed.
 
 // selectEntries selects the rows that stand for the ids, which are a list of literals.
 func selectEntries(dataset *catalog.Dataset, ids string) string {
@@ -84,38 +86,60 @@ func complete(result *txn.Result, counts string, at time.Time) error {
 	return nil
 }
 
-// encodeEntry gives the literals for RESULT and FOLLOW_UP. They are text, since a VARIANT would reorder a context's keys.
-func encodeEntry(entry dialect.Entry) (result, postCommit string, err error) {
+// encodeResult gives the text of RESULT. A VARIANT would reorder a context's keys.
+func encodeResult(entry dialect.Entry) (string, error) {
 	entry.Result.Replayed = false
 	encoded, err := json.Marshal(entry.Result, json.Deterministic(true))
-	postCommit = "NULL"
-	if entry.PostCommit != nil {
-		postCommit = quote(string(entry.PostCommit))
-	}
-	return quote(string(encoded)), postCommit, dialect.Unreadable(err)
+	return string(encoded), dialect.Unreadable(err)
 }
 
-// insertEntry is for a block. If the entry is a draft, the block's variables complete it.
-func insertEntry(dataset *catalog.Dataset, entry dialect.Entry, isDraft bool) (string, error) {
-	result, postCommit, err := encodeEntry(entry)
-	counts, at := "NULL", timeLiteral(entry.Result.FinishedAt)
-	if isDraft {
-		counts, at = ":counts", cast(":now", typeNames[value.Datetime])
+// entryColumns is the columns of the ledger that are bound, since a result may quote a row's values.
+var entryColumns = []value.Column{
+	{Name: "ID", Type: value.Of(value.String)}, {Name: "STATUS", Type: value.Of(value.String)}, {Name: "MESSAGE", Type: value.Of(value.String)},
+	{Name: "FINGERPRINT", Type: value.Of(value.String)}, {Name: "RESULT", Type: value.Of(value.String)}, {Name: "FOLLOW_UP", Type: value.Of(value.String)},
+	{Name: "BRIEF", Type: value.Of(value.String)}, {Name: "FINISHED_AT", Type: value.Of(value.Datetime)},
+}
+
+// entryRow leaves FINISHED_AT null in a draft, which its block completes.
+func entryRow(entry dialect.Entry, isDraft bool) (*value.Row, error) {
+	result, err := encodeResult(entry)
+	text := func(s string) value.Value { return value.Value{State: value.Present, Bytes: []byte(s)} }
+	postCommit, at := value.Value{State: value.Null}, value.Value{State: value.Null}
+	if entry.PostCommit != nil {
+		postCommit = text(string(entry.PostCommit))
 	}
-	return fmt.Sprintf("INSERT INTO %s (TURN, ID, STATUS, MESSAGE, FINGERPRINT, FINISHED_AT, COUNTS, REVISION, BRIEF, FOLLOW_UP, RESULT)\n"+
-		"SELECT :turn, %s, %s, %s, 0, %t, %s,\n  %s;\n", own(dataset, ledgerTable),
-		quoteAll([]string{entry.Result.ID, string(entry.Result.Status), entry.Message, entry.Fingerprint}), at, counts, entry.Brief, postCommit, result), err
+	if !isDraft {
+		at = value.Value{State: value.Present, Int: entry.Result.FinishedAt.UnixMicro()}
+	}
+	return &value.Row{Values: []value.Value{
+		text(entry.Result.ID), text(string(entry.Result.Status)), text(entry.Message), text(entry.Fingerprint), text(result), postCommit,
+		text(strconv.FormatBool(entry.Brief)), at,
+	}}, err
+}
+
+// insertEntries gives each draft its member's part of the variable counts.
+func (b block) insertEntries() string {
+	var counts strings.Builder
+	for i, m := range b.members {
+		fmt.Fprintf(&counts, "\n    WHEN %s THEN %d", m.id(), i+1)
+	}
+	return fmt.Sprintf(`INSERT INTO %s (TURN, ID, STATUS, MESSAGE, FINGERPRINT, RESULT, FOLLOW_UP, BRIEF, REVISION, FINISHED_AT, COUNTS)
+SELECT %s, e.ID, e.STATUS, e.MESSAGE, e.FINGERPRINT, e.RESULT, e.FOLLOW_UP, e.BRIEF = 'true', 0, COALESCE(e.FINISHED_AT, %s),
+  IFF(e.FINISHED_AT IS NULL, SPLIT_PART(:counts, %s, CASE e.ID%s END), NULL)
+FROM (
+%s
+) AS e;
+`, own(b.dataset, ledgerTable), currentTurn(b.dataset), blockTime, quote(countsSeparator), counts.String(),
+		b.bound.selectInputs(entryColumns, sqlgen.Each(b.members, func(m *member) int { return m.entry })...))
 }
 
 // Record implements dialect.Ledger.
 func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, cutoff time.Time) (dialect.Entry, error) {
-	b := block{dataset: dataset, entry: entry, cutoff: cutoff}
-	s, err := e.connect(ctx, dataset.SQLName, b.tag())
+	entries, err := e.apply(ctx, dataset, []*dialect.Job{{Entry: entry, Cutoff: cutoff}})
 	if err != nil {
 		return entry, err
 	}
-	defer s.close()
-	return s.run(ctx, b, func(string) {})
+	return entries[0], nil
 }
 
 // together makes statements one transaction. If one fails, borrow ends the session, which rolls back.
@@ -125,20 +149,19 @@ func together(statements ...string) string {
 
 // Amend implements dialect.Ledger. With the post-commit work go the rows that were held for it.
 func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry) (dialect.Entry, error) {
-	result, postCommit, err := encodeEntry(entry)
+	result, err := encodeResult(entry)
 	if err != nil {
 		return entry, err
 	}
-	ledger, id := own(dataset, ledgerTable), quote(entry.Result.ID)
-	statements := []string{fmt.Sprintf("UPDATE %s SET RESULT = %s, COUNTS = NULL, FOLLOW_UP = %s, REVISION = REVISION + 1\n"+
-		"WHERE ID = %s AND MESSAGE = %s AND REVISION = %d", ledger, result, postCommit, id, quote(entry.Message), entry.Revision)}
-	if entry.PostCommit == nil {
-		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE ID = %s AND FOLLOW_UP IS NULL)",
-			own(dataset, heldTable), ledger, id))
-	}
+	id := quote(entry.Result.ID)
+	update := fmt.Sprintf("UPDATE %s SET RESULT = ?, COUNTS = NULL, FOLLOW_UP = NULLIF(?, ''), REVISION = REVISION + 1\n"+
+		"WHERE ID = %s AND MESSAGE = %s AND REVISION = %d", own(dataset, ledgerTable), id, quote(entry.Message), entry.Revision)
 	var rows [][]string
 	err = e.borrow(ctx, dataset.SQLName, func(ctx context.Context, s *session) error {
-		err = s.exec(ctx, together(statements...))
+		_, err = s.texts(ctx, update, result, string(entry.PostCommit))
+		if err == nil && entry.PostCommit == nil {
+			err = s.exec(ctx, deleteHeld(dataset))
+		}
 		if err == nil {
 			// Only this session is sure to see the change at once.
 			rows, err = s.texts(ctx, "SELECT "+entryJSON("e")+" FROM ("+selectEntries(dataset, id)+") AS e")
@@ -151,6 +174,12 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 		return entry, txn.Transient(txn.Conflict, errors.New("the session cannot yet see the transaction's entry"))
 	}
 	return decodeEntry(rows[0][0])
+}
+
+// deleteHeld removes the rows of every export that has ended, also of one whose worker stopped before it could.
+func deleteHeld(dataset *catalog.Dataset) string {
+	return fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE ID IS NOT NULL AND FOLLOW_UP IS NULL)",
+		own(dataset, heldTable), own(dataset, ledgerTable))
 }
 
 func selectCursor(dataset *catalog.Dataset, name string) string {
@@ -178,6 +207,7 @@ WHEN NOT MATCHED THEN INSERT (NAME, PLACE) VALUES (m.NAME, m.PLACE);
 func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
 	ledger, expired := own(dataset, ledgerTable), "FINISHED_AT < "+timeLiteral(cutoff)+" AND FOLLOW_UP IS NULL"
 	_, err := e.briefly(ctx, dataset, together(
+		deleteHeld(dataset),
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
 		"DELETE FROM "+own(dataset, statusTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snowflakedb/gosnowflake/v2"
+
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
@@ -21,14 +23,43 @@ const secondsPerDay = 24 * 60 * 60
 
 // Read implements dialect.Engine.
 func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
-	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+sqlgen.Name(f.Name), f.Type) })
-	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.Select(syntax{}, input) + "\n) AS s"
 	return func(yield func(*value.Row) error) error {
 		s, err := e.connect(ctx, input.Relation.Schema.Dataset.SQLName, "")
 		if err != nil {
 			return err
 		}
 		defer s.close()
+		return s.read(ctx, input, sqlgen.Source(syntax{}, input.Relation))(yield)
+	}
+}
+
+// Snapshot implements dialect.Snapshotter. It reads all of the inputs in one query, whose result Snowflake keeps for a day.
+// That needs no right to create anything, but another executor cannot share it.
+func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, _ string, use func(dialect.Snapshot) error) error {
+	s, err := e.connect(ctx, inputs[0].Relation.Schema.Dataset.SQLName, "")
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	var all snapshot
+	for _, input := range inputs {
+		all.add(syntax{}, input, "")
+	}
+	ids := make(chan string, 1)
+	for _, err := range s.rows(gosnowflake.WithQueryIDChan(ctx, ids), all.sql()) {
+		if err != nil {
+			return relationError(inputs[0].Relation.RelationID, err)
+		}
+		break // The rows are fetched part by part.
+	}
+	result := "TABLE(RESULT_SCAN(" + quote(<-ids) + "))"
+	return use(dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input, all.add(syntax{}, input, result)) }})
+}
+
+func (s *session) read(ctx context.Context, input *planner.Input, source string) value.Rows {
+	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+sqlgen.Name(f.Name), f.Type) })
+	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.SelectFrom(syntax{}, input, source) + "\n) AS s"
+	return func(yield func(*value.Row) error) error {
 		d := newDecoder(input.Columns())
 		for cells, err := range s.rows(ctx, sql) {
 			if err != nil {
@@ -54,18 +85,22 @@ func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, ent
 	for i, column := range columns {
 		cells = append(cells, forDriver(cast(fmt.Sprintf("STRIP_NULL_VALUE(GET(h.CELLS, %d))", i), columnType(column.Type)), column.Type))
 	}
-	sql := fmt.Sprintf("SELECT %s, h.TURN\nFROM (%s) AS e LEFT JOIN %s AS h ON h.TURN = e.TURN AND h.ACTION = %d\nWHERE e.FOLLOW_UP IS NOT NULL",
+	sql := fmt.Sprintf("SELECT %s, h.TURN, COUNT(*) OVER ()\nFROM (%s) AS e LEFT JOIN %s AS h ON h.TURN = e.TURN AND h.ACTION = %d\nWHERE e.FOLLOW_UP IS NOT NULL",
 		strings.Join(cells, ", "), selectEntries(dataset, quote(entry.Result.ID)), own(dataset, heldTable), action)
 	return func(yield func(*value.Row) error) error {
-		s, err := e.connect(ctx, dataset.SQLName, block{entry: entry}.tag())
+		s, err := e.connect(ctx, dataset.SQLName, queryTag(entry))
 		if err != nil {
 			return err
 		}
 		defer s.close()
 		d := newDecoder(columns)
+		var held string
 		for cells, err := range s.rows(ctx, sql) {
 			if err != nil || cells[len(columns)] == nil {
 				return ownTableError(dataset, err)
+			}
+			if held == "" {
+				held = textOf(cells[len(columns)+1])
 			}
 			if castFailure := d.decode(cells); castFailure >= 0 {
 				return txn.Errorf(txn.InvalidValue, "A row has a value of %s that no file can carry", columns[castFailure].Name).InColumn(columns[castFailure].Name)
@@ -75,6 +110,8 @@ func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, ent
 		}
 		if d.row.Line == 0 {
 			return txn.Transient(txn.Overtaken, errors.New("the export's rows are no longer held, or the session cannot see them yet"))
+		} else if sent := strconv.FormatInt(d.row.Line, 10); sent != held {
+			return txn.Transient(txn.Unknown, fmt.Errorf("Snowflake sent %s of the export's %s rows", sent, held))
 		}
 		return nil
 	}

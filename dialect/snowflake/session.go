@@ -76,12 +76,16 @@ func awaitDriver[T any](ctx context.Context, call func() (T, error)) (none T, er
 	}
 }
 
-// rows runs a statement. Each row is valid until the next, and an error is the last thing yielded.
-func (s *session) rows(ctx context.Context, sql string) iter.Seq2[[]driver.Value, error] {
+// rows runs a statement, with a bound value for each ? in it. Each row is valid until the next, and an error is the last thing yielded.
+func (s *session) rows(ctx context.Context, sql string, bound ...string) iter.Seq2[[]driver.Value, error] {
 	return func(yield func([]driver.Value, error) bool) {
 		ctx, abandon := context.WithCancel(ctx)
 		defer abandon() // or the driver goes on downloading
-		rows, err := awaitDriver(ctx, func() (driver.Rows, error) { return s.conn.QueryContext(ctx, sql, nil) })
+		var arguments []driver.NamedValue
+		for i, text := range bound {
+			arguments = append(arguments, driver.NamedValue{Ordinal: i + 1, Value: text})
+		}
+		rows, err := awaitDriver(ctx, func() (driver.Rows, error) { return s.conn.QueryContext(ctx, sql, arguments) })
 		if err != nil {
 			yield(nil, err)
 			return
@@ -98,8 +102,8 @@ func (s *session) rows(ctx context.Context, sql string) iter.Seq2[[]driver.Value
 }
 
 // texts runs a statement that gives few rows. A null is empty.
-func (s *session) texts(ctx context.Context, sql string) (rows [][]string, err error) {
-	for row, err := range s.rows(ctx, sql) {
+func (s *session) texts(ctx context.Context, sql string, bound ...string) (rows [][]string, err error) {
+	for row, err := range s.rows(ctx, sql, bound...) {
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,8 @@ package snowflake_test
 
 import (
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/depot/depot/dialect"
@@ -27,9 +29,29 @@ func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowf
 			}
 			return engine, err
 		},
-		Exec:         func(t *testing.T, sql string) { snowflaketest.Query(t, executor, sql) },
+		Exec:        func(t *testing.T, sql string) { snowflaketest.Query(t, executor, sql) },
+		Application: func(t *testing.T) enginetest.Session { return application(t, executor) },
+		Blocked: func(t *testing.T) int {
+			waiters, _ := strconv.Atoi(snowflaketest.Query(t, executor, "SELECT EMULATOR_LOCK_WAITERS()")[0][0])
+			return waiters
+		},
 		Transactions: transactions,
 		Steady:       func(sql string) string { return varying.ReplaceAllString(sql, "...") },
+	}
+}
+
+var insertion = regexp.MustCompile(`^INSERT INTO (.*) VALUES \((\d+), (\d+)\)$`)
+
+// application keeps its keys unique with MERGE, since Snowflake would take a second row with the same key.
+func application(t *testing.T, executor *catalog.Executor) enginetest.Session {
+	client := snowflaketest.Connect(t, executor)
+	return func(sql string) bool {
+		sql = insertion.ReplaceAllString(sql, "MERGE INTO $1 AS t USING (SELECT $2 AS k) AS s ON t.k = s.k WHEN NOT MATCHED THEN INSERT (k, n) VALUES ($2, $3)")
+		rows, err := client.Try(t.Context(), strings.Replace(sql, "BEGIN", "BEGIN TRANSACTION", 1))
+		if err != nil {
+			t.Errorf("%s: %v", sql, err)
+		}
+		return err == nil && rows[0][0] != "0"
 	}
 }
 

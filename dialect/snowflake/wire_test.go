@@ -52,7 +52,11 @@ func (s *script) Open(session *snowflaketest.Session) error {
 	return s.refuseLogin
 }
 
-func (s *script) Execute(ctx context.Context, session *snowflaketest.Session, sql string) (*snowflaketest.Result, error) {
+func (s *script) Execute(ctx context.Context, session *snowflaketest.Session, statement snowflaketest.Statement) (*snowflaketest.Result, error) {
+	sql := statement.SQL
+	if len(statement.Bound) > 0 {
+		return &snowflaketest.Result{}, nil
+	}
 	s.mu.Lock()
 	s.statements = append(s.statements, sql)
 	s.mu.Unlock()

@@ -11,22 +11,35 @@ import (
 // write keeps a step's changes in a temporary table, so that its guards, its counts and its statements see the same rows.
 type write struct {
 	sqlgen.Writer
-	changes string
+	watch *watch
+	// number tells its rows from those of the other steps that use table.
+	number int
+	table  string
+}
+
+func newWrite(w *planner.Write, step stepIsolation, number int) write {
+	writer := sqlgen.Writer{Syntax: syntax{inBlock: true}, Write: w, Options: sqlgen.Options{JoinsHistory: true}, Source: step.source}
+	if step.watch != nil {
+		writer.Visible = step.watch.isVisible()
+	}
+	return write{Writer: writer, watch: step.watch, number: number}
 }
 
 type definition struct{ name, typeName string }
 
 func (d definition) String() string { return d.name + " " + d.typeName }
 
+// createTemporary may run again, since a session repeats a block that waited too long for a lock.
 func createTemporary(table string, columns []definition) string {
-	return "CREATE TEMPORARY TABLE " + table + " (" + strings.Join(sqlgen.Each(columns, definition.String), ", ") + ")"
+	return "CREATE OR REPLACE TEMPORARY TABLE " + table + " (" + strings.Join(sqlgen.Each(columns, definition.String), ", ") + ")"
 }
 
-// columns is those of Writer.Changes that later statements read.
+// columns is _step, and those of Writer.Changes that later statements read.
 func (w write) columns() []definition {
-	columns := sqlgen.Each(w.Assignments(), func(a planner.Assignment) definition {
-		return definition{sqlgen.Name(a.Column.Name), nativeType(a.Column)}
-	})
+	columns := []definition{{"_step", "INTEGER"}}
+	for _, a := range w.Assignments() {
+		columns = append(columns, definition{sqlgen.Name(a.Column.Name), nativeType(a.Column)})
+	}
 	columns = append(columns, definition{"_row_action", "VARCHAR"}, definition{"_violation", "INTEGER"}, definition{"_file", "INTEGER"}, definition{"_line", "INTEGER"})
 	if w.Target.Schema.Versioned() {
 		columns = append(columns, definition{"_version", "NUMBER(19,0)"})
@@ -40,39 +53,83 @@ func (w write) columns() []definition {
 	return columns
 }
 
-func (w write) createChanges() string { return createTemporary(w.changes, w.columns()) + ";\n" }
+// The places of the numbers that count leaves in detail. The ledger stores them in this order.
+const (
+	inserted = iota + 1
+	updated
+	deleted
+	_ // unchanged
+	notFoundRows
+)
+
+// sum adds up some of the numbers in detail.
+func sum(places ...int) string {
+	return strings.Join(sqlgen.Each(places, func(place int) string {
+		return cast(fmt.Sprintf("SPLIT_PART(detail, ' ', %d)", place), "INTEGER")
+	}), " + ")
+}
 
 // sql skips each statement that has no rows, since even that takes Snowflake a good part of a second.
 func (w write) sql(staged, transaction string) string {
 	var sql strings.Builder
-	names := strings.Join(sqlgen.Each(w.columns(), func(d definition) string { return d.name }), ", ")
-	fmt.Fprintf(&sql, "INSERT INTO %s (%s)\n%s\nSELECT %[2]s FROM _changes;\n", w.changes, names, sqlgen.With(w.Changes(staged)...))
-	fmt.Fprintf(&sql, "SELECT inserted, updated, deleted, unchanged, not_found, violation\n"+
-		"INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail\nFROM (\n%s\n) AS counts;\n%s", w.Counts(w.changes), haltOnDetail)
-	unlessZero := func(count string, statements ...string) {
-		fmt.Fprintf(&sql, "IF (%s > 0) THEN\n%s;\nEND IF;\n", count, strings.Join(statements, ";\n"))
+	unlessZero := func(count, statements string) {
+		fmt.Fprintf(&sql, "IF (%s > 0) THEN\n%s;\nEND IF;\n", count, statements)
 	}
+	names := strings.Join(sqlgen.Each(w.columns()[1:], func(d definition) string { return d.name }), ", ")
+	fmt.Fprintf(&sql, "INSERT INTO %s (_step, %s)\n%s\nSELECT %d, %[2]s FROM _changes;\n", w.table, names, sqlgen.With(w.Changes(staged)...), w.number)
+	changes := fmt.Sprintf("(SELECT * FROM %s WHERE _step = %d)", w.table, w.number)
+	sql.WriteString(w.count(changes))
+
 	schema := w.Target.Schema
 	if w.Clear {
-		sql.WriteString("DELETE FROM " + sqlgen.Table(schema.Table) + ";\ndeleted := SQLROWCOUNT;\n")
+		sql.WriteString("DELETE FROM " + sqlgen.Table(schema.Table) + ";\n")
 	}
-	if w.Can(planner.Delete) && schema.History != nil {
-		unlessZero("deleted", w.HistoryOfDeletes(w.changes, transaction), w.Delete(w.changes))
-	} else if w.Can(planner.Delete) {
-		unlessZero("deleted", w.Delete(w.changes))
+	if schema.History != nil && w.Can(planner.Delete) {
+		unlessZero(sum(deleted), w.HistoryOfDeletes(changes, transaction))
 	}
-	if w.Can(planner.Update) {
-		unlessZero("updated", w.Update(w.changes))
-	}
-	if w.Can(planner.Insert) {
-		unlessZero("inserted", w.Insert(w.changes, ""))
+	switch {
+	case len(w.Key) == 0:
+		unlessZero(sum(inserted), w.Insert(changes, ""))
+	case schema.Bound:
+		unlessZero(sum(inserted, updated, deleted), w.mergeIntoBound(changes))
+	default:
+		unlessZero(sum(inserted, updated, deleted), w.Merge(changes))
 	}
 	if schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
-		unlessZero("inserted + updated", w.HistoryOfWrites(w.changes, transaction))
+		unlessZero(sum(inserted, updated), w.HistoryOfWrites(changes, transaction))
 	}
 	if w.Can(planner.Tombstone) {
-		unlessZero("not_found", w.InsertTombstones(w.changes, transaction))
+		unlessZero(sum(notFoundRows), w.InsertTombstones(changes, transaction))
 	}
-	sql.WriteString("counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';\n")
 	return sql.String()
+}
+
+// count leaves five numbers in detail, or halts with a violation there.
+func (w write) count(changes string) string {
+	deleted := "deleted"
+	if w.Clear {
+		deleted = "(SELECT COUNT(*) FROM " + sqlgen.Table(w.Target.Table) + ")"
+	}
+	return fmt.Sprintf(`detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || %s || ' ' || unchanged || ' ' || not_found || ' ') FROM (
+%s
+) AS counts);
+IF (LEFT(detail, 1) = '!') THEN detail := SUBSTR(detail, 2); RAISE halt; END IF;
+counts := counts || detail;
+`, deleted, w.Counts(changes))
+}
+
+// mergeIntoBound halts if fewer rows are written than were counted, which another writer must have caused.
+// Such a table may have a key twice, and MERGE refuses two changes to one row.
+func (w write) mergeIntoBound(changes string) string {
+	var unchanged, remember string
+	if w.watch != nil {
+		unchanged = fmt.Sprintf("\n    AND NOT EXISTS (SELECT 1 FROM %s AS t WHERE %s)", w.watch.changedRows(), w.SameKey("c"))
+	}
+	if w.watch != nil && w.watch.usedLater {
+		remember = fmt.Sprintf(";\n%s\n  JOIN %s AS c ON %s WHERE c._row_action IN ('%s', '%s')", w.watch.remember(), changes, w.SameKey("c"), planner.Insert, planner.Update)
+	}
+	writes := fmt.Sprintf("(SELECT * FROM %s AS c WHERE c._row_action IN ('%s', '%s', '%s')%s\n    QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY c._line) = 1)",
+		changes, planner.Insert, planner.Update, planner.Delete, unchanged, w.KeyOf("c"))
+	return fmt.Sprintf("%s;\nwritten := SQLROWCOUNT;\nIF (written < %s) THEN ending := %s; RAISE halt; END IF%s",
+		w.Merge(writes), sum(inserted, updated, deleted), quote(string(conflict)), remember)
 }

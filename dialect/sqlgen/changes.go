@@ -2,6 +2,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,11 @@ type Writer struct {
 	Syntax Syntax
 	*planner.Write
 	Options
+
+	// Source, if set, stands for the Source of the input's relation.
+	Source string
+	// Visible, if set, is a condition on t. DeleteMissing passes over the rows that fail it.
+	Visible string
 
 	// targetIsEmpty spares the look-ups in the target.
 	targetIsEmpty bool
@@ -107,7 +113,8 @@ func (w Writer) relationInput(readings map[string]reading) string {
 		columns = append(columns, r.value+" AS "+Name(field.Name))
 		had[i] = r.had
 	}
-	return selectFrom(w.Syntax, w.Input.Relation, slices.Concat(columns, had.columns(), []string{"0 AS _file", "0 AS _line"})) + w.fence()
+	columns = slices.Concat(columns, had.columns(), []string{"0 AS _file", "0 AS _line"})
+	return selectList(columns) + "\n  FROM " + cmp.Or(w.Source, Source(w.Syntax, w.Input.Relation)) + w.fence()
 }
 
 // computed gives each of the target's columns its value. It also says for which properties that may fail.
@@ -228,7 +235,7 @@ func (w Writer) matched(source string, mayFailCast map[string]bool) string {
 		from += "\n  LEFT JOIN " + w.table() + " AS t ON " + w.SameKey("s")
 	}
 	if w.Repeats == planner.HighestVersion {
-		from += w.historyJoin()
+		from += w.historyJoin(source)
 	}
 	if w.DeleteMissing == nil {
 		return selectList(columns) + from
@@ -256,6 +263,9 @@ func (w Writer) inScope() string {
 	if w.DeleteMissing.Scope != nil {
 		conditions = append(conditions, filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope))
 	}
+	if w.Visible != "" {
+		conditions = append(conditions, w.Visible)
+	}
 	return w.table() + " AS t WHERE " + strings.Join(conditions, " AND ")
 }
 
@@ -266,17 +276,19 @@ func (w Writer) versioned(matched string) string {
 		last = "GREATEST(" + last + ", COALESCE(" + w.lastInHistory() + ", 0))"
 	}
 	version := fmt.Sprintf("CASE WHEN s._row_action IN (%s) THEN %s + 1 END", actionList(planner.Insert, planner.Update, planner.Delete), last)
-	return selectList([]string{"s.*", version + " AS _version"}) + "\n  FROM " + matched + " AS s" + w.historyJoin()
+	return selectList([]string{"s.*", version + " AS _version"}) + "\n  FROM " + matched + " AS s" + w.historyJoin(matched)
 }
 
-// historyJoin goes in the FROM clause of a query that uses lastInHistory.
-func (w Writer) historyJoin() string {
+// historyJoin goes in the FROM clause of a query that uses lastInHistory. It reads only the history of source's ids.
+func (w Writer) historyJoin(source string) string {
 	if !w.JoinsHistory || w.Target.Schema.History == nil {
 		return ""
 	}
-	id := w.system(catalog.ID)
-	return fmt.Sprintf("\n  LEFT JOIN (SELECT %s, MAX(%s) AS _last FROM %s GROUP BY %s) AS h ON h.%s = s.%s",
-		id, w.system(catalog.Version), Table(*w.Target.Schema.History), id, id, id)
+	id, history := w.system(catalog.ID), Table(*w.Target.Schema.History)
+	if w.Key[0].Sequence == nil { // A second reading of source could draw other numbers.
+		history += fmt.Sprintf(" WHERE %s IN (SELECT %[1]s FROM %s)", id, source)
+	}
+	return fmt.Sprintf("\n  LEFT JOIN (SELECT %s, MAX(%s) AS _last FROM %s GROUP BY %[1]s) AS h ON h.%[1]s = s.%[1]s", id, w.system(catalog.Version), history)
 }
 
 func (w Writer) lastInHistory() string {

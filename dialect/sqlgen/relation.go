@@ -75,17 +75,27 @@ func read(syntax Syntax, field planner.Field) reading {
 	return reading{converted, raw + " IS NOT NULL"}
 }
 
-func selectFrom(syntax Syntax, relation *planner.Relation, columns []string) string {
-	sql := selectList(columns) + "\n  FROM " + From(syntax, relation) + " AS r"
-	if relation.Filter != nil {
-		sql += "\n  WHERE " + filter(syntax, relation, "r", relation.Filter)
+// Source is what follows FROM in a query of the relation's rows, which have the alias r.
+func Source(syntax Syntax, relation *planner.Relation) string {
+	return Filtered(syntax, relation, From(syntax, relation))
+}
+
+// Filtered is Source for an item of a FROM clause that stands for the relation.
+func Filtered(syntax Syntax, relation *planner.Relation, item string) string {
+	if relation.Filter == nil {
+		return item + " AS r"
 	}
-	return sql
+	return item + " AS r\n  WHERE " + filter(syntax, relation, "r", relation.Filter)
 }
 
 // Select reads an input's relation: a column for each field, and then _cast_failure, which is the
 // index of a field whose value does not fit, or null.
 func Select(syntax Syntax, input *planner.Input) string {
+	return SelectFrom(syntax, input, Source(syntax, input.Relation))
+}
+
+// SelectFrom is Select from something that stands for the relation's Source.
+func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	var columns []string
 	castFailures := cases{}
 	for i, field := range input.Fields {
@@ -95,7 +105,7 @@ func Select(syntax Syntax, input *planner.Input) string {
 			castFailures.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
 		}
 	}
-	return selectFrom(syntax, input.Relation, append(columns, castFailures.number()+" AS _cast_failure"))
+	return selectList(append(columns, castFailures.number()+" AS _cast_failure")) + "\n  FROM " + source
 }
 
 func selectList(columns []string) string { return "  SELECT\n    " + strings.Join(columns, ",\n    ") }

@@ -28,16 +28,26 @@ func (w Writer) StillInScope() string {
 
 // Update changes rows in place.
 func (w Writer) Update(changes string) string {
+	return fmt.Sprintf("  UPDATE %s AS t SET\n    %s\n  FROM %s AS c\n  WHERE c._row_action = %s AND %s",
+		w.table(), w.setList(), changes, actionLiteral(planner.Update), w.SameKey("c"))
+}
+
+func (w Writer) setList() string {
 	set := Each(w.Values, func(a planner.Assignment) string { return Name(a.Column.Name) + " = " + w.newValue("c", a) })
 	if w.Target.Schema.Versioned() {
 		set = append(set, w.system(catalog.Version)+" = c._version", w.system(catalog.Updated)+" = "+w.Now())
 	}
-	return fmt.Sprintf("  UPDATE %s AS t SET\n    %s\n  FROM %s AS c\n  WHERE c._row_action = %s AND %s",
-		w.table(), strings.Join(set, ",\n    "), changes, actionLiteral(planner.Update), w.SameKey("c"))
+	return strings.Join(set, ",\n    ")
 }
 
 // Insert adds the new rows. modifier goes between the column list and the query, and may be empty.
 func (w Writer) Insert(changes, modifier string) string {
+	columns, values := w.insertLists()
+	return fmt.Sprintf("  INSERT INTO %s (%s)%s\n  SELECT %s\n  FROM %s AS c\n  WHERE c._row_action = %s",
+		w.table(), columns, modifier, values, changes, actionLiteral(planner.Insert))
+}
+
+func (w Writer) insertLists() (columnList, valueList string) {
 	var columns, values []string
 	for _, a := range w.Assignments() {
 		columns, values = append(columns, Name(a.Column.Name)), append(values, "c."+Name(a.Column.Name))
@@ -50,8 +60,23 @@ func (w Writer) Insert(changes, modifier string) string {
 			columns, values = append(columns, Name(system.Column)), append(values, w.Now())
 		}
 	}
-	return fmt.Sprintf("  INSERT INTO %s (%s)%s\n  SELECT %s\n  FROM %s AS c\n  WHERE c._row_action = %s",
-		w.table(), strings.Join(columns, ", "), modifier, strings.Join(values, ", "), changes, actionLiteral(planner.Insert))
+	return strings.Join(columns, ", "), strings.Join(values, ", ")
+}
+
+// Merge is Delete, Update and Insert in one statement, for a target that has a key. It has no WHERE clause.
+func (w Writer) Merge(changes string) string {
+	sql := fmt.Sprintf("  MERGE INTO %s AS t USING %s AS c ON %s", w.table(), changes, w.SameKey("c"))
+	if w.Can(planner.Delete) {
+		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Delete) + w.StillInScope() + " THEN DELETE"
+	}
+	if w.Can(planner.Update) && w.setList() != "" {
+		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Update) + " THEN UPDATE SET\n    " + w.setList()
+	}
+	if w.Can(planner.Insert) {
+		columns, values := w.insertLists()
+		sql += fmt.Sprintf("\n  WHEN NOT MATCHED AND c._row_action = %s THEN INSERT (%s)\n    VALUES (%s)", actionLiteral(planner.Insert), columns, values)
+	}
+	return sql
 }
 
 // Now is the transaction's time.

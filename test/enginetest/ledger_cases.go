@@ -103,7 +103,8 @@ func testRetention(t *testing.T, backend Backend) {
 	forgetful := f.with(petPackage, func(c *catalog.Config) { c.Worker.Retention.Duration = time.Nanosecond })
 	submission := f.submission("x", oneVisit)
 	f.wantStatus(f.deliver(submission), txn.Succeeded, false)
-	f.must(control.New(f.runner).Prune(t.Context()))
+	_, err := control.New(f.runner).Prune(t.Context(), f.dataset)
+	f.must(err)
 	f.wantStatus(f.deliver(submission), txn.Succeeded, true)
 
 	f.wantStatus(forgetful.deliver(submission), txn.Succeeded, false)

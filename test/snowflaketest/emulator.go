@@ -33,6 +33,8 @@ type call struct {
 	Verb       string            `json:"verb"`
 	Session    int               `json:"session"`
 	SQL        string            `json:"sql,omitzero"`
+	Bound      []string          `json:"bound,omitzero"`
+	Query      string            `json:"query,omitzero"`
 	Database   string            `json:"database,omitzero"`
 	Parameters map[string]string `json:"parameters,omitzero"`
 }
@@ -117,8 +119,8 @@ func (e *emulator) Open(session *Session) error {
 	return err
 }
 
-func (e *emulator) Execute(ctx context.Context, session *Session, sql string) (*Result, error) {
-	waiter, aborted := e.ask(call{Verb: "execute", Session: session.ID, SQL: sql}), make(chan struct{})
+func (e *emulator) Execute(ctx context.Context, session *Session, statement Statement) (*Result, error) {
+	waiter, aborted := e.ask(call{Verb: "execute", Session: session.ID, SQL: statement.SQL, Bound: statement.Bound, Query: statement.ID}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		e.ask(call{Verb: "abort", Session: session.ID})
 		close(aborted)

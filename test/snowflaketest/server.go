@@ -32,9 +32,17 @@ type Backend interface {
 	// Open starts a session. A *Failure refuses the login.
 	Open(*Session) error
 	// Execute runs one statement or block, and stops it if the context ends. A *Failure is its SQL error.
-	Execute(ctx context.Context, session *Session, sql string) (*Result, error)
+	Execute(ctx context.Context, session *Session, statement Statement) (*Result, error)
 	// Close ends a session, none of whose statements is running.
 	Close(*Session)
+}
+
+// Statement is one request of a client's.
+type Statement struct {
+	// ID is its query id.
+	ID, SQL string
+	// Bound has a value for each ? in it.
+	Bound []string
 }
 
 // Session is what a client sent when it signed in.
@@ -98,6 +106,13 @@ func (s *Server) LoseReply(matches func(sql string) bool) { s.loses.Store(&match
 func (s *Server) Intercept(t testing.TB, before func(sql string) error) {
 	s.before.Store(&before)
 	t.Cleanup(func() { s.before.Store(nil) })
+}
+
+// Logins counts the sessions that were ever started.
+func (s *Server) Logins() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.logins
 }
 
 // Sessions lists those that have not ended, the oldest first.
@@ -182,9 +197,7 @@ func (s *Server) logout(w http.ResponseWriter, _ *http.Request, session *Session
 
 // start runs a request once, however often it is sent.
 func (s *Server) start(w http.ResponseWriter, r *http.Request, session *Session) {
-	var request struct {
-		SQL string `json:"sqlText"`
-	}
+	var request queryRequest
 	if !decode(w, r, &request) {
 		return
 	}
@@ -198,7 +211,7 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request, session *Session)
 		session.running.Go(func() {
 			defer abort()
 			defer close(q.done)
-			q.reply = s.execute(ctx, session, id, q.sql)
+			q.reply = s.execute(ctx, session, request.statement(id))
 		})
 	}
 	s.mu.Unlock()
@@ -218,13 +231,14 @@ func (s *Server) find(id string) *query {
 	return s.queries[id]
 }
 
-func (s *Server) execute(ctx context.Context, session *Session, id, sql string) reply {
+func (s *Server) execute(ctx context.Context, session *Session, statement Statement) reply {
+	id, sql := statement.ID, statement.SQL
 	if before := s.before.Load(); before != nil {
 		if err := (*before)(sql); err != nil {
 			return refusal(err, id)
 		}
 	}
-	result, err := s.backend.Execute(ctx, session, sql)
+	result, err := s.backend.Execute(ctx, session, statement)
 	if err != nil {
 		return refusal(err, id)
 	} else if result.Upload == "" {

@@ -39,6 +39,22 @@ type loginRequest struct {
 	} `json:"data"`
 }
 
+type queryRequest struct {
+	SQL string `json:"sqlText"`
+	// Bindings has the keys 1, 2 and so on.
+	Bindings map[int]struct {
+		Value string `json:"value"`
+	} `json:"bindings"`
+}
+
+func (r queryRequest) statement(id string) Statement {
+	statement := Statement{ID: id, SQL: r.SQL}
+	for i := range len(r.Bindings) {
+		statement.Bound = append(statement.Bound, r.Bindings[i+1].Value)
+	}
+	return statement
+}
+
 type reply struct {
 	Success bool   `json:"success"`
 	Code    string `json:"code,omitzero"`

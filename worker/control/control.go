@@ -3,7 +3,6 @@ package control
 
 import (
 	"context"
-	"errors"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
@@ -26,15 +25,11 @@ func (c Control) open(ref string) (*catalog.Dataset, dialect.Engine, error) {
 	return dataset, engine, err
 }
 
-// Prune removes from every ledger what is older than the retention.
-func (c Control) Prune(ctx context.Context) error {
-	var errs []error
-	for _, dataset := range c.runner.Catalog.Datasets {
-		for _, tier := range dataset.Tiers() {
-			if engine, err := c.runner.Engines.Any(tier); err == nil {
-				errs = append(errs, engine.Prune(ctx, tier, c.runner.RetentionCutoff()))
-			}
-		}
+// Prune removes from a tier's ledger what is older than the retention. It does nothing while the tier's warehouse sleeps.
+func (c Control) Prune(ctx context.Context, tier *catalog.Dataset) (tried bool, err error) {
+	engine, awake := c.runner.Engines.Awake(tier)
+	if !awake {
+		return false, nil
 	}
-	return errors.Join(errs...)
+	return true, engine.Prune(ctx, tier, c.runner.RetentionCutoff())
 }

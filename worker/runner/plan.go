@@ -39,6 +39,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	job := &dialect.Job{
 		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Cursor: files.cursor, Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
 		Source: &rowSource{runner: t.runner, dataset: t.dataset, files: files, meter: t.Meter}, Exports: t.exporter,
+		Batch: t.engine.Capabilities().Batch,
 	}
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)

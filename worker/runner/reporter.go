@@ -30,6 +30,8 @@ type reporter struct {
 	watches map[*watch]bool
 	// busy holds the stores whose last report has not come back. A dead executor must not delay the others'.
 	busy map[statusStore]bool
+	// next is when a store whose engine limits reports may have another.
+	next map[statusStore]time.Time
 }
 
 type statusStore struct {
@@ -40,6 +42,7 @@ type statusStore struct {
 type watch struct {
 	store    statusStore
 	engine   dialect.StatusStore
+	every    time.Duration
 	progress *progress
 	cancel   context.CancelCauseFunc
 	reported time.Time // or begun
@@ -48,7 +51,7 @@ type watch struct {
 
 func startReporter(log *slog.Logger) *reporter {
 	ctx, stop := context.WithCancel(context.Background())
-	r := &reporter{log: log, stop: stop, watches: map[*watch]bool{}, busy: map[statusStore]bool{}}
+	r := &reporter{log: log, stop: stop, watches: map[*watch]bool{}, busy: map[statusStore]bool{}, next: map[statusStore]time.Time{}}
 	r.running.Go(func() {
 		for retry.Sleep(ctx, reportTick) {
 			for store, due := range r.due() {
@@ -68,6 +71,7 @@ func (r *reporter) close() {
 func (r *reporter) watch(ctx context.Context, t *transaction) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &watch{store: statusStore{t.executor, t.dataset}, engine: t.engine, progress: t.progress, cancel: cancel, reported: time.Now()}
+	w.every = t.engine.Capabilities().ReportEvery
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.watches[w] = true
@@ -91,7 +95,7 @@ func (r *reporter) due() map[statusStore][]report {
 	due, now := map[statusStore][]report{}, time.Now()
 	for w := range r.watches {
 		age := now.Sub(w.reported)
-		if r.busy[w.store] || age < reportTick/2 {
+		if r.busy[w.store] || age < max(reportTick, w.every)/2 || now.Before(r.next[w.store]) {
 			continue
 		}
 		heartbeat := w.progress.heartbeat()
@@ -101,8 +105,8 @@ func (r *reporter) due() map[statusStore][]report {
 		w.reported, w.seen = now, true
 		due[w.store] = append(due[w.store], report{heartbeat, w})
 	}
-	for store := range due {
-		r.busy[store] = true
+	for store, reports := range due {
+		r.busy[store], r.next[store] = true, now.Add(reports[0].every)
 	}
 	return due
 }

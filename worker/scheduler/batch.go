@@ -29,16 +29,21 @@ func NewMember(ctx context.Context, job *dialect.Job) *Member {
 // addToBatch makes other a member of the batch that g leads, if it can be one.
 func (g *Grant) addToBatch(other *Grant) bool {
 	if g.Member == nil || other.Member == nil || g.probe != nil || 1+len(g.members) == maxBatch ||
-		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !g.Member.job.SharesCommitWith(other.Member.job) {
-		return false
-	}
-	sameID := func(m *Member) bool { return m.job.Entry.Result.ID == other.Member.job.Entry.Result.ID }
-	if sameID(g.Member) || slices.ContainsFunc(g.members, sameID) {
+		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs()) {
 		return false
 	}
 	g.members, other.isMember = append(g.members, other.Member), true
 	close(other.ready)
 	return true
+}
+
+// jobs is the batch that g leads, its own job first.
+func (g *Grant) jobs() []*dialect.Job {
+	jobs := append(make([]*dialect.Job, 0, 1+len(g.members)), g.Member.job)
+	for _, member := range g.members {
+		jobs = append(jobs, member.job)
+	}
+	return jobs
 }
 
 // Apply applies the job: alone, as the leader of a batch, or by waiting for its leader.
@@ -49,7 +54,7 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 	case g.isMember:
 		entry = <-g.Member.done
 	case len(g.members) > 0:
-		entry = g.lead(ctx, engine, job)
+		entry = g.lead(ctx, engine)
 	default:
 		entries, err := engine.Apply(ctx, job)
 		if err != nil {
@@ -64,13 +69,11 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 }
 
 // lead gives nil if the batch failed.
-func (g *Grant) lead(ctx context.Context, engine dialect.Applier, job *dialect.Job) (own *dialect.Entry) {
+func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.Entry) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	jobs := []*dialect.Job{job}
 	for _, member := range g.members {
 		defer context.AfterFunc(member.ctx, cancel)()
-		jobs = append(jobs, member.job)
 	}
 	var entries []dialect.Entry
 	defer func() {
@@ -83,7 +86,7 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier, job *dialect.J
 			}
 		}
 	}()
-	entries, err := engine.Apply(ctx, jobs...)
+	entries, err := engine.Apply(ctx, g.jobs()...)
 	if err != nil {
 		return nil
 	}

@@ -1,40 +1,34 @@
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."BOUND" AS SELECT f.VALUE AS CELLS FROM TABLE(FLATTEN(INPUT => PARSE_JSON(?))) AS f;
 DECLARE
   halt EXCEPTION (-20001, 'Depot stopped the transaction');
   ending VARCHAR;
   detail VARCHAR;
   step INTEGER;
-  turn INTEGER;
   opened VARCHAR;
   now TIMESTAMP_NTZ;
+  written INTEGER;
   counts VARCHAR DEFAULT '';
-  inserted INTEGER;
-  updated INTEGER;
-  deleted INTEGER;
-  unchanged INTEGER;
-  not_found INTEGER;
 BEGIN
 BEGIN TRANSACTION;
 
 -- the gate
 UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
-SELECT g.TURN, CASE
+ending := (SELECT CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT LIKE 'deploying %' THEN 'deploying'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
+    WHEN (SELECT COUNT(*) FROM (SELECT * FROM "GOLDEN"."_DEPOT"."LEDGER" WHERE ID IN ('export') QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1) AS e
+      WHERE e.ID = 'export' AND (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...')) > 0 THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
-    WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'export' AND CANCEL) > 0 THEN 'cancelled'
-  END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
-    'revision', e.REVISION, 'brief', e.BRIEF, 'counts', e.COUNTS, 'at', (RTRIM(RTRIM(TO_VARCHAR(e.FINISHED_AT, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')))
-INTO :turn, :ending, :detail
-FROM "GOLDEN"."_DEPOT"."GATE" AS g LEFT JOIN (SELECT * FROM "GOLDEN"."_DEPOT"."LEDGER" WHERE ID IN ('export') QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1) AS e ON TRUE;
+    WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('export') AND CANCEL) > 0 THEN 'cancelled'
+  END FROM "GOLDEN"."_DEPOT"."GATE" AS g);
 IF (ending IS NOT NULL) THEN RAISE halt; END IF;
 now := SYSDATE();
 
 -- action 0: EXPORT pet.Dog
 step := 0;
 INSERT INTO "GOLDEN"."_DEPOT"."HELD" (TURN, ACTION, MISFIT, CELLS)
-SELECT :turn, 0, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(s."id", s."name", s."age", s."kennel"))
+SELECT (SELECT MAX(TURN) FROM "GOLDEN"."_DEPOT"."GATE"), 0, s._cast_failure, TO_VARIANT(ARRAY_CONSTRUCT(s."id", s."name", s."age", s."kennel"))
 FROM (
   SELECT
     r."ID" AS "id",
@@ -46,16 +40,31 @@ FROM (
     END AS _cast_failure
   FROM "GOLDEN"."PET"."DOG" AS r
 ) AS s;
-SELECT TO_VARCHAR(MIN(MISFIT)) INTO :detail FROM "GOLDEN"."_DEPOT"."HELD" WHERE TURN = :turn AND ACTION = 0;
+detail := (SELECT TO_VARCHAR(MIN(MISFIT)) FROM "GOLDEN"."_DEPOT"."HELD" WHERE TURN = (SELECT MAX(TURN) FROM "GOLDEN"."_DEPOT"."GATE") AND ACTION = 0);
 IF (detail IS NOT NULL) THEN RAISE halt; END IF;
+counts := counts || ';';
 
 -- the ledger
 step := NULL;
 now := SYSDATE();
-INSERT INTO "GOLDEN"."_DEPOT"."LEDGER" (TURN, ID, STATUS, MESSAGE, FINGERPRINT, FINISHED_AT, COUNTS, REVISION, BRIEF, FOLLOW_UP, RESULT)
-SELECT :turn, 'export', 'SUCCEEDED', '...', '...', CAST(:now AS TIMESTAMP_NTZ(6)), :counts, 0, false, '{"exports":[{"action":0,"uri":"s3://files/out","format":"JSON","options":{},"columns":[{"Name":"id","Type":{"Kind":"string","Name":"","Precision":0,"Scale":0,"Values":[],"Element":null,"Fields":[]}},{"Name":"name","Type":{"Kind":"string","Name":"","Precision":0,"Scale":0,"Values":[],"Element":null,"Fields":[]}},{"Name":"age","Type":{"Kind":"integer","Name":"","Precision":0,"Scale":0,"Values":[],"Element":null,"Fields":[]}},{"Name":"kennel","Type":{"Kind":"string","Name":"","Precision":0,"Scale":0,"Values":[],"Element":null,"Fields":[]}}]}]}',
-  '{"id":"export","dataset":{"id":"golden","name":"golden"},"status":"SUCCEEDED","replayed":false,"executor":"main","startedAt":"...","actionResults":[{"target":"pet.Dog","operation":"EXPORT","rowsAffected":null,"counts":null}]}';
-DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'export';
+INSERT INTO "GOLDEN"."_DEPOT"."LEDGER" (TURN, ID, STATUS, MESSAGE, FINGERPRINT, RESULT, FOLLOW_UP, BRIEF, REVISION, FINISHED_AT, COUNTS)
+SELECT (SELECT MAX(TURN) FROM "GOLDEN"."_DEPOT"."GATE"), e.ID, e.STATUS, e.MESSAGE, e.FINGERPRINT, e.RESULT, e.FOLLOW_UP, e.BRIEF = 'true', 0, COALESCE(e.FINISHED_AT, CAST(:now AS TIMESTAMP_NTZ(6))),
+  IFF(e.FINISHED_AT IS NULL, SPLIT_PART(:counts, ';', CASE e.ID
+    WHEN 'export' THEN 1 END), NULL)
+FROM (
+  SELECT IFF(v._input IN (1), v.C0, NULL) AS "ID", IFF(v._input IN (1), v.C1, NULL) AS "STATUS", IFF(v._input IN (1), v.C2, NULL) AS "MESSAGE", IFF(v._input IN (1), v.C3, NULL) AS "FINGERPRINT", IFF(v._input IN (1), v.C4, NULL) AS "RESULT", IFF(v._input IN (1), v.C5, NULL) AS "FOLLOW_UP", IFF(v._input IN (1), v.C6, NULL) AS "BRIEF", CAST(IFF(v._input IN (1), v.C7, NULL) AS TIMESTAMP_NTZ(6)) AS "FINISHED_AT", v._file, v._line
+  FROM (SELECT CAST(GET(CELLS, 0) AS INTEGER) AS _input, CAST(GET(CELLS, 1) AS INTEGER) AS _file, CAST(GET(CELLS, 2) AS INTEGER) AS _line,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 3)) AS VARCHAR) AS C0,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 4)) AS VARCHAR) AS C1,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 5)) AS VARCHAR) AS C2,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 6)) AS VARCHAR) AS C3,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 7)) AS VARCHAR) AS C4,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 8)) AS VARCHAR) AS C5,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 9)) AS VARCHAR) AS C6,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 10)) AS VARCHAR) AS C7
+    FROM "GOLDEN"."_DEPOT"."BOUND") AS v WHERE v._input IN (1)
+) AS e;
+DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('export');
 COMMIT;
 RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
 EXCEPTION

@@ -1,46 +1,40 @@
 CREATE TEMPORARY STAGE "GOLDEN"."_DEPOT"."PARTS";
 -- Depot uploads the rows as Parquet here.
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."INPUT_0" (C0 VARCHAR, C1 VARCHAR, C2 NUMBER(19,0), C3 VARCHAR, C4 BOOLEAN, _FILE NUMBER(19,0), _LINE NUMBER(19,0));
+CREATE OR REPLACE TEMPORARY TABLE "GOLDEN"."_DEPOT"."INPUT_0" (C0 VARCHAR, C1 VARCHAR, C2 NUMBER(19,0), C3 VARCHAR, C4 BOOLEAN, _FILE NUMBER(19,0), _LINE NUMBER(19,0));
 COPY INTO "GOLDEN"."_DEPOT"."INPUT_0" FROM (SELECT $1:C0::VARCHAR, $1:C1::VARCHAR, $1:C2::NUMBER(19,0), $1:C3::VARCHAR, $1:C4::BOOLEAN, $1:_FILE::NUMBER(19,0), $1:_LINE::NUMBER(19,0) FROM '@"GOLDEN"."_DEPOT"."PARTS"/0/')
 FILE_FORMAT = (TYPE = PARQUET USE_LOGICAL_TYPE = TRUE USE_VECTORIZED_SCANNER = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ())
 ON_ERROR = ABORT_STATEMENT FORCE = TRUE;
+CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."BOUND" AS SELECT f.VALUE AS CELLS FROM TABLE(FLATTEN(INPUT => PARSE_JSON(?))) AS f;
 DECLARE
   halt EXCEPTION (-20001, 'Depot stopped the transaction');
   ending VARCHAR;
   detail VARCHAR;
   step INTEGER;
-  turn INTEGER;
   opened VARCHAR;
   now TIMESTAMP_NTZ;
+  written INTEGER;
   counts VARCHAR DEFAULT '';
-  inserted INTEGER;
-  updated INTEGER;
-  deleted INTEGER;
-  unchanged INTEGER;
-  not_found INTEGER;
 BEGIN
-CREATE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" ("ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
+CREATE OR REPLACE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" (_step INTEGER, "ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
 BEGIN TRANSACTION;
 
 -- the gate
 UPDATE "GOLDEN"."_DEPOT"."GATE" SET TURN = TURN + 1;
-SELECT g.TURN, CASE
+ending := (SELECT CASE
     WHEN g.TURN <> (SELECT COALESCE(MAX(TURN), 0) + 1 FROM "GOLDEN"."_DEPOT"."LEDGER") THEN 'stale'
     WHEN g.FINGERPRINT LIKE 'deploying %' THEN 'deploying'
     WHEN g.FINGERPRINT <> '...' AND (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."DEPLOYMENTS" WHERE FINGERPRINT = '...') > 0 THEN 'superseded'
-    WHEN (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...') THEN 'replayed'
+    WHEN (SELECT COUNT(*) FROM (SELECT * FROM "GOLDEN"."_DEPOT"."LEDGER" WHERE ID IN ('upsert_from_large_file') QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1) AS e
+      WHERE e.ID = 'upsert_from_large_file' AND (e.FINISHED_AT >= CAST('...' AS TIMESTAMP_NTZ(6)) OR e.FOLLOW_UP IS NOT NULL) AND (e.STATUS = 'SUCCEEDED' OR e.MESSAGE = '...')) > 0 THEN 'replayed'
     WHEN g.FINGERPRINT <> '...' THEN 'not deployed'
-    WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'upsert_from_large_file' AND CANCEL) > 0 THEN 'cancelled'
-  END, TO_JSON(OBJECT_CONSTRUCT('message', e.MESSAGE, 'fingerprint', e.FINGERPRINT, 'result', e.RESULT, 'followUp', e.FOLLOW_UP,
-    'revision', e.REVISION, 'brief', e.BRIEF, 'counts', e.COUNTS, 'at', (RTRIM(RTRIM(TO_VARCHAR(e.FINISHED_AT, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')))
-INTO :turn, :ending, :detail
-FROM "GOLDEN"."_DEPOT"."GATE" AS g LEFT JOIN (SELECT * FROM "GOLDEN"."_DEPOT"."LEDGER" WHERE ID IN ('upsert_from_large_file') QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY TURN DESC) = 1) AS e ON TRUE;
+    WHEN (SELECT COUNT(*) FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('upsert_from_large_file') AND CANCEL) > 0 THEN 'cancelled'
+  END FROM "GOLDEN"."_DEPOT"."GATE" AS g);
 IF (ending IS NOT NULL) THEN RAISE halt; END IF;
 now := SYSDATE();
 
 -- action 0: UPSERT pet.Dog
 step := 0;
-INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" ("ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version)
+INSERT INTO "GOLDEN"."_DEPOT"."CHANGES_0" (_step, "ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version)
 WITH _input AS (
   SELECT v.C0 AS "id", v.C1 AS "name", v.C2 AS "age", v.C3 AS "kennel", v.C4 AS "_deleted", v._file, v._line
   FROM "GOLDEN"."_DEPOT"."INPUT_0" AS v
@@ -91,17 +85,15 @@ WITH _input AS (
     s.*,
     CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(h._last, 0)) + 1 END AS _version
   FROM _matched AS s
-  LEFT JOIN (SELECT "ID", MAX("VERSION") AS _last FROM "GOLDEN"."PET_HISTORY"."DOG" GROUP BY "ID") AS h ON h."ID" = s."ID"
+  LEFT JOIN (SELECT "ID", MAX("VERSION") AS _last FROM "GOLDEN"."PET_HISTORY"."DOG" WHERE "ID" IN (SELECT "ID" FROM _matched) GROUP BY "ID") AS h ON h."ID" = s."ID"
 )
-SELECT "ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version FROM _changes;
-SELECT inserted, updated, deleted, unchanged, not_found, violation
-INTO :inserted, :updated, :deleted, :unchanged, :not_found, :detail
-FROM (
+SELECT 0, "ID", "NAME", "AGE", "KENNEL", _row_action, _violation, _file, _line, _version FROM _changes;
+detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ') FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
       WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+        FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
     END AS violation
   FROM (
     SELECT
@@ -111,41 +103,51 @@ FROM (
       COUNT(CASE WHEN _row_action IN ('keep') THEN 1 END) AS unchanged,
       0 AS not_found,
       COUNT(_violation) AS violations
-    FROM "GOLDEN"."_DEPOT"."CHANGES_0"
+    FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0)
   ) AS n
-) AS counts;
-IF (detail IS NOT NULL) THEN RAISE halt; END IF;
-IF (updated > 0) THEN
-  UPDATE "GOLDEN"."PET"."DOG" AS t SET
+) AS counts);
+IF (LEFT(detail, 1) = '!') THEN detail := SUBSTR(detail, 2); RAISE halt; END IF;
+counts := counts || detail;
+IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
+  MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c ON t."ID" = c."ID"
+  WHEN MATCHED AND c._row_action = 'update' THEN UPDATE SET
     "NAME" = c."NAME",
     "AGE" = c."AGE",
     "KENNEL" = c."KENNEL",
     "VERSION" = c._version,
     "UPDATED" = CAST(:now AS TIMESTAMP_NTZ(6))
-  FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._row_action = 'update' AND t."ID" = c."ID";
+  WHEN NOT MATCHED AND c._row_action = 'insert' THEN INSERT ("ID", "NAME", "AGE", "KENNEL", "VERSION", "CREATED", "UPDATED")
+    VALUES (c."ID", c."NAME", c."AGE", c."KENNEL", c._version, CAST(:now AS TIMESTAMP_NTZ(6)), CAST(:now AS TIMESTAMP_NTZ(6)));
 END IF;
-IF (inserted > 0) THEN
-  INSERT INTO "GOLDEN"."PET"."DOG" ("ID", "NAME", "AGE", "KENNEL", "VERSION", "CREATED", "UPDATED")
-  SELECT c."ID", c."NAME", c."AGE", c."KENNEL", c._version, CAST(:now AS TIMESTAMP_NTZ(6)), CAST(:now AS TIMESTAMP_NTZ(6))
-  FROM "GOLDEN"."_DEPOT"."CHANGES_0" AS c
-  WHERE c._row_action = 'insert';
-END IF;
-IF (inserted + updated > 0) THEN
+IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
   SELECT t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL", FALSE, 'upsert_from_large_file'
-  FROM "GOLDEN"."PET"."DOG" AS t JOIN "GOLDEN"."_DEPOT"."CHANGES_0" AS c ON c."ID" = t."ID"
+  FROM "GOLDEN"."PET"."DOG" AS t JOIN (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c ON c."ID" = t."ID"
   WHERE c._row_action IN ('insert', 'update');
 END IF;
-counts := counts || inserted || ' ' || updated || ' ' || deleted || ' ' || unchanged || ' ' || not_found || ' ';
+counts := counts || ';';
 
 -- the ledger
 step := NULL;
 now := SYSDATE();
-INSERT INTO "GOLDEN"."_DEPOT"."LEDGER" (TURN, ID, STATUS, MESSAGE, FINGERPRINT, FINISHED_AT, COUNTS, REVISION, BRIEF, FOLLOW_UP, RESULT)
-SELECT :turn, 'upsert_from_large_file', 'SUCCEEDED', '...', '...', CAST(:now AS TIMESTAMP_NTZ(6)), :counts, 0, false, NULL,
-  '{"id":"upsert_from_large_file","dataset":{"id":"golden","name":"golden"},"status":"SUCCEEDED","replayed":false,"executor":"main","startedAt":"...","actionResults":[{"target":"pet.Dog","operation":"UPSERT","rowsAffected":0,"counts":{"inserted":0,"updated":0,"deleted":0,"unchanged":0,"notFound":0}}]}';
-DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID = 'upsert_from_large_file';
+INSERT INTO "GOLDEN"."_DEPOT"."LEDGER" (TURN, ID, STATUS, MESSAGE, FINGERPRINT, RESULT, FOLLOW_UP, BRIEF, REVISION, FINISHED_AT, COUNTS)
+SELECT (SELECT MAX(TURN) FROM "GOLDEN"."_DEPOT"."GATE"), e.ID, e.STATUS, e.MESSAGE, e.FINGERPRINT, e.RESULT, e.FOLLOW_UP, e.BRIEF = 'true', 0, COALESCE(e.FINISHED_AT, CAST(:now AS TIMESTAMP_NTZ(6))),
+  IFF(e.FINISHED_AT IS NULL, SPLIT_PART(:counts, ';', CASE e.ID
+    WHEN 'upsert_from_large_file' THEN 1 END), NULL)
+FROM (
+  SELECT IFF(v._input IN (1), v.C0, NULL) AS "ID", IFF(v._input IN (1), v.C1, NULL) AS "STATUS", IFF(v._input IN (1), v.C2, NULL) AS "MESSAGE", IFF(v._input IN (1), v.C3, NULL) AS "FINGERPRINT", IFF(v._input IN (1), v.C4, NULL) AS "RESULT", IFF(v._input IN (1), v.C5, NULL) AS "FOLLOW_UP", IFF(v._input IN (1), v.C6, NULL) AS "BRIEF", CAST(IFF(v._input IN (1), v.C7, NULL) AS TIMESTAMP_NTZ(6)) AS "FINISHED_AT", v._file, v._line
+  FROM (SELECT CAST(GET(CELLS, 0) AS INTEGER) AS _input, CAST(GET(CELLS, 1) AS INTEGER) AS _file, CAST(GET(CELLS, 2) AS INTEGER) AS _line,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 3)) AS VARCHAR) AS C0,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 4)) AS VARCHAR) AS C1,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 5)) AS VARCHAR) AS C2,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 6)) AS VARCHAR) AS C3,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 7)) AS VARCHAR) AS C4,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 8)) AS VARCHAR) AS C5,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 9)) AS VARCHAR) AS C6,
+      CAST(STRIP_NULL_VALUE(GET(CELLS, 10)) AS VARCHAR) AS C7
+    FROM "GOLDEN"."_DEPOT"."BOUND") AS v WHERE v._input IN (1)
+) AS e;
+DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('upsert_from_large_file');
 COMMIT;
 RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
 EXCEPTION

@@ -25,6 +25,8 @@ class Request:
     verb: str
     session: int
     sql: str = ""
+    bound: list[str] = field(default_factory=list)
+    query: str = ""
     database: str = ""
     parameters: dict[str, str] = field(default_factory=dict)
 
@@ -58,7 +60,9 @@ class Server:
         session = self._sessions[request.session]
         session.idle_since = None
         try:
-            reply = _on_the_wire(_limited(session, script.execute(session, request.sql)))
+            result = script.execute(session, request.sql, request.bound)
+            session.results.append((request.query, result))
+            reply = _on_the_wire(_limited(session, result))
         except SqlError as error:
             reply = {"failure": {"code": error.code, "state": error.state, "message": error.message}}
         except Exception:

@@ -7,6 +7,7 @@ writes to drafts of its own, which only it can see until it commits.
 import itertools
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class Account:
         self.schemas: set[Name] = set()  # and databases, whose names have one part
         self.things: dict[Name, Thing] = {}
         self.locks: dict[Table, Session] = {}
+        self.waiters = 0  # sessions that wait for a lock
         self.numbers = itertools.count(1)
         self.db = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False})
         self.db.execute("SET TimeZone = 'UTC'; SET default_null_order = 'nulls_last_on_asc_first_on_desc'")
@@ -66,6 +68,7 @@ class Session:
     transaction: int | None = None
     drafts: dict[Table, Draft] = field(default_factory=dict)
     last_result: Result = field(default_factory=Result)
+    results: deque[tuple[str, Result]] = field(default_factory=lambda: deque(maxlen=100))  # by query id
     aborted: bool = False
     idle_since: float | None = None  # None while a statement runs
 
@@ -107,7 +110,9 @@ class Session:
             elif time.monotonic() >= deadline:
                 raise errors.SqlError(625, "57014", "Statement has locked table and this lock has not yet been released.")
             else:
+                self.account.waiters += 1
                 self.account.turn.wait(0.1)
+                self.account.waiters -= 1
         self.check_aborted()
         if self.transaction:
             locks[table] = self

@@ -14,8 +14,8 @@ from duckdb.sqltypes import VARCHAR
 from . import variant
 
 SHARED = frozenset(
-    "ABS AVG CEIL COALESCE COUNT DATE_TRUNC DENSE_RANK FLOOR LAG LEAD LEFT LENGTH LOWER LPAD LTRIM MAX MIN NULLIF "
-    "RANK REPEAT REPLACE RIGHT ROUND ROW_NUMBER RTRIM SUBSTR SUM TRIM UPPER".split()
+    "ABS AVG CEIL COALESCE COUNT DATE_TRUNC DENSE_RANK FLOOR HASH LAG LEAD LEFT LENGTH LOWER LPAD LTRIM MAX MIN NULLIF "
+    "RANK REPEAT REPLACE RIGHT ROUND ROW_NUMBER RTRIM SPLIT_PART SUBSTR SUM TRIM UPPER".split()
 )
 """The functions that mean the same to DuckDB."""
 
@@ -113,6 +113,11 @@ def _keys(text: str) -> str:
     return variant.spell(list(value) if isinstance(value, dict) else [])
 
 
+def _elements(text: str) -> str:
+    value = variant.parse(text)
+    return variant.spell([variant.spell(element) for element in value] if isinstance(value, list) else [])
+
+
 def _divide(kind: str, left: str, right: str) -> str:
     if Decimal(right) == 0:
         raise ZeroDivisionError("Division by zero")
@@ -164,6 +169,7 @@ _PYTHON: dict[str, Callable[..., str | None]] = {
     "array": _array,
     "object": _object,
     "keys": _keys,
+    "elements": _elements,
     "divide": _divide,
     "format": _format,
     "format_float": _format_float,

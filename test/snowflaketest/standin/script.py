@@ -1,8 +1,10 @@
 """Snowflake Scripting: blocks, variables, IF, RAISE, RETURN and handlers. Also where each statement is sent on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import duckdb
+from sqlglot import exp
 
 from . import ddl, errors, queries, stages
 from .account import Session
@@ -39,14 +41,17 @@ class _Raised(SqlError):
         self.name = name
 
 
-def execute(session: Session, text: str) -> Result:
+def execute(session: Session, text: str, bound: Sequence[str] = ()) -> Result:
     """Runs what a client sent, which is one statement or one block."""
     if text.startswith("PUT "):
         with session.account.turn:
             return stages.put(session, text)
     cursor = Cursor.over(text)
+    cursor.bind(bound)
     statement = _statement(cursor)
     cursor.end()
+    if bound and not isinstance(statement, Cursor):
+        raise errors.unknown("bound values in a block")
     try:
         result = _Scope(session, {}, {}).run(statement)
     except _Return as returned:
@@ -154,7 +159,10 @@ class _Scope:
 
     def _evaluate(self, cursor: Cursor, kind: Type) -> str | None:
         with _Turn(self.session):
-            sql = Translator(self.session, self.variables, scripting=True).sql(parse(cursor))
+            tree = parse(cursor)
+            if tree.find(exp.Select) and not isinstance(tree, exp.Subquery):
+                raise errors.unknown("a query that is only part of a Scripting expression")
+            sql = Translator(self.session, self.variables, scripting=not isinstance(tree, exp.Subquery)).sql(tree)
             return queries.select(self.session, "SELECT " + cast(sql, kind)).rows[0][0]
 
     def _simple(self, cursor: Cursor) -> Result | None:
@@ -207,6 +215,8 @@ class _Scope:
         return queries.run(session, parse(cursor), self.variables)
 
     def _select_into(self, columns: Cursor, cursor: Cursor) -> Result:
+        if any(token.text.upper() == "SELECT" for token in columns.tokens[1:]):
+            raise SqlError(1002, "42601", "SQL compilation error: INTO clause is not allowed in this context")
         targets: list[Variable] = []
         while not targets or cursor.take(","):
             cursor.need(":")

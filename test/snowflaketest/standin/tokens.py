@@ -1,6 +1,7 @@
 """Snowflake's tokens, and a cursor over them for the statements that are not queries."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlglot.dialects.snowflake import Snowflake
@@ -33,6 +34,14 @@ class Cursor:
             return cls(text, _Tokenizer(dialect="snowflake").tokenize(text))
         except TokenError as error:
             raise errors.syntax("a quote is not closed") from error
+
+    def bind(self, values: Sequence[str]) -> None:
+        """Puts a string in the place of each question mark."""
+        marks = [token for token in self.tokens if token.token_type == TokenType.PLACEHOLDER]
+        if len(marks) != len(values):
+            raise errors.SqlError(2049, "42601", "SQL compilation error: Bind variable ? not set.")
+        for mark, value in zip(marks, values, strict=True):
+            mark.token_type, mark.text = TokenType.STRING, value
 
     @property
     def done(self) -> bool:

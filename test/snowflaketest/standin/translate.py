@@ -10,7 +10,7 @@ from sqlglot.errors import ParseError
 
 from . import errors, functions, governance
 from .account import Session
-from .catalog import Sequence, Table, Type, View, fold, literal, quoted
+from .catalog import Column, Sequence, Table, Type, View, fold, literal, quoted
 from .tokens import Cursor, Name
 
 
@@ -96,6 +96,11 @@ class Translator:
                 return f"CAST(py_next_value({literal(chr(1).join(name))}) AS DECIMAL(19, 0))"
             case exp.Table() if call := _call_in(node, "TAG_REFERENCES_ALL_COLUMNS"):
                 return governance.tagged_columns(self.session, call.expressions[0].name)
+            case exp.Table() if call := _call_in(node, "RESULT_SCAN"):
+                return self._result(call.expressions[0].name)
+            case exp.Table() if call := _call_in(node, "FLATTEN"):
+                elements = f"from_json(py_elements({sql(call.expressions[0].expression)}), '[\"VARCHAR\"]')"
+                return f'(SELECT unnest({elements})::JSON AS "VALUE") AS {sql(node.args["alias"])}'
             case exp.Table():
                 return self._table(node, sql)
             case exp.Lateral() if node.this.name.upper() == "FLATTEN" and len(node.this.expressions) == 1:
@@ -139,6 +144,8 @@ class Translator:
                 return literal(governance.get_ddl(self.session, nodes[1].name))
             case "CURRENT_WAREHOUSE":
                 return literal(self.session.parameters.get("WAREHOUSE") or None)
+            case "EMULATOR_LOCK_WAITERS":
+                return str(self.session.account.waiters)
             case "SYSTEM$WAIT":
                 self.session.wait(float(next(nodes[0].find_all(exp.Literal)).name))
                 return "'waited'"
@@ -160,6 +167,14 @@ class Translator:
         else:
             source = self._source(self.session.resolve(name, self.schema))
         return f"{source} AS {sql(alias) if alias else quoted(name[-1])}{joins}"
+
+    def _result(self, query: str) -> str:
+        result = dict(self.session.results).get(query)
+        if result is None:
+            raise errors.SqlError(709, "02000", f"Statement {query} not found")
+        blank: list[str | None] = [None] * len(result.columns)
+        rows = ", ".join(f"({', '.join(map(_typed, result.columns, row))})" for row in [blank, *result.rows])
+        return f"(FROM (VALUES {rows}) AS v({', '.join(quoted(column.name) for column in result.columns)}) OFFSET 1)"
 
     def _source(self, name: Name) -> str:
         thing = self.session.find(name)
@@ -191,6 +206,10 @@ class Translator:
         blank = ("",) * len(columns.split())
         values = ", ".join(f"({', '.join(map(literal, row))})" for row in [blank, *rows])
         return f"(FROM (VALUES {values}) AS v({fold(columns)}) OFFSET 1)"
+
+
+def _typed(column: Column, text: str | None) -> str:
+    return f"unhex({literal(text)}::VARCHAR)" if column.type.name == "BINARY" else Variable(column.type, text).sql()
 
 
 def _call_in(node: exp.Expression, name: str) -> exp.Anonymous | None:
