@@ -4,125 +4,139 @@ package fault
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/test/harness"
-	"github.com/depot/depot/test/pgproxy"
 	"github.com/depot/depot/test/workertest"
 )
 
-// The boundaries at SQS are in the worker's own tests. These are the ones at the database and at S3.
-var boundaries = []struct {
-	name string
-	// stall is nil for the boundary at S3.
-	stall     func(*pgproxy.Proxy, string) <-chan struct{}
+// boundary is a step of a transaction at the database. The boundaries at SQS are in the worker's own tests.
+type boundary struct {
+	name      string
+	stall     func(network, string) <-chan struct{}
 	at        string
 	committed bool
-}{
-	{"after the claim", (*pgproxy.Proxy).StallAfter, pgproxy.Claim, false},
-	{"in the staging", (*pgproxy.Proxy).StallAfter, pgproxy.Rows, false},
-	{"after the block", (*pgproxy.Proxy).StallAfter, pgproxy.Block, false},
-	{"before the commit", (*pgproxy.Proxy).StallBefore, pgproxy.Commit, false},
-	{"with the commit's reply lost", (*pgproxy.Proxy).StallAfter, pgproxy.Commit, true},
-	{"in the export's promotion", nil, "", true},
+}
+
+func atEachBoundary(t *testing.T, test func(*testing.T, *engine, boundary)) {
+	onEachEngine(t, func(t *testing.T, e *engine) {
+		for _, b := range e.boundaries {
+			t.Run(b.name, func(t *testing.T) {
+				t.Parallel()
+				test(t, e, b)
+			})
+		}
+	})
 }
 
 func TestKilledAtEachBoundary(t *testing.T) {
-	t.Parallel()
-	for _, boundary := range boundaries {
-		t.Run(boundary.name, func(t *testing.T) {
-			t.Parallel()
-			s := newStack(t, "", workertest.Options{Visibility: time.Second})
-			network := pgproxy.Start(t, s.DSN)
-			with, filesInView := setup{dsn: network.DSN}, 0
-			var reached <-chan struct{}
-			if boundary.stall != nil {
-				reached = boundary.stall(network, boundary.at)
-			} else {
-				with.aws, reached = s.allowOneCopy()
-				filesInView = 1
-			}
-			doomed := s.spawn(with)
-			s.sendLoadAndExport()
-			s.awaitSignal(reached)
-			doomed.end(syscall.SIGKILL)
-			s.awaitCommit(boundary.committed)
-			network.Cut()
-			visible, _ := s.exported()
-			equal(t, "files in view at the crash", len(visible["a"]), filesInView)
-			equal(t, "results at the crash", s.Depth(s.Results), 0)
-
-			s.spawn(setup{})
-			s.wantLoadAndExport(boundary.committed)
-			_, hidden := s.exported()
-			equal(t, "hidden files", hidden, 0)
-		})
-	}
+	atEachBoundary(t, func(t *testing.T, e *engine, b boundary) {
+		s := e.newStack(t, workertest.Options{Visibility: time.Second})
+		network, dsn := s.db.network(s.DSN)
+		s.runTo(b, network, dsn).end(syscall.SIGKILL)
+		network.Cut()
+		s.recoverFromCrash(b.committed, 0)
+	})
 }
 
 func TestConnectionCutAtEachBoundary(t *testing.T) {
-	t.Parallel()
-	for _, boundary := range boundaries {
-		if boundary.stall == nil {
-			continue
-		}
-		t.Run(boundary.name, func(t *testing.T) {
-			t.Parallel()
-			s := newStack(t, "", workertest.Options{})
-			network := pgproxy.Start(t, s.DSN)
-			reached := boundary.stall(network, boundary.at)
-			s.spawn(setup{dsn: network.DSN})
-			s.sendLoadAndExport()
-			s.awaitSignal(reached)
-			s.awaitCommit(boundary.committed)
-			network.Cut()
+	atEachBoundary(t, func(t *testing.T, e *engine, b boundary) {
+		s := e.newStack(t, workertest.Options{})
+		network, dsn := s.db.network(s.DSN)
+		s.runTo(b, network, dsn)
+		network.Cut()
+		s.wantLoadAndExport(false)
+	})
+}
 
-			s.wantLoadAndExport(false)
-			_, hidden := s.exported()
-			equal(t, "hidden files", hidden, 0)
-		})
+// hiddenFile matches an export's files before they are in view, but not its claim.
+var hiddenFile = regexp.MustCompile(`/\d+\.tmp$`)
+
+func TestKilledInAnExport(t *testing.T) {
+	isCopy := func(r *http.Request) bool { return r.Header.Get("X-Amz-Copy-Source") != "" }
+	isWrite := func(r *http.Request) bool {
+		return r.Method == http.MethodPut && hiddenFile.MatchString(r.URL.Path)
 	}
+	onEachEngine(t, func(t *testing.T, e *engine) {
+		killAfterOne := func(name string, matches func(*http.Request) bool, committed bool, filesInView int) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				s := e.newStack(t, workertest.Options{Visibility: time.Second})
+				aws, reached := s.allowOne(matches)
+				doomed := s.spawn(setup{aws: aws})
+				s.sendLoadAndExport()
+				s.awaitSignal(reached)
+				doomed.end(syscall.SIGKILL)
+				s.awaitCommit(committed)
+				s.recoverFromCrash(committed, filesInView)
+			})
+		}
+		killAfterOne("as it writes files", isWrite, e.exportsAfterCommit, 0)
+		killAfterOne("as it brings them into view", isCopy, true, 1)
+	})
 }
 
 // This is what SQS does after 12 hours.
 func TestLeaseThatEndsUnderARunningTransaction(t *testing.T) {
-	t.Parallel()
-	s := newStack(t, "", workertest.Options{Visibility: time.Second})
-	release := s.Block()
-	s.spawn(setup{worker: "concurrency: 1", aws: s.behind(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
-		if call == "ChangeMessageVisibilityBatch" {
-			workertest.Refuse(w, http.StatusBadRequest, "MessageNotInflight", "")
-			return
-		}
-		emulator.ServeHTTP(w, r)
-	})})
-	s.Send(request("a", appendNote("a")))
-	s.AwaitBlocked()
-	s.spawn(setup{}).awaitRetry("busy")
-	release()
+	onEachEngine(t, func(t *testing.T, e *engine) {
+		s := e.newStack(t, workertest.Options{Visibility: time.Second})
+		awaitHeld, release := s.db.hold()
+		s.spawn(setup{worker: "concurrency: 1", aws: s.behind(func(call string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+			if call == "ChangeMessageVisibilityBatch" {
+				workertest.Refuse(w, http.StatusBadRequest, "MessageNotInflight", "")
+				return
+			}
+			emulator.ServeHTTP(w, r)
+		})})
+		s.Send(request("a", appendNote("a"), call("p.Wait")))
+		awaitHeld()
+		network, dsn := s.db.network(s.DSN)
+		s.db.awaitQueued(s.spawn(setup{dsn: dsn}), network)
+		release()
 
-	one, other := s.Result(), s.Result()
-	equal(t, "statuses", [2]txn.Status{one.Status, other.Status}, [2]txn.Status{txn.Succeeded, txn.Succeeded})
-	equal(t, "exactly one is a replay", one.Replayed != other.Replayed, true)
-	s.AwaitEmpty()
-	equal(t, "rows", s.Notes(), "a")
+		one, other := s.Result(), s.Result()
+		equal(t, "statuses", [2]txn.Status{one.Status, other.Status}, [2]txn.Status{txn.Succeeded, txn.Succeeded})
+		equal(t, "exactly one is a replay", one.Replayed != other.Replayed, true)
+		s.AwaitEmpty()
+		equal(t, "rows", s.logRows(), 1)
+	})
 }
 
-// allowOneCopy gives an AWS address at which the first CopyObject works, and the others never return.
-func (s *stack) allowOneCopy() (aws string, copied <-chan struct{}) {
-	var copies atomic.Int32
+// runTo starts a worker, and returns once its transaction is stalled at the boundary.
+func (s *stack) runTo(b boundary, through network, dsn string) *process {
+	s.t.Helper()
+	reached := b.stall(through, b.at)
+	worker := s.spawn(setup{dsn: dsn})
+	s.sendLoadAndExport()
+	s.awaitSignal(reached)
+	s.awaitCommit(b.committed)
+	return worker
+}
+
+// recoverFromCrash checks what a dead worker left in view, and has another finish the transaction.
+func (s *stack) recoverFromCrash(committed bool, filesInView int) {
+	s.t.Helper()
+	visible, _ := s.exported()
+	equal(s.t, "files in view at the crash", len(visible["a"]), filesInView)
+	equal(s.t, "results at the crash", s.Depth(s.Results), 0)
+	s.spawn(setup{})
+	s.wantLoadAndExport(committed)
+}
+
+// allowOne gives an AWS address at which the first call that matches works, and the others never return.
+func (s *stack) allowOne(matches func(*http.Request) bool) (aws string, served <-chan struct{}) {
+	var calls atomic.Int32
 	done := make(chan struct{})
 	return s.behind(func(_ string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
 		switch {
-		case r.Header.Get("X-Amz-Copy-Source") == "":
+		case !matches(r):
 			emulator.ServeHTTP(w, r)
-		case copies.Add(1) == 1:
+		case calls.Add(1) == 1:
 			emulator.ServeHTTP(w, r)
 			close(done)
 		default:
@@ -149,8 +163,8 @@ func (s *stack) awaitCommit(expected bool) {
 	}
 }
 
-func (s *stack) sendLoadAndExport() {
-	s.Send(request("a", s.appendFile("a", manyRows), s.export("p.Log", "a", 5000)))
+func (s *stack) sendLoadAndExport(more ...string) {
+	s.Send(request("a", append([]string{s.appendFile("a", manyRows), s.export("p.Log", "a", 20_000)}, more...)...))
 }
 
 func (s *stack) wantLoadAndExport(replayed bool) {
@@ -165,13 +179,12 @@ func (s *stack) wantLoadAndExport(replayed bool) {
 	if files := result.ActionResults[1].Export.Files; len(files) < 2 || !slices.Equal(files, visible["a"]) {
 		s.t.Errorf("the result names %v, and the folder holds %v", files, visible["a"])
 	}
-	lines := 0
-	for _, uri := range visible["a"] {
-		lines += strings.Count(s.Get(s.Bucket, strings.TrimPrefix(uri, "s3://"+s.Bucket+"/")), "\n")
-	}
-	equal(s.t, "rows exported", lines, manyRows)
+	equal(s.t, "rows exported", s.lines(visible["a"]), manyRows)
 	s.AwaitEmpty()
 	equal(s.t, "rows", s.logRows(), manyRows)
 	equal(s.t, "dead letters", s.Depth(s.DeadLetters), 0)
-	equal(s.t, "post-commit work left", harness.Query(s.t, s.DSN, "SELECT follow_up FROM shop."+ledger)[0][0], "NULL")
+	equal(s.t, "post-commit work left", s.number("SELECT count(follow_up) FROM {ledger}"), 0)
+	equal(s.t, "stored status", s.db.storedResults()["a"].Status, txn.Succeeded)
+	_, hidden := s.exported()
+	equal(s.t, "hidden files", hidden, 0)
 }

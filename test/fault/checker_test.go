@@ -16,7 +16,6 @@ import (
 
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/awsemu"
-	"github.com/depot/depot/test/harness"
 )
 
 // evidence is what the workers left behind, by transaction id.
@@ -25,6 +24,7 @@ type evidence map[string]*traces
 type traces struct {
 	rows        int
 	files       []string
+	exported    int // rows in the files
 	stored      *txn.Result
 	published   []txn.Result
 	deadLetters int
@@ -39,22 +39,19 @@ func (e evidence) of(id string) *traces {
 
 func (s *stack) gather() evidence {
 	e := evidence{}
-	decode := func(text string) (result txn.Result) {
-		s.must(json.Unmarshal([]byte(text), &result))
-		return result
-	}
-	for _, row := range harness.Query(s.t, s.admin, "SELECT note, count(*) FROM shop.p_log GROUP BY note") {
+	for _, row := range s.db.query("SELECT note, count(*) FROM {log} GROUP BY note") {
 		e.of(row[0]).rows, _ = strconv.Atoi(row[1])
 	}
-	for _, row := range harness.Query(s.t, s.admin, "SELECT id, result FROM shop."+ledger) {
-		e.of(row[0]).stored = new(decode(row[1]))
+	for id, result := range s.db.storedResults() {
+		e.of(id).stored = &result
 	}
 	visible, _ := s.exported()
 	for id, files := range visible {
-		e.of(id).files = files
+		e.of(id).files, e.of(id).exported = files, s.lines(files)
 	}
 	for _, body := range s.take(s.Results) {
-		result := decode(body)
+		var result txn.Result
+		s.must(json.Unmarshal([]byte(body), &result))
 		e.of(result.ID).published = append(e.of(result.ID).published, result)
 	}
 	for _, body := range s.take(s.DeadLetters) {
@@ -121,11 +118,13 @@ func (e evidence) check(sent []sentTransaction) report {
 			continue
 		}
 		var files []string
+		var exported int
 		if tx.exports {
-			files = first.ActionResults[1].Export.Files
+			files, exported = first.ActionResults[1].Export.Files, itemCount
 		}
-		note(&r.lost, found.rows < tx.rows || slices.ContainsFunc(files, func(file string) bool { return !slices.Contains(found.files, file) }))
-		note(&r.twice, found.rows > tx.rows || len(found.files) > len(files))
+		note(&r.lost, found.rows < tx.rows || found.exported < exported ||
+			slices.ContainsFunc(files, func(file string) bool { return !slices.Contains(found.files, file) }))
+		note(&r.twice, found.rows > tx.rows || found.exported > exported || len(found.files) > len(files))
 		note(&r.contradictory, disagrees || found.deadLetters > 0)
 	}
 	return r
@@ -160,23 +159,30 @@ func (r report) String() string {
 
 func TestCheckerSeesEachBrokenGuarantee(t *testing.T) {
 	success, failure := txn.Result{Status: txn.Succeeded}, txn.Result{Status: txn.Failed, Error: &txn.Error{Code: txn.SQLError}}
+	export := txn.Result{Status: txn.Succeeded, ActionResults: []txn.ActionResult{{}, {Export: &txn.ExportResult{Files: []string{"f"}}}}}
+	exported := func(rows int, files ...string) *traces {
+		return &traces{rows: 1, stored: &export, published: []txn.Result{export}, files: files, exported: rows}
+	}
 	e := evidence{
-		"sound":       {rows: 1, stored: &success, published: []txn.Result{success, success}},
-		"no-result":   {rows: 1, stored: &success},
-		"no-rows":     {stored: &success, published: []txn.Result{success}},
-		"no-letter":   {stored: &failure, published: []txn.Result{failure}},
-		"doubled":     {rows: 2, stored: &success, published: []txn.Result{success}},
-		"two-minds":   {rows: 1, stored: &success, published: []txn.Result{success, failure}},
-		"half-failed": {rows: 1, stored: &failure, published: []txn.Result{failure}, deadLetters: 1},
-		"dead":        {rows: 1, stored: &success, published: []txn.Result{success}, deadLetters: 1},
+		"export":       exported(itemCount, "f"),
+		"export-short": exported(itemCount-1, "f"),
+		"export-long":  exported(itemCount+1, "f"),
+		"sound":        {rows: 1, stored: &success, published: []txn.Result{success, success}},
+		"no-result":    {rows: 1, stored: &success},
+		"no-rows":      {stored: &success, published: []txn.Result{success}},
+		"no-letter":    {stored: &failure, published: []txn.Result{failure}},
+		"doubled":      {rows: 2, stored: &success, published: []txn.Result{success}},
+		"two-minds":    {rows: 1, stored: &success, published: []txn.Result{success, failure}},
+		"half-failed":  {rows: 1, stored: &failure, published: []txn.Result{failure}, deadLetters: 1},
+		"dead":         {rows: 1, stored: &success, published: []txn.Result{success}, deadLetters: 1},
 	}
 	var sent []sentTransaction
 	for _, id := range slices.Sorted(maps.Keys(e)) {
-		sent = append(sent, sentTransaction{id: id, rows: 1, outcomes: []string{"SUCCEEDED"}})
+		sent = append(sent, sentTransaction{id: id, rows: 1, exports: strings.HasPrefix(id, "export"), outcomes: []string{"SUCCEEDED"}})
 	}
 	r := e.check(sent)
-	equal(t, "lost", fmt.Sprint(r.lost), "[no-letter no-result no-rows]")
-	equal(t, "applied twice", fmt.Sprint(r.twice), "[doubled]")
+	equal(t, "lost", fmt.Sprint(r.lost), "[export-short no-letter no-result no-rows]")
+	equal(t, "applied twice", fmt.Sprint(r.twice), "[doubled export-long]")
 	equal(t, "contradictory", fmt.Sprint(r.contradictory), "[dead half-failed two-minds]")
 	equal(t, "unexpected", fmt.Sprint(r.unexpected), "[half-failed no-letter]")
 }

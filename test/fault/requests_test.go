@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// manyRows is too many to travel with the block, so they go by COPY.
-const manyRows = 1500
+// manyRows is too many to travel with the block, so they go by COPY or an upload.
+const manyRows = 2500
 
 func request(id string, actions ...string) string { return requestTo("shop", id, actions...) }
 
@@ -56,4 +56,10 @@ func (s *stack) exported() (visible map[string][]string, hidden int) {
 	return visible, hidden
 }
 
-const ledger = "_depot_ledger"
+// lines counts those of the exported files.
+func (s *stack) lines(uris []string) (count int) {
+	for _, uri := range uris {
+		count += strings.Count(s.Get(s.Bucket, strings.TrimPrefix(uri, "s3://"+s.Bucket+"/")), "\n")
+	}
+	return count
+}

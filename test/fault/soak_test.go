@@ -6,38 +6,37 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/depot/depot/internal/localpg"
 	"github.com/depot/depot/test/harness"
-	"github.com/depot/depot/test/pgproxy"
 	"github.com/depot/depot/test/workertest"
 )
 
-var (
-	soakSize = flag.Int("soak", 0, "how many transactions TestSoak sends; 2000 meet every kind of fault once")
-	seed     = flag.Uint64("seed", 1, "decides the soak's transactions and the order of its faults")
-)
+var seed = flag.Uint64("seed", 1, "decides the soak's transactions and the order of its faults")
 
-const (
-	soakLease = 3 * time.Second
-	// perRound transactions are sent around each fault.
-	perRound = 200
-)
+const soakLease = 3 * time.Second
 
+// The engines take turns, so that neither starves the other's workers of their leases.
 func TestSoak(t *testing.T) {
-	if *soakSize == 0 {
+	for _, e := range engines {
+		t.Run(string(e.name), func(t *testing.T) { runSoak(t, e) })
+	}
+}
+
+func runSoak(t *testing.T, e *engine) {
+	if *e.soakSize == 0 {
 		t.Skip("this takes minutes: run make soak")
 	}
-	s, started := newSoak(t), time.Now()
+	s, started := newSoak(t, e), time.Now()
 	var pending []fault
 	injected := map[string]int{}
-	for range *soakSize / perRound {
+	for range *e.soakSize / e.perRound {
 		if len(pending) == 0 {
-			for _, i := range s.random.Perm(len(faults)) {
-				pending = append(pending, faults[i])
+			for _, i := range s.random.Perm(len(s.faults)) {
+				pending = append(pending, s.faults[i])
 			}
 		}
 		s.round(pending[0])
@@ -45,8 +44,8 @@ func TestSoak(t *testing.T) {
 		pending = pending[1:]
 	}
 	r := s.finish()
-	t.Logf("seed %d, Postgres %s, %s", *seed, harness.Query(t, s.admin, "SHOW server_version")[0][0], time.Since(started).Round(time.Second))
-	for _, f := range faults {
+	t.Logf("seed %d, %s, %s", *seed, s.db.version(), time.Since(started).Round(time.Second))
+	for _, f := range s.faults {
 		t.Logf("%6d × %s", injected[f.name], f.name)
 	}
 	t.Log(s.injector)
@@ -57,10 +56,10 @@ func TestSoak(t *testing.T) {
 }
 
 func TestCheckerFailsWithoutTheLedger(t *testing.T) {
-	if *soakSize == 0 {
+	if *postgresEngine.soakSize == 0 {
 		t.Skip("this belongs to make soak")
 	}
-	s := newSoak(t)
+	s := newSoak(t, &postgresEngine)
 	s.resends = false // Whatever is applied twice is then the faults' doing.
 	harness.Exec(t, s.DSN, `CREATE FUNCTION shop.discard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 		CREATE TRIGGER discard BEFORE INSERT ON shop.`+ledger+` FOR EACH ROW EXECUTE FUNCTION shop.discard()`)
@@ -74,11 +73,12 @@ func TestCheckerFailsWithoutTheLedger(t *testing.T) {
 	}
 }
 
-// soak is three workers at work, each behind a network of its own. The first also goes through PgBouncer.
+// soak is three workers at work, each behind a network of its own.
 type soak struct {
 	*stack
 	random   *rand.Rand
-	server   *localpg.Server
+	engine   *engine
+	faults   []fault
 	injector *faultInjector
 	slots    []*workerSlot
 
@@ -90,20 +90,20 @@ type soak struct {
 type workerSlot struct {
 	*process
 	setup   setup
-	network *pgproxy.Proxy
+	network network
 }
 
-func newSoak(t *testing.T) *soak {
-	server := harness.OwnPostgres(t)
+func newSoak(t *testing.T, e *engine) *soak {
+	stack, dsns, ownFaults := e.newSoakStack(t, workertest.Options{Visibility: soakLease})
 	s := &soak{
-		stack:  newStack(t, server.DSN(), workertest.Options{Visibility: soakLease}),
-		random: rand.New(rand.NewPCG(*seed, 0)), server: server, injector: newFaultInjector(*seed), resends: true,
+		stack: stack, engine: e, faults: slices.Concat(commonFaults, ownFaults),
+		random: rand.New(rand.NewPCG(*seed, 0)), injector: newFaultInjector(*seed), resends: true,
 	}
-	s.Send(request("items", upsert("p.Item", `{"id":"1","name":"one"},{"id":"2","name":"two"},{"id":"3","name":"three"}`)))
+	s.Send(request("items", upsert("p.Item", items)))
 	aws := s.behind(s.injector.serve)
-	for _, dsn := range []string{harness.PgBouncer(t, s.DSN, 6), s.DSN, s.DSN} {
-		network := pgproxy.Start(t, dsn)
-		with := setup{dsn: network.DSN, aws: aws, worker: "shutdownGrace: 100ms"}
+	for _, direct := range dsns {
+		network, dsn := s.db.network(direct)
+		with := setup{dsn: dsn, aws: aws, worker: "shutdownGrace: 100ms"}
 		s.slots = append(s.slots, &workerSlot{s.spawn(with), with, network})
 	}
 	s.AwaitEmpty()
@@ -117,7 +117,7 @@ type fault struct {
 	inject func(*soak, *workerSlot) (heal func())
 }
 
-var faults = []fault{
+var commonFaults = []fault{
 	{"SIGKILL", func(s *soak, victim *workerSlot) func() { return s.replace(syscall.SIGKILL, victim) }},
 	{"SIGKILL of every worker", func(s *soak, _ *workerSlot) func() { return s.replace(syscall.SIGKILL, s.slots...) }},
 	{"SIGKILL between a commit and its reply", (*soak).killAtCommit},
@@ -125,10 +125,6 @@ var faults = []fault{
 	{"a worker frozen for two leases", func(_ *soak, victim *workerSlot) func() {
 		victim.signal(syscall.SIGSTOP)
 		return after(2*soakLease, func() { victim.signal(syscall.SIGCONT) })
-	}},
-	{"a crash of Postgres", func(s *soak, _ *workerSlot) func() {
-		s.must(s.server.Halt())
-		return after(time.Second, func() { s.must(s.server.Resume(s.t.Context())) })
 	}},
 	{"every connection cut", func(s *soak, _ *workerSlot) func() {
 		s.cutAll()
@@ -139,7 +135,7 @@ var faults = []fault{
 		return after(2*time.Second, victim.network.Cut)
 	}},
 	{"a connection stalled for good", func(s *soak, victim *workerSlot) func() {
-		s.trap(victim, []string{pgproxy.Claim, pgproxy.Block, pgproxy.Commit}[s.random.IntN(3)])
+		s.trap(victim, s.engine.steps[s.random.IntN(len(s.engine.steps))])
 		return s.AwaitEmpty
 	}},
 	{"SQS and S3 down for longer than a lease", func(s *soak, _ *workerSlot) func() {
@@ -154,12 +150,13 @@ func after(wait time.Duration, heal func()) func() {
 }
 
 func (s *soak) round(f fault) {
-	s.send(perRound / 2)
+	half := s.engine.perRound / 2
+	s.send(half)
 	time.Sleep(time.Duration(s.random.IntN(30)) * time.Millisecond)
 	heal := f.inject(s, s.slots[s.random.IntN(len(s.slots))])
-	s.send(perRound / 2)
+	s.send(half)
 	heal()
-	s.Await("the workers to catch up", func() bool { return s.Depth(s.Requests) < perRound/2 })
+	s.Await("the workers to catch up", func() bool { return s.Depth(s.Requests) < half })
 }
 
 func (s *soak) replace(signal syscall.Signal, victims ...*workerSlot) (heal func()) {
@@ -174,7 +171,7 @@ func (s *soak) replace(signal syscall.Signal, victims ...*workerSlot) (heal func
 }
 
 func (s *soak) killAtCommit(victim *workerSlot) (heal func()) {
-	s.trap(victim, pgproxy.Commit)
+	s.trap(victim, s.engine.steps[len(s.engine.steps)-1])
 	defer victim.network.Cut()
 	return s.replace(syscall.SIGKILL, victim)
 }
@@ -187,7 +184,9 @@ func (s *soak) trap(victim *workerSlot, text string) {
 		case <-stalled:
 			return true
 		default:
-			s.send(1)
+			if s.Depth(s.Requests) < s.engine.perRound { // or a slow engine is buried
+				s.send(1)
+			}
 			return false
 		}
 	})

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/test/workertest"
 )
@@ -35,46 +34,28 @@ var depotProgram = harness.Shared(func() (string, func() error, error) {
 	return program, remove, nil
 })
 
+// schemas is what both engines have. Each adds its procedures.
 const schemas = workertest.Schemas + `
 p.Count: {properties: {count: integer}}
-p.Sleep: {type: procedure, arguments: [{name: ms, type: integer}], sql: "SELECT pg_sleep(${ms} / 1000.0)"}
-p.Gamble: {type: procedure, sql: "SELECT 1 / (random() < 0.5)::integer"}
-p.EndSession: {type: procedure, sql: "SELECT pg_terminate_backend(pg_backend_pid())"}
-p.Conflict:
-  type: procedure
-  using: {item: p.Item}
-  sql: DO $$ BEGIN RAISE '% is taken', (SELECT max(name) FROM @{item}) USING ERRCODE = 'serialization_failure'; END $$
 `
 
-// stack is a harness whose dataset belongs to a role that is not a superuser, and whose workers are processes.
+// stack is a harness whose workers are processes.
 type stack struct {
 	*workertest.Harness
-	t *testing.T
-	// admin is the superuser's DSN.
+	t  *testing.T
+	db database
+	// admin is the superuser's DSN, on Postgres.
 	admin string
-}
-
-// newStack uses the database of the DSN or, if that is empty, one on the shared server.
-func newStack(t *testing.T, admin string, options workertest.Options) *stack {
-	t.Helper()
-	depotProgram(t)
-	s := &stack{Harness: workertest.New(t, options), t: t, admin: admin}
-	s.admin = cmp.Or(admin, s.DSN)
-	harness.Exec(t, s.admin, "DROP SCHEMA IF EXISTS shop CASCADE")
-	s.DSN = harness.PlainRole(t, s.admin)
-	s.Config.Executors["main"].DSN = catalog.Secret(s.DSN)
-	s.Deploy(schemas)
-	return s
 }
 
 func (s *stack) number(sql string) int {
 	s.t.Helper()
-	n, err := strconv.Atoi(harness.Query(s.t, s.admin, sql)[0][0])
+	n, err := strconv.Atoi(s.db.query(sql)[0][0])
 	s.must(err)
 	return n
 }
 
-func (s *stack) logRows() int { return s.number("SELECT count(*) FROM shop.p_log") }
+func (s *stack) logRows() int { return s.number("SELECT count(*) FROM {log}") }
 
 func (s *stack) must(err error) {
 	s.t.Helper()
@@ -97,9 +78,10 @@ type setup struct {
 func (s *stack) behind(hook workertest.Hook) string { return *s.Through(hook).BaseEndpoint }
 
 func (s *stack) config(with setup) string {
-	executors := fmt.Sprintf("main: {type: postgres, dsn: %q}", cmp.Or(with.dsn, s.DSN))
-	locations := fmt.Sprintf(`db: {type: postgres, executor: main, dataLocations: ["s3://%s/"], exportLocations: ["s3://%[1]s/"]}`, s.Bucket)
-	datasets := fmt.Sprintf("{name: shop, location: db, package: %q}", s.Config.Datasets[0].Package)
+	kind := s.Config.Executors["main"].Type
+	executors := fmt.Sprintf("main: {type: %s, dsn: %q}", kind, cmp.Or(with.dsn, s.DSN))
+	locations := fmt.Sprintf(`db: {type: %s, executor: main, dataLocations: ["s3://%s/"], exportLocations: ["s3://%[2]s/"]}`, kind, s.Bucket)
+	datasets := fmt.Sprintf("{name: shop, sqlName: %q, location: db, package: %q}", s.SQLName, s.Config.Datasets[0].Package)
 	if with.farDSN != "" {
 		executors += fmt.Sprintf(", far: {type: postgres, dsn: %q}", with.farDSN)
 		locations += ", far: {type: postgres, executor: far}"

@@ -13,6 +13,12 @@ type sentTransaction struct {
 	exports  bool
 }
 
+// items are the rows of p.Item, which every export reads.
+const (
+	items     = `{"id":"1","name":"one"},{"id":"2","name":"two"},{"id":"3","name":"three"}`
+	itemCount = 3
+)
+
 func (s *soak) send(count int) {
 	for range count {
 		tx := sentTransaction{id: fmt.Sprint("t", len(s.sent)), rows: 1, outcomes: []string{"SUCCEEDED"}}

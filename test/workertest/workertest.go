@@ -4,6 +4,7 @@ package workertest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
@@ -44,23 +45,33 @@ type Harness struct {
 	Others                         []catalog.DatasetConfig
 	DSN, Bucket                    string
 	Requests, Results, DeadLetters awsemu.Queue
+	// SQLName is the dataset's database on Snowflake. On Postgres it is empty.
+	SQLName string
 
 	t testing.TB
 }
 
-// Options are the request queue's settings.
+// Options are the request queue's settings, and the engine.
 type Options struct {
 	// Visibility defaults to 10 minutes, so that no message comes again unless it is given back.
 	Visibility  time.Duration
 	MaxReceives int
 	FIFO        bool
+	// Snowflake takes the place of Postgres. Notes, Block, Lock and AwaitBlocked then do not work.
+	Snowflake *catalog.Executor
 }
 
 // New makes the queues and deploys the dataset. The dead-letter queue is only in the redrive policy.
 func New(t testing.TB, options Options) *Harness {
 	t.Helper()
 	cloud := awstest.AWS(t)
-	r := &Harness{Cloud: cloud, DSN: harness.Postgres(t), Bucket: cloud.Bucket(), t: t}
+	r := &Harness{Cloud: cloud, Bucket: cloud.Bucket(), t: t}
+	engine := catalog.Postgres
+	if options.Snowflake == nil {
+		r.DSN = harness.Postgres(t)
+	} else {
+		engine, r.DSN, r.SQLName = catalog.Snowflake, string(options.Snowflake.DSN), "T"+rand.Text()[:12]
+	}
 	kind := map[string]string{"FifoQueue": fmt.Sprint(options.FIFO)}
 	r.Results, r.DeadLetters = cloud.Queue(kind), cloud.Queue(kind)
 	kind["VisibilityTimeout"] = fmt.Sprint(cmp.Or(options.Visibility, 10*time.Minute).Seconds())
@@ -69,8 +80,8 @@ func New(t testing.TB, options Options) *Harness {
 	places := []string{"s3://" + r.Bucket + "/"}
 	r.Config = catalog.Config{
 		Queue:     catalog.Queue{URL: r.Requests.URL, ResultsURL: r.Results.URL},
-		Executors: map[string]*catalog.Executor{"main": {Type: catalog.Postgres, DSN: catalog.Secret(r.DSN)}},
-		Locations: map[string]catalog.LocationConfig{"db": {Type: catalog.Postgres, Executor: "main", DataLocations: places, ExportLocations: places}},
+		Executors: map[string]*catalog.Executor{"main": {Type: engine, DSN: catalog.Secret(r.DSN)}},
+		Locations: map[string]catalog.LocationConfig{"db": {Type: engine, Executor: "main", DataLocations: places, ExportLocations: places}},
 	}
 	r.Deploy(Schemas)
 	return r
@@ -81,7 +92,7 @@ func (r *Harness) Deploy(schemas string) {
 	r.t.Helper()
 	path := filepath.Join(r.t.TempDir(), "schemas.yaml")
 	r.check(os.WriteFile(path, []byte(schemas), 0o600))
-	r.Config.Datasets = append([]catalog.DatasetConfig{{Name: "shop", Location: "db", Package: path}}, r.Others...)
+	r.Config.Datasets = append([]catalog.DatasetConfig{{Name: "shop", SQLName: r.SQLName, Location: "db", Package: path}}, r.Others...)
 	_, err := control.New(r.Runner(r.Catalog(), runner.Options{})).Deploy(r.t.Context(), dialect.DeployOptions{})
 	r.check(err)
 }

@@ -1,0 +1,65 @@
+//go:build unix
+
+package fault
+
+import (
+	"testing"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/workertest"
+)
+
+// engine is what the tests that run on both engines need to know of one.
+type engine struct {
+	name     catalog.Engine
+	newStack func(*testing.T, workertest.Options) *stack
+	// boundaries are those at the database.
+	boundaries []boundary
+	// exportsAfterCommit is whether an export's files are written after the commit, and not before it.
+	exportsAfterCommit bool
+
+	// newSoakStack also gives a DSN for each worker, and the faults that only this engine has.
+	newSoakStack func(*testing.T, workertest.Options) (s *stack, dsns []string, faults []fault)
+	soakSize     *int
+	// perRound transactions are sent around each fault.
+	perRound int
+	// steps are texts that a network can stall at. Every transaction sends them, and the last one commits.
+	steps []string
+}
+
+var engines = []*engine{&postgresEngine, &snowflakeEngine}
+
+// onEachEngine runs the test for each engine, in parallel with other tests.
+func onEachEngine(t *testing.T, test func(*testing.T, *engine)) {
+	t.Parallel()
+	for _, e := range engines {
+		t.Run(string(e.name), func(t *testing.T) {
+			t.Parallel()
+			test(t, e)
+		})
+	}
+}
+
+// database is a test's own way to the dataset, which no fault touches.
+type database interface {
+	// query runs SQL that both engines take, in which {log} is the table of p.Log and {ledger} is the ledger.
+	query(sql string) [][]string
+	// storedResults is the ledger, by id.
+	storedResults() map[string]txn.Result
+	// hold makes a transaction wait, uncommitted, if it appends to p.Log and then calls p.Wait.
+	hold() (awaitHeld, release func())
+	// awaitQueued returns once the worker waits for a transaction that another has open.
+	awaitQueued(*process, network)
+	// network puts one in front of the DSN, and gives the DSN that leads through it.
+	network(dsn string) (network, string)
+	version() string
+}
+
+// network is a pgproxy.Proxy or a snowflaketest.Proxy.
+type network interface {
+	StallBefore(text string) (stalled <-chan struct{})
+	StallAfter(text string) (stalled <-chan struct{})
+	GoDark()
+	Cut()
+}
