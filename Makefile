@@ -17,13 +17,15 @@ race: ## Run the Go tests under the race detector
 	go test -race -timeout 60m ./...
 
 SEED ?= 1
-SOAK = go test ./test/fault -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
+# The soak on Snowflake skips until `make test-snowflake` has installed the stand-in.
+DEPOT_SNOWFLAKE_PYTHON ?= $(wildcard $(CURDIR)/.tools/snowflake/bin/python)
+SOAK = DEPOT_SNOWFLAKE_PYTHON='$(DEPOT_SNOWFLAKE_PYTHON)' go test ./test/fault -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
 
 soak: ## Put real workers through crashes and outages, and check that nothing is lost or applied twice
-	$(SOAK) -soak 10000 -level 50000 -outage 3m
+	$(SOAK) -soak 10000 -soak-snowflake 990 -level 50000 -outage 3m
 
 soak-short: ## The same, with each kind of fault once
-	$(SOAK) -soak 2000
+	$(SOAK) -soak 2000 -soak-snowflake 330
 
 bench: ## Measure Depot beside hand-written SQL, pgloader and pgbench
 	go run ./cmd/bench

@@ -54,6 +54,27 @@ func TestConnectionCutAtEachBoundary(t *testing.T) {
 	})
 }
 
+// An export's claim gives an earlier commit away. With no export, only the ledger stands between it and a second one.
+func TestKilledAfterTheCommitOfASmallTransaction(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, e *engine) {
+		s := e.newStack(t, workertest.Options{Visibility: time.Second})
+		network, dsn := s.db.network(s.DSN)
+		reached := network.StallAfter(e.commit())
+		doomed := s.spawn(setup{dsn: dsn})
+		s.Send(request("a", appendNote("a")))
+		s.awaitSignal(reached)
+		s.Await("the commit", func() bool { return s.logRows() == 1 })
+		doomed.end(syscall.SIGKILL)
+
+		s.spawn(setup{})
+		result := s.Result()
+		equal(t, "status", result.Status, txn.Succeeded)
+		equal(t, "replayed", result.Replayed, true)
+		s.AwaitEmpty()
+		equal(t, "rows", s.logRows(), 1)
+	})
+}
+
 // hiddenFile matches an export's files before they are in view, but not its claim.
 var hiddenFile = regexp.MustCompile(`/\d+\.tmp$`)
 

@@ -28,6 +28,8 @@ type engine struct {
 	steps []string
 }
 
+func (e *engine) commit() string { return e.steps[len(e.steps)-1] }
+
 var engines = []*engine{&postgresEngine, &snowflakeEngine}
 
 // onEachEngine runs the test for each engine, in parallel with other tests.

@@ -171,7 +171,7 @@ func (s *soak) replace(signal syscall.Signal, victims ...*workerSlot) (heal func
 }
 
 func (s *soak) killAtCommit(victim *workerSlot) (heal func()) {
-	s.trap(victim, s.engine.steps[len(s.engine.steps)-1])
+	s.trap(victim, s.engine.commit())
 	defer victim.network.Cut()
 	return s.replace(syscall.SIGKILL, victim)
 }
