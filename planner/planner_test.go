@@ -45,7 +45,7 @@ p.Names: {type: view, using: {dog: p.Dog}, sql: 'SELECT name FROM @{dog}', prope
 p.Tidy: {type: procedure, arguments: [{name: days, type: integer}], using: {log: p.Log, names: p.Names, cat: p.Cat}, sql: 'DELETE FROM @{log}'}
 `
 
-func resolve(t *testing.T, dataset string, reach planner.Reach, actions string) (*planner.Intent, error) {
+func resolve(t *testing.T, dataset string, access planner.FileAccess, actions string) (*planner.Intent, error) {
 	t.Helper()
 	folder := t.TempDir()
 	for name, text := range map[string]string{"depot.yaml": config, "p.yaml": schemas} {
@@ -65,7 +65,7 @@ func resolve(t *testing.T, dataset string, reach planner.Reach, actions string) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return planner.Resolve(loaded, request, reach)
+	return planner.Resolve(loaded, request, access)
 }
 
 func wantFailure(t *testing.T, what string, err error, code txn.Code, says string) {

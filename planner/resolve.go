@@ -43,12 +43,12 @@ type Search struct {
 	Writable []string
 }
 
-// Reach is which files a request may name.
-type Reach uint8
+// FileAccess is which files a request may name.
+type FileAccess uint8
 
 // A request from the queue never reaches the worker's own disk.
 const (
-	S3Only Reach = iota
+	S3Only FileAccess = iota
 	LocalFilesToo
 )
 
@@ -56,16 +56,16 @@ type resolver struct {
 	catalog *catalog.Catalog
 	dataset *catalog.Dataset
 	purpose catalog.Purpose
-	reach   Reach
+	access  FileAccess
 }
 
 // Resolve checks all that can be checked of a request without I/O. The error is a *txn.Error.
-func Resolve(c *catalog.Catalog, request txn.Request, reach Reach) (*Intent, error) {
+func Resolve(c *catalog.Catalog, request txn.Request, access FileAccess) (*Intent, error) {
 	dataset, err := c.Dataset(request.Dataset.ID)
 	if err != nil {
 		return nil, err
 	}
-	r := resolver{c, dataset, PurposeOf(request), reach}
+	r := resolver{c, dataset, PurposeOf(request), access}
 	intent := &Intent{Dataset: dataset, Actions: make([]Action, len(request.Actions))}
 	intent.Executor, err = dataset.Executor(r.purpose)
 	if err != nil {

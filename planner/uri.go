@@ -99,11 +99,11 @@ func (r resolver) checkFiles(a *Action, allowed []string, setting string) error 
 	scheme, path := splitURI(a.LocationURI)
 	local := scheme == "file" || scheme == ""
 	switch {
-	case scheme != "s3" && !local, scheme == "" && a.Format == "" && r.reach == S3Only:
+	case scheme != "s3" && !local, scheme == "" && a.Format == "" && r.access == S3Only:
 		return txn.Errorf(txn.InvalidURI, "%s for a table, or s3:// for files", expectedURI[r.dataset.Location.Engine])
 	case a.Format == "":
 		return invalid("Format is required when locationUri is used: %s", formatNames())
-	case local && r.reach == S3Only:
+	case local && r.access == S3Only:
 		return txn.Errorf(txn.LocationNotAllowed, "Local files can be used only by depot run, plan and test: put them on S3")
 	case local:
 		return nil

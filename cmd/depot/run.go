@@ -78,6 +78,6 @@ func (a *app) localSubmission(path string) (runner.Submission, error) {
 		return runner.Submission{}, err
 	}
 	submission, err := readSubmission(path)
-	submission.Reach = planner.LocalFilesToo
+	submission.FileAccess = planner.LocalFilesToo
 	return submission, err
 }

@@ -47,7 +47,7 @@ func (e exporters) worker(around intercept) process {
 func (e exporters) export(p process, dataset string, overwrite bool) runner.Submission {
 	submission := p.message(dataset, fmt.Sprintf(
 		`{"operation": "EXPORT", "source": "pet.Dog", "format": "CSV", "locationUri": %q, "exportOptions": {"overwrite": %t}}`, e.folder, overwrite))
-	submission.Reach = planner.LocalFilesToo
+	submission.FileAccess = planner.LocalFilesToo
 	return submission
 }
 

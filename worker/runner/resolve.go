@@ -50,7 +50,7 @@ func (r *Runner) resolve(submission Submission) *transaction {
 		t.refusal = recovering(t.log, func() (err error) {
 			var invalid error
 			t.draft.Fingerprint, err = request.Fingerprint()
-			t.intent, invalid = r.intentOf(request, submission.Reach)
+			t.intent, invalid = r.intentOf(request, submission.FileAccess)
 			return cmp.Or(invalid, err)
 		})
 	}
@@ -92,13 +92,13 @@ func loggable(id string) string {
 }
 
 // Validate checks all that can be checked of a request without I/O. The error is a *txn.Error.
-func (r *Runner) Validate(request txn.Request, reach planner.Reach) error {
-	_, err := r.intentOf(request, reach)
+func (r *Runner) Validate(request txn.Request, access planner.FileAccess) error {
+	_, err := r.intentOf(request, access)
 	return err
 }
 
-func (r *Runner) intentOf(request txn.Request, reach planner.Reach) (*planner.Intent, error) {
-	intent, err := planner.Resolve(r.Catalog, request, reach)
+func (r *Runner) intentOf(request txn.Request, access planner.FileAccess) (*planner.Intent, error) {
+	intent, err := planner.Resolve(r.Catalog, request, access)
 	if err != nil {
 		return nil, err
 	}

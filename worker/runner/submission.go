@@ -15,8 +15,8 @@ type Submission struct {
 	// Message is the same only for deliveries of the same message.
 	Message string
 	// Refusal is txn.Parse's error, if it gave one. It becomes the result.
-	Refusal error
-	Reach   planner.Reach
+	Refusal    error
+	FileAccess planner.FileAccess
 	// Feed chooses the files of a transaction that an S3 event set off.
 	Feed Feed
 	// Meter, if set, hears how many bytes of an action's files have been read.

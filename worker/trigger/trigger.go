@@ -113,5 +113,5 @@ func digest(bytes int, parts ...string) string {
 // Validate checks the request that the trigger would make, before any object arrives. The error is a *txn.Error.
 func (t Trigger) Validate(r *runner.Runner) error {
 	sample := t.Submission(Event{Kind: Created, Bucket: t.Bucket, Key: t.prefix() + "*" + t.Suffix}, nil)
-	return r.Validate(sample.Request, sample.Reach)
+	return r.Validate(sample.Request, sample.FileAccess)
 }

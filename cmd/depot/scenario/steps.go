@@ -64,7 +64,7 @@ func (s *sandbox) run(ctx context.Context, dataset *catalog.Dataset, actions ...
 	}
 	id := rand.Text()
 	result, err := s.runner.Run(ctx, runner.Submission{
-		Request: txn.Request{ID: id, Dataset: txn.DatasetRef{ID: dataset.Name}, Actions: actions}, Message: id, Reach: planner.LocalFilesToo,
+		Request: txn.Request{ID: id, Dataset: txn.DatasetRef{ID: dataset.Name}, Actions: actions}, Message: id, FileAccess: planner.LocalFilesToo,
 	})
 	if err == nil && result.Error != nil {
 		return result.Error
