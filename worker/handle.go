@@ -30,8 +30,8 @@ func (w *Worker) handle(work, calls context.Context, d *delivery) {
 	case errors.Is(err, queue.ErrUnfit):
 		// Deleting it would lose it. It comes again, as a replay, until the redrive policy moves it.
 		w.Log.Error("the dead-letter queue refuses a message, which stays on the request queue", d.attr(), "error", err)
-	case isSuperseded && !w.servesNothing():
-		w.leaveToOthers(calls, d, func() bool { return !w.superseded.has(superseded.dataset) })
+	case isSuperseded && !w.stoppedPolling():
+		w.leaveToOthers(calls, d, superseded.dataset)
 	default:
 		w.release(calls, d)
 	}

@@ -36,7 +36,7 @@ func (p *poller) run(ctx context.Context) {
 		if p.Runner.AwaitFreeSlot(ctx) != nil {
 			return
 		}
-		if want == 0 || p.paused() {
+		if want == 0 || p.stoppedPolling() {
 			retry.Sleep(ctx, lookAhead)
 			continue
 		}
@@ -66,7 +66,7 @@ func (p *poller) pollBacklog(ctx context.Context) {
 func (p *poller) poll(ctx context.Context, want int) (backlog bool, err error) {
 	p.polls.RLock()
 	defer p.polls.RUnlock()
-	if ctx.Err() != nil || p.paused() {
+	if ctx.Err() != nil || p.stoppedPolling() {
 		return false, nil
 	}
 	// The poll outlives ctx, though not by more than it should take.
@@ -90,9 +90,4 @@ func (p *poller) poll(ctx context.Context, want int) (backlog bool, err error) {
 		p.extraPolls.Add(-1)
 	}
 	return backlog, err
-}
-
-func (p *poller) paused() bool {
-	until := p.pausedUntil.Load()
-	return p.servesNothing() || until != nil && time.Now().Before(*until)
 }

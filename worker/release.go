@@ -4,12 +4,16 @@ import (
 	"context"
 	"time"
 
-	"github.com/depot/depot/internal/retry"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/metrics"
 )
 
-// leaveFor is how long a message that this worker cannot serve stays out of its way.
-const leaveFor = 5 * time.Second
+const (
+	// leaveFor is how long a message that this worker cannot serve stays out of its way.
+	leaveFor = 5 * time.Second
+	// keptReceives is the fewest receives to leave a message. Every other outdated worker may use one before it stops polling.
+	keptReceives = 10
+)
 
 // release lets another worker have the message now, and not when its lease ends.
 func (w *Worker) release(ctx context.Context, d *delivery) {
@@ -23,7 +27,11 @@ func (w *Worker) release(ctx context.Context, d *delivery) {
 	if requests.MaxReceives > 0 && d.Receives >= requests.MaxReceives && w.requeue(ctx, d, receipt, 0) {
 		return
 	}
-	if err := requests.Hide(ctx, receipt, 0); err != nil {
+	w.showAfter(ctx, d, receipt, 0)
+}
+
+func (w *Worker) showAfter(ctx context.Context, d *delivery, receipt string, delay time.Duration) {
+	if err := w.queues.Requests.Hide(ctx, receipt, delay); err != nil {
 		w.Metrics.CallFailed(metrics.Release)
 		w.Log.Warn("a message was not released, and will come again when its lease ends", d.attr(), "error", err)
 	}
@@ -44,22 +52,22 @@ func (w *Worker) requeue(ctx context.Context, d *delivery, receipt string, delay
 	return true
 }
 
-// leaveToOthers passes on a message that only another worker can serve, while this one goes on polling.
-// It may come back any number of times, and that must not make it a dead letter.
-func (w *Worker) leaveToOthers(ctx context.Context, d *delivery, canServe func() bool) {
-	if w.requeue(ctx, d, w.inFlight.receiptToDelete(d), leaveFor) {
-		return
+// leaveToOthers passes on a message for a superseded dataset. While this worker polls, the message may come back
+// any number of times, and that must not make it a dead letter.
+func (w *Worker) leaveToOthers(ctx context.Context, d *delivery, dataset *catalog.Dataset) {
+	switch {
+	case w.requeue(ctx, d, w.inFlight.receiptToDelete(d), leaveFor):
+	case w.hasSpareReceives(d.Receives):
+		// Each return uses a receive, so each is put off for longer.
+		w.showAfter(ctx, d, w.inFlight.drop(d), leaveFor<<min(max(d.Receives, 1)-1, 3))
+	default:
+		w.stopPollingFor(dataset)
+		w.release(ctx, d)
 	}
-	// Each release uses a receive. So each is put off for longer, and half of the receives are kept for the other worker.
-	maxReceives := w.queues.Requests.MaxReceives
-	mayRelease := maxReceives == 0 || 2*d.Receives <= maxReceives
-	releaseAt := time.Now().Add(leaveFor << min(max(d.Receives, 1)-1, 6))
-	for !canServe() && !w.stopping.Load() && !w.servesNothing() && (!mayRelease || time.Now().Before(releaseAt)) {
-		if !retry.Sleep(ctx, 100*time.Millisecond) {
-			break
-		}
-	}
-	// Pausing the polls gives the other workers the first chance.
-	w.pausedUntil.Store(new(time.Now().Add(2 * pollWait)))
-	w.release(ctx, d)
+}
+
+// hasSpareReceives reports whether a message that was received so many times can afford to come to this worker again.
+func (w *Worker) hasSpareReceives(receives int) bool {
+	limit := w.queues.Requests.MaxReceives
+	return limit == 0 || limit-receives > max(keptReceives, limit/2)
 }

@@ -90,7 +90,7 @@ func TestAReplayListsNoFiles(t *testing.T) {
 
 func TestAnUpgradeOfOneDatasetLeavesTheOthersServed(t *testing.T) {
 	t.Parallel()
-	for name, options := range map[string]workertest.Options{"standard": {MaxReceives: 1}, "FIFO": {MaxReceives: 2, FIFO: true}} {
+	for name, options := range map[string]workertest.Options{"standard": {MaxReceives: 1}, "FIFO": {MaxReceives: 100, FIFO: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := workertest.New(t, options)
@@ -104,14 +104,32 @@ func TestAnUpgradeOfOneDatasetLeavesTheOthersServed(t *testing.T) {
 				h.Send(strings.Replace(upsertItem, `"shop"`, `"other"`, 1))
 				equal(t, "first result", h.Result().ID, "item")
 			}
+			old.AwaitMetric("depot_in_flight 0")
 			equal(t, "ready", old.Ready(), nil)
 
 			h.Start(nil)
-			if !options.FIFO {
-				old.Stop() // The emulator would hand the message to the same poller every time.
-			}
+			old.Stop() // The emulator may hand the message to the same poller every time.
 			equal(t, "the upgraded dataset's result", h.Result().ID, "upgraded")
 			equal(t, "dead letters", h.Depth(h.DeadLetters), 0)
 		})
 	}
+}
+
+func TestAnOutdatedWorkerStopsPollingBeforeAFIFOMessageRunsOutOfReceives(t *testing.T) {
+	t.Parallel()
+	h := workertest.New(t, workertest.Options{MaxReceives: 2, FIFO: true})
+	h.Others = []catalog.DatasetConfig{{Name: "other", Location: "db", Package: h.Config.Datasets[0].Package}}
+	h.Deploy(workertest.Schemas)
+	old := h.Start(nil)
+	h.Deploy(workertest.Schemas + "p.New: {properties: {n: integer}}")
+	h.Send(workertest.Append("first", ""))
+	old.AwaitMetric("depot_message_age_seconds_count 1")
+	old.AwaitMetric("depot_in_flight 0")
+	equal(t, "reason", fmt.Sprint(old.Ready()), "a newer package has been deployed")
+
+	h.Send(workertest.Append("second", ""))
+	h.Start(nil)
+	h.AwaitEmpty()
+	equal(t, "rows", h.Notes(), "first second")
+	equal(t, "dead letters", h.Depth(h.DeadLetters), 0)
 }

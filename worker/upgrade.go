@@ -21,6 +21,12 @@ const (
 type supersededSet struct {
 	mutex    sync.Mutex
 	datasets map[*catalog.Dataset]bool
+	// blocking is those of them whose messages would run out of receives if the worker went on polling.
+	blocking map[*catalog.Dataset]bool
+}
+
+func newSupersededSet() supersededSet {
+	return supersededSet{datasets: map[*catalog.Dataset]bool{}, blocking: map[*catalog.Dataset]bool{}}
 }
 
 // set reports whether that is a change.
@@ -32,6 +38,7 @@ func (s *supersededSet) set(dataset *catalog.Dataset, superseded bool) bool {
 		s.datasets[dataset] = true
 	} else {
 		delete(s.datasets, dataset)
+		delete(s.blocking, dataset)
 	}
 	return was != superseded
 }
@@ -42,11 +49,30 @@ func (s *supersededSet) has(dataset *catalog.Dataset) bool {
 	return s.datasets[dataset]
 }
 
-// servesNothing is true once every dataset is superseded. The worker then stops polling.
-func (w *Worker) servesNothing() bool {
-	w.superseded.mutex.Lock()
-	defer w.superseded.mutex.Unlock()
-	return len(w.superseded.datasets) > 0 && len(w.superseded.datasets) == len(w.Catalog.Datasets)
+// block reports whether that is a change. It makes none for a dataset that is not superseded.
+func (s *supersededSet) block(dataset *catalog.Dataset) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.datasets[dataset] || s.blocking[dataset] {
+		return false
+	}
+	s.blocking[dataset] = true
+	return true
+}
+
+// stoppedPolling is true while every dataset is superseded, or one is whose messages cannot be passed on safely.
+func (w *Worker) stoppedPolling() bool {
+	s := &w.superseded
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return len(s.blocking) > 0 || len(s.datasets) > 0 && len(s.datasets) == len(w.Catalog.Datasets)
+}
+
+// stopPollingFor lasts for as long as the dataset is superseded.
+func (w *Worker) stopPollingFor(dataset *catalog.Dataset) {
+	if w.superseded.block(dataset) {
+		w.Log.Warn("this worker takes no more messages, so as not to use up the receives of those that it cannot serve", "dataset", dataset.Name)
+	}
 }
 
 func (w *Worker) setSuperseded(dataset *catalog.Dataset, superseded bool) {
@@ -62,11 +88,17 @@ func (w *Worker) setSuperseded(dataset *catalog.Dataset, superseded bool) {
 // deploy waits out outages, and leaves a newer package in place.
 func (w *Worker) deploy(ctx context.Context) error {
 	_, err := control.New(w.Runner).Deploy(ctx, dialect.DeployOptions{ForwardOnly: true})
-	if errors.Is(err, dialect.ErrSuperseded) {
-		w.checkPackages(ctx, func(*catalog.Dataset) bool { return true })
-		return nil
+	if !errors.Is(err, dialect.ErrSuperseded) {
+		return err
 	}
-	return err
+	w.checkPackages(ctx, func(*catalog.Dataset) bool { return true })
+	// Otherwise each restart of an outdated worker would cost a message a receive.
+	if w.queues.Requests.FIFO() && !w.hasSpareReceives(0) {
+		for _, dataset := range w.Catalog.Datasets {
+			w.stopPollingFor(dataset)
+		}
+	}
+	return nil
 }
 
 // awaitRollback serves a dataset again once this worker's package is its deployed one.
@@ -76,7 +108,7 @@ func (w *Worker) awaitRollback(ctx context.Context) {
 	}
 }
 
-// checkPackages asks about the chosen datasets. A database that does not answer is taken to have no newer package.
+// checkPackages asks about the chosen datasets. An error says nothing of the package, and so changes nothing.
 func (w *Worker) checkPackages(ctx context.Context, chosen func(*catalog.Dataset) bool) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -91,7 +123,9 @@ func (w *Worker) checkPackages(ctx context.Context, chosen func(*catalog.Dataset
 			if err == nil {
 				err = engine.Check(ctx, dataset)
 			}
-			w.setSuperseded(dataset, errors.Is(err, dialect.ErrSuperseded))
+			if superseded := errors.Is(err, dialect.ErrSuperseded); superseded || err == nil {
+				w.setSuperseded(dataset, superseded)
+			}
 		})
 	}
 }

@@ -57,15 +57,13 @@ type Worker struct {
 	// polls is read-locked during each receive, so that taking it waits for those under way.
 	polls sync.RWMutex
 
-	pausedUntil atomic.Pointer[time.Time]
-
 	superseded          supersededSet
 	stopping, receiving atomic.Bool
 }
 
 // New makes no call.
 func New(options Options) *Worker {
-	return &Worker{Options: options, tasks: stepfn.New(options.AWS), inFlight: newInFlightSet(), superseded: supersededSet{datasets: map[*catalog.Dataset]bool{}}}
+	return &Worker{Options: options, tasks: stepfn.New(options.AWS), inFlight: newInFlightSet(), superseded: newSupersededSet()}
 }
 
 // Ready says why the worker is taking no messages, if it is not. A database that is down does not count,
@@ -74,7 +72,7 @@ func (w *Worker) Ready() error {
 	switch {
 	case w.stopping.Load():
 		return errors.New("stopping")
-	case w.servesNothing():
+	case w.stoppedPolling():
 		return errors.New("a newer package has been deployed")
 	case !w.receiving.Load():
 		return errors.New("not receiving from the queue")
