@@ -60,7 +60,8 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 		// pgx's message repeats the DSN, and cannot always find the password in it.
 		return nil, fmt.Errorf("the dsn of executor %s is not a Postgres connection string such as postgres://user:password@host:5432/database", executor.Name)
 	}
-	// Each slot may read from this pool as well as write to it, and has two parked transactions. Status reports must never wait behind them.
+	// Each slot may read from this pool as well as write to it, and has two parked transactions.
+	// Two more connections record failures, and the last two keep status reports from waiting.
 	config.MaxConns = int32(4*options.Concurrency + 4)
 	config.PingTimeout = connectTimeout
 	conn := config.ConnConfig

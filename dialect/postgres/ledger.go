@@ -18,6 +18,9 @@ import (
 
 const entryColumns = "message, fingerprint, result::text, brief, follow_up::text, revision"
 
+// errLedgerLocked takes the place of a wait. Every transaction of the dataset would join that, each with a connection.
+var errLedgerLocked = txn.Transient(txn.Busy, errors.New("another session has locked the dataset's ledger"))
+
 // lockKey names an advisory lock. Workers of different releases share them, so it must not change.
 func lockKey(parts ...string) int64 {
 	hash := fnv.New64a()
@@ -49,10 +52,15 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 	})
 	// These are statements of their own, so that they see what the locks' last holders committed.
 	queueDeploymentCheck(batch, dataset, needsTables)
+	batch.Queue("LOCK TABLE " + own(dataset, ledgerTable) + " IN ROW EXCLUSIVE MODE NOWAIT")
 	states := make(map[string]dialect.IDState, len(ids))
 	queueEntries(batch, dataset, states, ids)
 	queueStatusRows(batch, dataset, states, ids)
-	return states, ownTableError(dataset, s.send(ctx, batch))
+	err := s.send(ctx, batch)
+	if hasCode(err, lockNotAvailable) {
+		return nil, errLedgerLocked
+	}
+	return states, ownTableError(dataset, err)
 }
 
 func queueEntries(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {

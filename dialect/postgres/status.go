@@ -129,10 +129,17 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int
 func (e *Engine) states(ctx context.Context, dataset *catalog.Dataset, ids []string) ([]dialect.IDState, error) {
 	found := map[string]dialect.IDState{}
 	var batch pgx.Batch
+	// A caller with a hook holds one of the scheduler's slots, which other datasets need.
+	noWait := dialect.LockWaitHook(ctx) != nil
+	if noWait {
+		batch.Queue("SELECT set_config('lock_timeout', '1ms', true)")
+	}
 	// A commit trades the status row for the entry. Read in this order, one of the two is always seen.
 	queueStatusRows(&batch, dataset, found, ids)
 	queueEntries(&batch, dataset, found, ids)
-	if err := e.briefly(ctx, dataset, &batch); err != nil {
+	if err := e.briefly(ctx, dataset, &batch); noWait && hasCode(err, lockNotAvailable) {
+		return nil, errLedgerLocked
+	} else if err != nil {
 		return nil, err
 	}
 	states := make([]dialect.IDState, len(ids))
