@@ -2,8 +2,8 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"strings"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
@@ -36,15 +36,14 @@ func (t *transaction) acquire(ctx context.Context, request scheduler.Request) (*
 	return t.runner.scheduler.Acquire(ctx, request)
 }
 
-// lockFoldersAndFeed makes this process run its exports to one folder, and one trigger's transactions, in order.
-// It gives a refused transaction's refusal.
-func (t *transaction) lockFoldersAndFeed(ctx context.Context) (unlock func(), err error) {
+// lockExportFoldersAndTrigger makes this process run its exports to one folder, and one trigger's transactions, in order.
+func (t *transaction) lockExportFoldersAndTrigger(ctx context.Context) (unlock func(), err error) {
 	locks := slices.Clone(t.exporter.folders)
 	if t.Feed != nil {
 		locks = append(locks, "trigger "+t.Feed.Name())
 	}
-	if t.refusal != nil || len(locks) == 0 {
-		return func() {}, t.refusal
+	if len(locks) == 0 {
+		return func() {}, nil
 	}
 	grant, err := t.acquire(ctx, scheduler.Request{Locks: locks, NoSlot: true})
 	if err != nil {
@@ -53,13 +52,10 @@ func (t *transaction) lockFoldersAndFeed(ctx context.Context) (unlock func(), er
 	return func() { grant.Release(nil) }, nil
 }
 
-// withPlanningSlot bounds how many transactions list files and describe tables at once. It locks no table.
-func (t *transaction) withPlanningSlot(ctx context.Context, limit *timeLimit, work func(context.Context) error) (err error) {
-	if t.isInline() {
-		return work(ctx)
-	}
+// withSlot bounds how many transactions read the ledger, list files and describe tables at once. It locks no table.
+func (t *transaction) withSlot(ctx context.Context, limit *timeLimit, reads []string, work func(context.Context) error) (err error) {
 	resume := limit.pause()
-	grant, err := t.acquire(ctx, scheduler.Request{Executor: t.executor, Reads: t.sourceNames()})
+	grant, err := t.acquire(ctx, scheduler.Request{Executor: t.executor, Reads: reads})
 	resume()
 	if err != nil {
 		return err
@@ -69,15 +65,23 @@ func (t *transaction) withPlanningSlot(ctx context.Context, limit *timeLimit, wo
 	return work(dialect.WithLockWaitHook(ctx, grant.WaitsInDatabase))
 }
 
-// sourceNames stands for the tables that the transaction reads.
-func (t *transaction) sourceNames() string {
-	var names []string
+// sourceNames names the tables that the transaction reads, as lockFor names a table that is written.
+func (t *transaction) sourceNames() (names []string) {
 	for _, action := range t.intent.Actions {
-		if source := action.SourceRelation(); source != nil {
-			names = append(names, t.dataset.Name+"/"+action.SourceDatasetID+"/"+source.String())
+		source := action.SourceRelation()
+		if source == nil {
+			continue
 		}
+		dataset, name := t.dataset, source.Table.String()
+		if source.Schema != nil {
+			dataset = source.Schema.Dataset
+		}
+		if source.IsQuery() {
+			name = dataset.Name + "/" + source.String()
+		}
+		names = append(names, dataset.Location.Name+"/"+name)
 	}
-	return strings.Join(names, " ")
+	return names
 }
 
 // acquireAndApply waits for a slot and the plan's tables, and has the engine stage the rows, run the plan and commit.
@@ -88,11 +92,12 @@ func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job
 	if share {
 		request.Member = scheduler.NewMember(ctx, job)
 	}
-	resume := limit.pause()
-	running.grant, err = t.acquire(ctx, request)
-	resume()
+	var replay *dialect.Entry
+	running.grant, replay, err = t.acquireUnlessReplay(ctx, limit, request)
 	if err != nil {
 		return entry, err
+	} else if replay != nil {
+		return *replay, nil
 	}
 	defer func() { running.grant.Release(err) }()
 	ctx = dialect.WithLockWaitHook(ctx, running.grant.WaitsInDatabase)
@@ -108,6 +113,25 @@ func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job
 		return err
 	})
 	return entry, err
+}
+
+// acquireUnlessReplay gives a grant or a replay. Inline rows skip the replay check, which becomes worth its round trip
+// once they are behind a lock in the database.
+func (t *transaction) acquireUnlessReplay(ctx context.Context, limit *timeLimit, request scheduler.Request) (*scheduler.Grant, *dialect.Entry, error) {
+	acquire := func(failIfBlocked bool) (*scheduler.Grant, error) {
+		defer limit.pause()()
+		request.FailIfBlocked = failIfBlocked
+		return t.acquire(ctx, request)
+	}
+	grant, err := acquire(t.isInline())
+	if !errors.Is(err, scheduler.ErrBlocked) {
+		return grant, nil, err
+	}
+	if replay, err := t.findReplay(ctx, limit); replay != nil || err != nil {
+		return nil, replay, err
+	}
+	grant, err = acquire(false)
+	return grant, nil, err
 }
 
 // locksFor names what the plan writes.

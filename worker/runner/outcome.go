@@ -12,12 +12,14 @@ import (
 )
 
 // findReplay gives the stored entry if the ledger already has this delivery's outcome. It spares a replay the listing
-// and the planning; the engine looks again under its lock. Inline rows have nothing to be spared.
-func (t *transaction) findReplay(ctx context.Context) (*dialect.Entry, error) {
-	if t.isInline() {
-		return nil, nil
-	}
-	state, err := t.engine.Lookup(ctx, t.dataset, t.Request.ID)
+// and the planning; the engine looks again under its lock.
+func (t *transaction) findReplay(ctx context.Context, limit *timeLimit) (*dialect.Entry, error) {
+	var state dialect.IDState
+	// It names no table, so that a replay waits for none.
+	err := t.withSlot(ctx, limit, nil, func(ctx context.Context) (err error) {
+		state, err = t.engine.Lookup(ctx, t.dataset, t.Request.ID)
+		return err
+	})
 	if err != nil || state.Entry == nil || !state.Entry.IsFinalFor(t.Message, t.runner.RetentionCutoff()) {
 		return nil, err
 	}
@@ -51,13 +53,15 @@ func (t *transaction) entryFor(err error) dialect.Entry {
 // delivery may have succeeded, with files that have since gone, and so may an attempt that was cancelled as it committed.
 func (t *transaction) recordFailure(ctx context.Context, cause error) (stored dialect.Entry, err error) {
 	entry, lastAttempt := t.entryFor(cause), t.attempts.number
+	// One at a time, so that a dataset whose ledger is slow cannot take every spare slot.
+	request := scheduler.Request{Executor: t.executor, Locks: []string{"the ledger of " + t.dataset.Name}, MayUseSpare: true, Finishing: true}
 	err = t.retry(ctx, func(ctx context.Context) error {
-		grant, err := t.acquire(ctx, scheduler.Request{Executor: t.executor, Finishing: true})
+		grant, err := t.acquire(ctx, request)
 		if err != nil {
 			return err
 		}
 		defer func() { grant.Release(err) }()
-		stored, err = t.engine.Record(ctx, t.dataset, entry, t.runner.RetentionCutoff())
+		stored, err = t.engine.Record(dialect.WithLockWaitHook(ctx, grant.WaitsInDatabase), t.dataset, entry, t.runner.RetentionCutoff())
 		return err
 	})
 	if failure, ok := errors.AsType[*txn.Error](err); ok {

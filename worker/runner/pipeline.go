@@ -23,8 +23,12 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	defer stopReporting()
 
 	var entry dialect.Entry
-	unlock, err := t.lockFoldersAndFeed(cancellable)
-	defer unlock()
+	err := t.refusal
+	if err == nil {
+		var unlock func()
+		unlock, err = t.lockExportFoldersAndTrigger(cancellable)
+		defer unlock()
+	}
 	if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
 			entry, err = t.attempt(ctx)
@@ -50,25 +54,18 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
 	defer limit.stop()
 
-	var replay *dialect.Entry
-	var job *dialect.Job
-	err := t.withPlanningSlot(ctx, limit, func(ctx context.Context) (err error) {
-		replay, err = t.findReplay(ctx)
-		if replay != nil || err != nil {
-			return err
-		}
-		files, err := t.listFiles(ctx)
+	// Inline rows have no listing to be spared, and the engine finds their replay as it claims the id.
+	if !t.isInline() {
+		replay, err := t.findReplay(ctx, limit)
 		if err != nil {
-			return err
+			return dialect.Entry{}, limit.explain(err)
+		} else if replay != nil {
+			return *replay, nil
 		}
-		job, err = t.plan(ctx, files)
-		return err
-	})
-	switch {
-	case err != nil:
+	}
+	job, err := t.listAndPlan(ctx, limit)
+	if err != nil {
 		return dialect.Entry{}, limit.explain(err)
-	case replay != nil:
-		return *replay, nil
 	}
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())
@@ -77,6 +74,23 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 		entry, err = t.acquireAndApply(ctx, limit, job, false)
 	}
 	return entry, limit.explain(err)
+}
+
+// listAndPlan takes a slot unless the rows are inline.
+func (t *transaction) listAndPlan(ctx context.Context, limit *timeLimit) (job *dialect.Job, err error) {
+	work := func(ctx context.Context) error {
+		files, err := t.listFiles(ctx)
+		if err == nil {
+			job, err = t.plan(ctx, files)
+		}
+		return err
+	}
+	if t.isInline() {
+		err = work(ctx)
+	} else {
+		err = t.withSlot(ctx, limit, t.sourceNames(), work)
+	}
+	return job, err
 }
 
 // Explain is the SQL that Run would execute. It changes nothing.

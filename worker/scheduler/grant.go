@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/depot/depot/internal/txn"
@@ -13,8 +14,11 @@ type Grant struct {
 	scheduler *Scheduler
 
 	// These change under the scheduler's mutex.
-	ready                                 chan struct{}
-	started, hasSlot, downloading, locked bool
+	ready chan struct{}
+	// refusal is set before ready is closed, if the request is turned away.
+	refusal                                    error
+	place                                      place
+	started, downloading, awaitsTables, locked bool
 	// lockWaits counts its connections that wait in the database.
 	lockWaits int
 	released  bool
@@ -29,31 +33,31 @@ func (g *Grant) LockTables(ctx context.Context) error {
 	if g.locked {
 		return nil
 	}
-	return g.scheduler.wait(ctx, g, func() {
-		if !g.scheduler.locks.areFree(g) {
-			g.scheduler.slots.park(g)
-		}
-	})
+	return g.scheduler.wait(ctx, g)
 }
 
 // WaitsInDatabase parks the grant while it waits for a lock in the database. It is a hook for dialect.WithLockWaitHook.
 // The database does not ask before it goes on, so the grant then takes a slot even if none is free.
 func (g *Grant) WaitsInDatabase(waiting bool) {
-	g.scheduler.update(func() {
+	s := g.scheduler
+	s.update(func() {
 		if waiting {
 			g.lockWaits++
 		} else {
 			g.lockWaits--
 		}
+		s.blocked = slices.DeleteFunc(s.blocked, g.is)
 		switch {
 		case g.released:
 		case g.lockWaits > 0:
-			g.scheduler.slots.park(g)
-		default:
-			g.scheduler.slots.take(g)
+			s.blocked = append(s.blocked, g)
+		case !g.awaitsTables:
+			s.slots.take(g)
 		}
 	})
 }
+
+func (g *Grant) is(other *Grant) bool { return g == other }
 
 // ExecutorIsUp ends an outage, without waiting for the end of a transaction that may be long.
 func (g *Grant) ExecutorIsUp() {
@@ -75,7 +79,8 @@ func (g *Grant) Release(outcome error) {
 	s.update(func() {
 		g.released = true
 		s.locks.unlock(g)
-		s.slots.release(g)
+		s.slots.move(g, nowhere)
+		s.blocked = slices.DeleteFunc(s.blocked, g.is)
 		if txn.ReasonOf(outcome) != txn.DatabaseDown {
 			delete(s.breaker, g.Executor)
 		} else if opened := s.breaker.open(g.Executor, g.probe); opened != nil {

@@ -19,8 +19,8 @@ func (t lockTable) areFree(g *Grant) bool {
 	return !slices.ContainsFunc(g.Locks, func(name string) bool { return t.holders[name] != nil })
 }
 
-// overtaken reports whether the grant waits only for requests that came after it.
-func (t lockTable) overtaken(g *Grant) bool {
+// isStarving reports whether the grant waits only for requests that came after it.
+func (t lockTable) isStarving(g *Grant) bool {
 	return !t.areFree(g) && !slices.ContainsFunc(g.Locks, func(name string) bool {
 		return t.holders[name] != nil && !t.holders[name].Since.After(g.Since)
 	})

@@ -19,6 +19,9 @@ import (
 // ErrDraining is what a request gets if it has to wait once Drain has been called.
 var ErrDraining = errors.New("the worker is stopping")
 
+// ErrBlocked is what a request with FailIfBlocked gets once it is behind a grant that waits for a lock in the database.
+var ErrBlocked = errors.New("the tables are waiting for a lock in the database")
+
 // Request is what a transaction waits for.
 type Request struct {
 	// Since is its place in the queue: the earliest goes first.
@@ -28,12 +31,16 @@ type Request struct {
 	Locks []string
 	// Downloads puts the Locks off until Grant.LockTables, so that no table is held while rows are fetched.
 	Downloads bool
-	// Reads names the tables that it only reads. It waits while a request with the same Reads and Locks is parked.
-	Reads string
+	// Reads names the tables that it reads, in the same way as Locks. It does not start if it would only join a wait for them.
+	Reads []string
 	// Member is set if it may share a commit with others that have the same Locks.
 	Member *Member
 	// NoSlot is for locks on something other than a database.
 	NoSlot bool
+	// MayUseSpare is for brief work that must go on when every slot is taken.
+	MayUseSpare bool
+	// FailIfBlocked is for a caller that has something to try before it settles down to a long wait.
+	FailIfBlocked bool
 	// Finishing is for work that ends a transaction under way, and so goes on while draining.
 	Finishing bool
 }
@@ -47,6 +54,7 @@ type Scheduler struct {
 	slots   slots
 	locks   lockTable
 	breaker breaker
+	blocked blockedGrants
 	// waiting is in the order of Since.
 	waiting []*Grant
 }
@@ -70,18 +78,17 @@ func (s *Scheduler) Acquire(ctx context.Context, request Request) (*Grant, error
 		return nil, ErrDraining
 	}
 	g := &Grant{Request: request, scheduler: s}
-	if err := s.wait(ctx, g, func() {}); err != nil {
+	if err := s.wait(ctx, g); err != nil {
 		return nil, err
 	}
 	return g, nil
 }
 
-// wait runs prepare under the mutex, queues the grant, and returns once dispatch has taken it off the queue.
-func (s *Scheduler) wait(ctx context.Context, g *Grant, prepare func()) error {
+// wait queues the grant, and returns once dispatch has taken it off the queue.
+func (s *Scheduler) wait(ctx context.Context, g *Grant) error {
 	ready := make(chan struct{})
 	s.update(func() {
-		prepare()
-		g.ready = ready
+		g.ready, g.awaitsTables = ready, g.started
 		at := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].Since.After(g.Since) })
 		s.waiting = slices.Insert(s.waiting, at, g)
 	})
@@ -92,7 +99,7 @@ func (s *Scheduler) wait(ctx context.Context, g *Grant, prepare func()) error {
 	var err error
 	select {
 	case <-ready:
-		return nil
+		return g.refusal
 	case <-draining:
 		err = ErrDraining
 	case <-ctx.Done():
@@ -102,7 +109,7 @@ func (s *Scheduler) wait(ctx context.Context, g *Grant, prepare func()) error {
 		if i := slices.Index(s.waiting, g); i >= 0 {
 			s.waiting = slices.Delete(s.waiting, i, i+1)
 		} else {
-			err = nil // It was granted in the same moment.
+			err = g.refusal // It was answered in the same moment.
 		}
 	})
 	return err
@@ -114,6 +121,9 @@ func (s *Scheduler) update(change func()) {
 	defer s.mutex.Unlock()
 	change()
 	s.dispatch()
+	for s.slots.parkWaiters() {
+		s.dispatch()
+	}
 	s.slots.announce()
 }
 
@@ -121,33 +131,42 @@ func (s *Scheduler) dispatch() {
 	var reserved []string
 	for i := 0; i < len(s.waiting); i++ {
 		g := s.waiting[i]
-		if s.slots.free <= 0 && !g.hasSlot && !g.NoSlot {
-			continue
-		}
-		if s.canRun(g, &reserved) {
+		switch {
+		case g.FailIfBlocked && !g.started && s.isHeldUp(g):
+			g.refusal = ErrBlocked
+			s.waiting = slices.Delete(s.waiting, i, i+1)
+			close(g.ready)
+			i--
+		case s.slots.hasRoomFor(g) && s.canRun(g, &reserved):
 			s.grant(i)
 			i--
 		}
 	}
 }
 
+func (s *Scheduler) isHeldUp(g *Grant) bool { return s.blocked.holdUp(&g.Request, s.slots.isCrowded()) }
+
 // canRun adds to reserved the locks that later requests must leave to this one.
 func (s *Scheduler) canRun(g *Grant, reserved *[]string) bool {
 	switch {
-	case !g.started && (s.breaker.blocks(g.Executor) || s.slots.hasParked(g.Request)):
+	case !g.started && (s.breaker.blocks(g.Executor) || s.isHeldUp(g)):
 		return false
 	case g.Downloads && !g.started:
 		return s.locks.mayDownload(g)
-	case s.locks.overtaken(g):
+	case s.blocked.holdAny(g.Locks):
+		// Reserving its other tables would spread that wait to them.
+		return false
+	case s.locks.isStarving(g):
 		// Left alone, writers of one table at a time could keep a writer of several waiting for ever.
 		*reserved = append(*reserved, g.Locks...)
 		return false
 	}
-	return s.locks.areFree(g) && !slices.ContainsFunc(g.Locks, func(name string) bool { return slices.Contains(*reserved, name) })
+	return s.locks.areFree(g) && !overlap(g.Locks, *reserved)
 }
 
 func (s *Scheduler) grant(i int) {
 	g := s.waiting[i]
+	g.awaitsTables = false
 	s.slots.take(g)
 	if g.Downloads && !g.started {
 		s.locks.startDownload(g)

@@ -133,7 +133,7 @@ func TestADownloadHoldsNoTable(t *testing.T) {
 
 func TestAWaitInTheDatabaseTakesNoSlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q, ctx, export := New(1), t.Context(), Request{Reads: "a"}
+		q, ctx, export := New(1), t.Context(), Request{Reads: []string{"a"}}
 		blocked, same, other := askFor(ctx, q, export), askFor(ctx, q, export), ask(ctx, q, nil, "b")
 		blocked.grant.Load().WaitsInDatabase(true)
 		synctest.Wait()
