@@ -17,7 +17,7 @@ race: ## Run the Go tests under the race detector
 	go test -race -timeout 60m ./...
 
 SEED ?= 1
-# The soak on Snowflake skips until `make test-snowflake` has installed the stand-in.
+# The soak on Snowflake skips until `make test-snowflake` has installed the emulator.
 DEPOT_SNOWFLAKE_PYTHON ?= $(wildcard $(CURDIR)/.tools/snowflake/bin/python)
 SOAK = DEPOT_SNOWFLAKE_PYTHON='$(DEPOT_SNOWFLAKE_PYTHON)' go test ./test/fault -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
 

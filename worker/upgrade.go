@@ -102,10 +102,22 @@ func (w *Worker) deploy(ctx context.Context) error {
 }
 
 // awaitRollback serves a dataset again once this worker's package is its deployed one.
+// It starts a warehouse to ask only while there are messages to serve.
 func (w *Worker) awaitRollback(ctx context.Context) {
 	for retry.Sleep(ctx, recheckEvery) {
-		w.checkPackages(ctx, w.superseded.has)
+		w.checkPackages(ctx, func(dataset *catalog.Dataset) bool {
+			if !w.superseded.has(dataset) {
+				return false
+			}
+			_, awake := w.Runner.Engines.Awake(dataset)
+			return awake || w.hasMessages(ctx)
+		})
 	}
+}
+
+func (w *Worker) hasMessages(ctx context.Context) bool {
+	facts, err := w.queues.Requests.Describe(ctx)
+	return err == nil && facts.Visible+facts.InFlight > 0
 }
 
 // checkPackages asks about the chosen datasets. An error says nothing of the package, and so changes nothing.

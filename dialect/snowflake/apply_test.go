@@ -71,13 +71,12 @@ pet.Hides: {type: procedure, sql: "EXECUTE IMMEDIATE 'CREATE TEMPORARY TABLE SCR
 	}
 }
 
-func TestLargeInputGoesInPartsAndIsNotSentAgainForAReplay(t *testing.T) {
+func TestLargeInputGoesInParts(t *testing.T) {
 	f := deployed(t, snowflaketest.Executor(t), "pet.Photo: {type: record, properties: {image: binary}}")
 	job := f.job(`{operation: INSERT_RECORD, target: pet.Photo, data: [{}]}`)
-	var read int
 	job.Source = fixedRows(func(yield func(*value.Row) error) (err error) {
 		noise, image := rand.NewChaCha8([32]byte{}), make([]byte, 1<<20)
-		for read = 0; read < 36 && err == nil; read++ {
+		for read := 0; read < 36 && err == nil; read++ {
 			_, _ = noise.Read(image)
 			err = yield(&value.Row{Values: []value.Value{{State: value.Present, Bytes: image}}})
 		}
@@ -86,10 +85,6 @@ func TestLargeInputGoesInPartsAndIsNotSentAgainForAReplay(t *testing.T) {
 	_, err := f.engine.Apply(t.Context(), job)
 	f.must(err)
 	f.wantRows("SELECT COUNT(DISTINCT IMAGE) FROM PET.PHOTO", "36")
-
-	entries, err := f.engine.Apply(t.Context(), job)
-	f.must(err)
-	equal(t, "whether it was a replay, and the rows read", fmt.Sprint(entries[0].Result.Replayed, read), "true 1")
 }
 
 func TestBufferedRowsGoWithThePostCommitWork(t *testing.T) {

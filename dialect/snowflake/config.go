@@ -17,6 +17,13 @@ import (
 // loginRetries is how long the driver goes on trying to sign in. After that the worker's own backoff takes over.
 const loginRetries = 3 * time.Second
 
+// Snowflake answers every request within 45 seconds, if only to say that a query still runs. With the driver's own
+// time-out, a silent connection would hold up its dataset for a quarter of an hour.
+const (
+	clientTimeout       = 2 * time.Minute
+	driverClientTimeout = 15 * time.Minute
+)
+
 const zonedFormat = "YYYY-MM-DD HH24:MI:SS.FF9 TZHTZM"
 
 // parameters are what the generated SQL relies on, whatever the account's defaults are.
@@ -68,6 +75,9 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 	config.Account, config.User = cmp.Or(executor.Account, config.Account), cmp.Or(executor.User, config.User)
 	config.Role, config.Warehouse = cmp.Or(executor.Role, config.Role), cmp.Or(executor.Warehouse, config.Warehouse)
 	config.Application, config.LoginTimeout = "Depot", loginRetries
+	if config.ClientTimeout == 0 || config.ClientTimeout == driverClientTimeout {
+		config.ClientTimeout = clientTimeout
+	}
 	// A dataset's database may not exist yet.
 	config.ValidateDefaultParameters = gosnowflake.ConfigBoolFalse
 	// With a time-out the driver aborts a query in the background, and the logout could overtake that. See awaitDriver.

@@ -91,7 +91,9 @@ func classify(err error) error {
 		return errNoWarehouse
 	case hasCode(err, statementTimeout):
 		return txn.Errorf(txn.Timeout, "Snowflake ended the statement: %s Raise STATEMENT_TIMEOUT_IN_SECONDS for the executor's user and warehouse", sentence(refusal))
-	case hasCode(err, lockTimeout, deadlock, queryCanceled), hasState(err, transactionRollback):
+	case hasCode(err, lockTimeout):
+		return txn.Transient(txn.Busy, withoutData(refusal))
+	case hasCode(err, deadlock, queryCanceled), hasState(err, transactionRollback):
 		return txn.Transient(txn.Conflict, withoutData(refusal))
 	case hasState(err, insufficientResources):
 		return txn.Transient(txn.Resources, withoutData(refusal))

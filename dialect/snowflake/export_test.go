@@ -14,3 +14,6 @@ func RenewLeaseEvery(t *testing.T, interval time.Duration) {
 	renewEvery = interval
 	t.Cleanup(func() { renewEvery = usual })
 }
+
+// GiveUpOnLocksAtOnce spares a test the wait before a block is sent again.
+func (e *Engine) GiveUpOnLocksAtOnce() { e.config.Params["LOCK_TIMEOUT"] = new("0") }

@@ -109,14 +109,18 @@ func (f fixture) submission(id string, actions ...string) runner.Submission {
 	return runner.Submission{Request: request, Message: rand.Text()}
 }
 
-// job plans an action without a database or files.
+// job plans an action without files.
 func (f fixture) job(action string) *dialect.Job {
 	f.Helper()
 	intent, err := planner.Resolve(f.catalog, f.submission("night's run", action).Request, planner.S3Only)
 	f.must(err)
-	facts := planner.Facts{Files: map[int][]planner.FileSet{}}
+	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
 	if a := intent.Actions[0]; a.Search != nil {
 		facts.Files[0] = []planner.FileSet{{Schema: a.Target, URIs: []string{a.LocationURI}}}
+	}
+	for _, request := range intent.RelationsToDescribe(facts.Files) {
+		facts.Columns[request.Relation], err = f.engine.Describe(f.Context(), request.Relation)
+		f.must(err)
 	}
 	plan, err := intent.Plan(facts)
 	f.must(err)

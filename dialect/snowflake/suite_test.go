@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 var varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z?|[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{16,}\b`)
 
 func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowflake.Engine)) enginetest.Backend {
-	return enginetest.Backend{
+	b := enginetest.Backend{
 		Executor: *executor,
 		Connect: func(executor *catalog.Executor) (dialect.Engine, error) {
 			engine, err := snowflake.New(executor)
@@ -29,15 +29,23 @@ func backend(executor *catalog.Executor, transactions int, adjust ...func(*snowf
 			}
 			return engine, err
 		},
-		Exec:        func(t *testing.T, sql string) { snowflaketest.Query(t, executor, sql) },
-		Application: func(t *testing.T) enginetest.Session { return application(t, executor) },
-		Blocked: func(t *testing.T) int {
-			waiters, _ := strconv.Atoi(snowflaketest.Query(t, executor, "SELECT EMULATOR_LOCK_WAITERS()")[0][0])
-			return waiters
-		},
+		Exec:         func(t *testing.T, sql string) { snowflaketest.Query(t, executor, sql) },
 		Transactions: transactions,
 		Steady:       func(sql string) string { return varying.ReplaceAllString(sql, "...") },
 	}
+	if !snowflaketest.OnAccount() { // Only the emulator says who waits for a lock.
+		b.Application = func(t *testing.T) enginetest.Session { return application(t, executor) }
+		b.Blocked = func(t *testing.T) int { return lockWaiters(t, executor) }
+	}
+	return b
+}
+
+func lockWaiters(t *testing.T, executor *catalog.Executor) int {
+	waiters, err := strconv.Atoi(snowflaketest.Query(t, executor, "SELECT EMULATOR_LOCK_WAITERS()")[0][0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return waiters
 }
 
 var insertion = regexp.MustCompile(`^INSERT INTO (.*) VALUES \((\d+), (\d+)\)$`)

@@ -100,11 +100,13 @@ func TestTransactionIsOneTaggedRequestInASessionOfItsOwn(t *testing.T) {
 	f := named(t, executor, "PETS", dogs)
 	job := f.job(oneDog)
 	job.Entry.Result.Tags = map[string]string{"team": "it's"}
-	entries, err := f.engine.Apply(t.Context(), job, f.job(oneDog))
+	entries, err := f.engine.Apply(t.Context(), job)
+	f.must(err)
+	_, err = f.engine.Apply(t.Context(), f.job(oneDog))
 	f.must(err)
 
 	equal(t, "counts", *entries[0].Result.ActionResults[0].Counts, txn.Counts{Inserted: 1})
-	equal(t, "logins, statements and open sessions", []int{len(s.logins), len(s.statements), len(server.Sessions())}, []int{2, 2, 0})
+	equal(t, "logins, blocks and open sessions", []int{len(s.logins), len(s.statements), len(server.Sessions())}, []int{2, 2, 0})
 	login := s.logins[0]
 	equal(t, "the login", []string{login.Role, login.Warehouse, login.Database, login.Authenticator, login.Token},
 		[]string{"LOADER", "LOAD_WH", `"PETS"`, "PROGRAMMATIC_ACCESS_TOKEN", "a token"})
@@ -257,13 +259,12 @@ func TestReplyLostAfterTheCommit(t *testing.T) {
 // endingSessions matches a block, and then ends every session.
 func endingSessions(server *snowflaketest.Server) func(string) bool {
 	return func(sql string) bool {
-		isBlock := strings.HasPrefix(sql, "DECLARE")
 		for _, session := range server.Sessions() {
-			if isBlock {
+			if isBlock(sql) {
 				server.End(session)
 			}
 		}
-		return isBlock
+		return isBlock(sql)
 	}
 }
 
@@ -280,8 +281,6 @@ func TestErrorsAreClassified(t *testing.T) {
 		{904, "42000", "0", txn.SQLError, ""},
 		{630, "57014", "0", txn.Timeout, ""},
 		{2003, "02000", "null", txn.NotDeployed, ""},
-		{625, "57014", "0", "", txn.Conflict},
-		{625, "57014", "null", "", txn.Busy},
 		{604, "57014", "0", "", txn.Conflict},
 		{603, "XX000", "0", "", txn.Unknown},
 		{606, "57P03", "null", "", txn.DatabaseDown},

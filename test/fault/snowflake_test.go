@@ -29,12 +29,12 @@ var snowflakeEngine = engine{
 	},
 	exportsAfterCommit: true,
 	newSoakStack:       newSnowflakeSoakStack,
-	soakSize:           flag.Int("soak-snowflake", 0, "how many transactions TestSoak sends to the Snowflake stand-in; 330 meet every kind of fault once"),
+	soakSize:           flag.Int("soak-snowflake", 0, "how many transactions TestSoak sends to the Snowflake emulator; 330 meet every kind of fault once"),
 	perRound:           30,
 	steps:              []string{snowflaketest.Block},
 }
 
-// The stand-in is slow enough without a sleep, and has no RANDOM.
+// The emulator is slow enough without a sleep, and has no RANDOM.
 const snowflakeSchemas = schemas + `
 p.First: {type: record, properties: {note: string}}
 p.Second: {type: record, properties: {note: string}}
@@ -43,13 +43,13 @@ p.Sleep: {type: procedure, arguments: [{name: ms, type: integer}], sql: "SELECT 
 p.Gamble: {type: procedure, sql: "SELECT 1 / (FLOOR(DATE_PART('NANOSECOND', SYSDATE()) / 1000000) % 2)"}
 `
 
-// standInUsers limits the tests that share the stand-in. It runs one statement at a time, so more would only time out.
+// standInUsers limits the tests that share the emulator. It runs one statement at a time, so more would only time out.
 var standInUsers = make(chan struct{}, 3)
 
 // newSnowflakeStack never uses a real account, since the proxy has to read the traffic.
 func newSnowflakeStack(t *testing.T, options workertest.Options) *stack {
 	t.Helper()
-	options.Snowflake = snowflaketest.StandIn(t).Executor()
+	options.Snowflake = snowflaketest.Emulator(t).Executor()
 	depotProgram(t)
 	standInUsers <- struct{}{}
 	t.Cleanup(func() { <-standInUsers })
@@ -133,4 +133,4 @@ func (f snowflake) network(dsn string) (network, string) {
 	return proxy, proxy.DSN
 }
 
-func (snowflake) version() string { return "the Snowflake stand-in" }
+func (snowflake) version() string { return "the Snowflake emulator" }

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-//go:embed standin/*.py
+//go:embed emulator/*.py
 var source embed.FS
 
 // emulator is the Backend that runs SQL, in a Python process.
@@ -50,7 +50,7 @@ func startEmulator(python string) (_ *emulator, err error) {
 	if e.folder, err = os.MkdirTemp("", "depot-snowflake-"); err != nil {
 		return nil, err
 	}
-	e.process = exec.Command(python, "-m", "standin", e.folder)
+	e.process = exec.Command(python, "-m", "emulator", e.folder)
 	e.process.Dir, e.process.Stderr = e.folder, os.Stderr
 	e.process.Env = append(os.Environ(), "PYTHONUTF8=1", "OPENBLAS_NUM_THREADS=1")
 	input, inputErr := e.process.StdinPipe()

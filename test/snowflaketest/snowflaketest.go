@@ -33,12 +33,15 @@ var shared = harness.Shared(func() (*Server, func() error, error) {
 	}, nil
 })
 
+// OnAccount reports whether Executor reaches a real account.
+func OnAccount() bool { return os.Getenv(dsnVariable) != "" }
+
 // Executor reaches the account in DEPOT_SNOWFLAKE_DSN or, without one, the emulator. Tests share either, so each
 // needs databases of its own.
 func Executor(t testing.TB) *catalog.Executor {
 	t.Helper()
-	if dsn := os.Getenv(dsnVariable); dsn != "" {
-		return &catalog.Executor{Name: "flake", Type: catalog.Snowflake, DSN: catalog.Secret(dsn)}
+	if OnAccount() {
+		return &catalog.Executor{Name: "flake", Type: catalog.Snowflake, DSN: catalog.Secret(os.Getenv(dsnVariable))}
 	}
 	return Emulator(t).Executor()
 }

@@ -21,7 +21,7 @@ class _Parser(Snowflake.Parser):
 
 
 _SAME_IN_DUCKDB = frozenset(
-    "Add Alias And Between Boolean Case Column CTE Delete Distinct DPipe EQ Exists From Group GT GTE Having If In "
+    "Add Alias All And Between Boolean Case Column CTE Delete Distinct DPipe EQ Exists From Group GT GTE Having If In "
     "Insert Is Join Like Limit LT LTE Merge Mul Neg NEQ Not Null NullSafeEQ NullSafeNEQ Or Order Ordered Paren "
     "Qualify Schema Select Star Sub Subquery TableAlias Tuple Union Update Values Var When Whens Where Window "
     "With".split()
