@@ -54,6 +54,7 @@ func spell(t value.Type, v value.Value) string { return canonical(value.AppendJS
 // canonical sorts keys and drops trailing zeros. jsontext's own Canonicalize would round through a float.
 func canonical(text jsontext.Value) string {
 	var parts []string
+	//exhaustive:ignore // Other values are compared as text.
 	switch text.Kind() {
 	case '{':
 		var members map[string]jsontext.Value

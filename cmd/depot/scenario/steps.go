@@ -107,6 +107,7 @@ func (s *sandbox) setContent(ctx context.Context, c content) error {
 	}
 	write := txn.Action{Target: c.schema.Name, Data: data, AllowEmpty: true}
 	var actions []txn.Action
+	//exhaustive:ignore // The others hold no rows of their own.
 	switch c.schema.Kind {
 	case catalog.Record:
 		if stored, err := s.read(ctx, c); err != nil {
