@@ -63,6 +63,8 @@ func (d document) scalar(t reflect.Type) *schema {
 		form = inAnyCase(catalog.Postgres, "aurora", catalog.Snowflake, catalog.Composite)
 	case catalog.Naming:
 		form = inAnyCase(catalog.Namings...)
+	case catalog.Order:
+		form = inAnyCase(catalog.Orders...)
 	case catalog.Purpose:
 		form = inAnyCase(catalog.Purposes...)
 	case catalog.Kind:

@@ -128,7 +128,29 @@ type Trigger struct {
 	Dataset string `json:"dataset"`
 	// Actions run as one transaction. One that needs a source and has none reads the object.
 	Actions []txn.Action `json:"actions"`
+	// Order is the order in which files take effect, however their events arrive. It defaults to TIME.
+	Order Order `json:"order,omitzero"`
+	// Reconcile is how often the prefix is listed for uploads whose events were lost. It defaults to 15m, and 0s is never.
+	Reconcile *Duration `json:"reconcile,omitzero"`
+	// FilesExpireAfter is the age from which a DMS trigger's files may vanish without meaning a reload.
+	FilesExpireAfter Duration `json:"filesExpireAfter,omitzero"`
 }
+
+// Order is how a trigger ranks its files.
+type Order string
+
+// The orders. TIME is upload time, then name. NONE is for files that never share ids.
+const (
+	OrderTime Order = "TIME"
+	OrderName Order = "NAME"
+	OrderNone Order = "NONE"
+)
+
+// Orders lists them.
+var Orders = []Order{OrderTime, OrderName, OrderNone}
+
+// UnmarshalText ignores case.
+func (o *Order) UnmarshalText(text []byte) error { return txn.OneOf(o, string(text), Orders) }
 
 // Engine is a kind of database.
 type Engine string
@@ -165,7 +187,7 @@ var Purposes = []Purpose{ForAPI, ForRollup, ForDeployment}
 // UnmarshalText ignores case.
 func (p *Purpose) UnmarshalText(text []byte) error { return txn.OneOf(p, string(text), Purposes) }
 
-// Duration is a positive time, written as 25s or 6h.
+// Duration is a length of time, written as 25s or 6h. The loader refuses zero where it means nothing.
 type Duration struct{ time.Duration }
 
 // UnmarshalJSONFrom parses the text.
@@ -175,8 +197,11 @@ func (d *Duration) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 		return err
 	}
 	d.Duration, err = time.ParseDuration(text)
-	if err != nil || d.Duration <= 0 {
+	if err != nil {
 		return fmt.Errorf("%q is not a duration such as 25s, 10m or 720h", text)
+	}
+	if d.Duration < 0 {
+		return fmt.Errorf("%q is negative: write a duration such as 25s, 10m or 720h", text)
 	}
 	return nil
 }

@@ -71,7 +71,20 @@ func (l loader) loadWorker() error {
 	if given.Concurrency < 0 || given.Concurrency == 0 && at.Key("concurrency").Exists() {
 		return at.Key("concurrency").Errorf("concurrency must be at least 1")
 	}
-	return checkAddress(l.catalog.Worker.Listen, at)
+	return cmp.Or(
+		checkPositive(given.ShutdownGrace, at, "shutdownGrace"),
+		checkPositive(given.Timeout, at, "timeout"),
+		checkPositive(given.Retention, at, "retention"),
+		checkAddress(l.catalog.Worker.Listen, at),
+	)
+}
+
+// checkPositive refuses a zero that was written out, which would otherwise pass for the default.
+func checkPositive(d Duration, section yamldoc.Place, key string) error {
+	if d.Duration < 0 || d.Duration == 0 && section.Key(key).Exists() {
+		return section.Key(key).Errorf("%s must be longer than 0s", key)
+	}
+	return nil
 }
 
 func (l loader) loadAPI() error {

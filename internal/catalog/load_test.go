@@ -80,6 +80,9 @@ func TestConfigMistakes(t *testing.T) {
 		{aConfig + "worker:\n  concurrency: ${DEPOT_TEST_EMPTY}", 12, "concurrency must be a whole number"},
 		{aConfig + "worker:\n  timeout: 30", 12, `"30" is not a duration such as`},
 		{aConfig + "worker:\n  retention: 30d", 12, "720h"},
+		{aConfig + "worker:\n  retention: 0s", 12, "retention must be longer than 0s"},
+		{aConfig + "worker:\n  timeout: 0s", 12, "timeout must be longer than 0s"},
+		{aConfig + "worker:\n  shutdownGrace: 0s", 12, "shutdownGrace must be longer than 0s"},
 		{aConfig + "worker:\n  listen: 9464", 12, "host:port"},
 		{aConfig + "api:\n  listen: :80", 11, "needs a token"},
 		{aConfig + "api:\n  token: ${DEPOT_TEST_EMPTY}", 12, "needs a token"},
@@ -119,6 +122,11 @@ func TestConfigMistakes(t *testing.T) {
 		{trigger("bucket: b, actions: [{target: petstore.Dog}]"), 12, "no operation"},
 		{trigger("bucket: b, actions: [{operation: UPSERT, target: petstore.Dgo}]"), 12, `did you mean "petstore.Dog"?`},
 		{trigger("bucket: b, actions: [{operation: MERGE, format: DMS, deleteMissing: true}]"), 12, "every other row"},
+		{trigger("bucket: b, " + upsert + ",\n     order: SIZE"), 13, `"SIZE" is not one of`},
+		{trigger("bucket: b, " + upsert + ",\n     reconcile: -1m"), 13, `"-1m" is negative`},
+		{trigger("bucket: b, " + upsert + ",\n     reconcile: false"), 13, "not a duration"},
+		{trigger("bucket: b, " + upsert + ",\n     filesExpireAfter: 168h"), 13, "only for a DMS trigger"},
+		{trigger("bucket: b, actions: [{operation: MERGE, format: DMS}],\n     filesExpireAfter: 0s"), 13, "longer than 0s"},
 		{trigger("bucket: b, "+upsert) + "  - {name: t, bucket: c, dataset: sample.source, " + upsert + "}", 13, "two triggers"},
 	} {
 		_, err := load(t, c.config, aPackage)
@@ -249,6 +257,21 @@ func TestLoadingGrowsInStepWithSize(t *testing.T) {
 		}
 		if small, large := cost(100), cost(1000); large > 18*small {
 			t.Errorf("ten times the %s cost %d times as much", name, large/small)
+		}
+	}
+}
+
+func TestTriggerSettingsAndTheirDefaults(t *testing.T) {
+	for fields, want := range map[string]string{
+		"":                            "TIME 15m0s 0s",
+		"order: name, reconcile: 90s": "NAME 1m30s 0s",
+		"order: NONE, reconcile: 0s":  "NONE 0s 0s",
+		"filesExpireAfter: 168h":      "TIME 15m0s 168h0m0s",
+	} {
+		config := aConfig + "triggers:\n  - {name: t, dataset: sample.source, bucket: b, actions: [{operation: MERGE, format: DMS}], " + fields + "}"
+		trigger := mustLoad(t, config, aPackage).Triggers[0]
+		if got := fmt.Sprint(trigger.Order, " ", trigger.Reconcile, trigger.FilesExpireAfter); got != want {
+			t.Errorf("%s: got %s, want %s", fields, got, want)
 		}
 	}
 }

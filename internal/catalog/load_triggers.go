@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/yamldoc"
@@ -38,10 +40,26 @@ func (l loader) loadTriggers() error {
 				return at.Key("prefix").Errorf("DMS trigger %s would also load the files of %s: set its prefix to one table's folder", trigger.Name, other.Name)
 			}
 		}
+		if err := checkDurations(trigger, at); err != nil {
+			return err
+		}
 		named[trigger.Name] = true
+		trigger.Order = cmp.Or(trigger.Order, OrderTime)
+		trigger.Reconcile = cmp.Or(trigger.Reconcile, &Duration{15 * time.Minute})
+		l.catalog.Triggers = append(l.catalog.Triggers, trigger)
 	}
-	l.catalog.Triggers = l.config.Triggers
 	return nil
+}
+
+func checkDurations(trigger Trigger, at yamldoc.Place) error {
+	readsDMS := func(a txn.Action) bool { return a.Format == txn.DMS && a.LocationURI == "" }
+	switch {
+	case trigger.Reconcile != nil && trigger.Reconcile.Duration < 0:
+		return at.Key("reconcile").Errorf("reconcile cannot be negative: 0s switches it off")
+	case trigger.FilesExpireAfter.Duration != 0 && !slices.ContainsFunc(trigger.Actions, readsDMS):
+		return at.Key("filesExpireAfter").Errorf("filesExpireAfter is only for a DMS trigger, and %s has no action that reads its files with format: DMS", trigger.Name)
+	}
+	return checkPositive(trigger.FilesExpireAfter, at, "filesExpireAfter")
 }
 
 // readsChangesOf reports whether one DMS trigger's folder, which it reads at any depth, holds another's files.
