@@ -24,6 +24,7 @@ type Metrics struct {
 
 	transactions, rows, errors, retries, replays, sourceBytes *prometheus.CounterVec
 	ignoredEvents, queueErrors                                *prometheus.CounterVec
+	reconciled, reconcileErrors                               *prometheus.CounterVec
 	duration, phases                                          *prometheus.HistogramVec
 	lastSuccess, triggerLastSuccess, queueMessages            *prometheus.GaugeVec
 	messageAge                                                prometheus.Histogram
@@ -55,6 +56,9 @@ func New(c *catalog.Catalog, version string) *Metrics {
 		ignoredEvents: counter("depot_events_ignored_total", "S3 events that were acknowledged with no result.", "reason"),
 		queueErrors:   counter("depot_queue_errors_total", "Calls to SQS or Step Functions that failed.", "call"),
 
+		reconciled:      counter("depot_trigger_files_reconciled_total", "Uploads that a listing, not an event, found and ran.", "trigger"),
+		reconcileErrors: counter("depot_trigger_reconcile_errors_total", "Reconciliations that could not finish.", "trigger"),
+
 		duration:   with.NewHistogramVec(timing("depot_transaction_duration_seconds", "Time from a transaction's start to its end."), []string{"dataset", "status"}),
 		phases:     with.NewHistogramVec(timing("depot_phase_duration_seconds", "Time spent in each phase."), []string{"phase"}),
 		messageAge: with.NewHistogram(timing("depot_message_age_seconds", "Time from a message's sending to its receipt.")),
@@ -78,6 +82,10 @@ func (m *Metrics) startAtZero(c *catalog.Catalog) {
 		m.phases.WithLabelValues(string(phase))
 	}
 	m.transactions.WithLabelValues("", string(txn.Failed)) // a request for no known dataset
+	for _, trigger := range c.Triggers {
+		m.reconciled.WithLabelValues(trigger.Name)
+		m.reconcileErrors.WithLabelValues(trigger.Name)
+	}
 	for _, dataset := range c.Datasets {
 		m.replays.WithLabelValues(dataset.Name)
 		m.sourceBytes.WithLabelValues(dataset.Name)

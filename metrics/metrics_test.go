@@ -54,6 +54,27 @@ func TestResultsAreCounted(t *testing.T) {
 	}
 }
 
+func TestTriggerCountersStartAtZero(t *testing.T) {
+	m := New(&catalog.Catalog{Triggers: []catalog.Trigger{{Name: "dogs"}, {Name: "cats"}}}, "")
+	m.FileReconciled("dogs")
+	m.FileReconciled("dogs")
+	m.ReconcileFailed("cats")
+
+	_, text := get(m.Handler(nil), "/metrics")
+	for _, line := range []string{
+		`depot_trigger_files_reconciled_total{trigger="dogs"} 2`,
+		`depot_trigger_files_reconciled_total{trigger="cats"} 0`,
+		`depot_trigger_reconcile_errors_total{trigger="dogs"} 0`,
+		`depot_trigger_reconcile_errors_total{trigger="cats"} 1`,
+		`depot_events_ignored_total{reason="hidden"} 0`,
+		`depot_events_ignored_total{reason="no_trigger"} 0`,
+	} {
+		if !strings.Contains(text, line+"\n") {
+			t.Errorf("no line %s", line)
+		}
+	}
+}
+
 func TestAWorkerThatIsNotReadyIsStillHealthy(t *testing.T) {
 	reason := errors.New("stopping")
 	handler := New(&catalog.Catalog{}, "").Handler(func() error { return reason })

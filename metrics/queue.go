@@ -27,9 +27,11 @@ const (
 	TestEvent  Ignored = "test"
 	NotCreated Ignored = "not_created"
 	NoTrigger  Ignored = "no_trigger"
+	// Hidden is a hidden object or a folder marker under a trigger's prefix.
+	Hidden Ignored = "hidden"
 )
 
-var ignoredReasons = []Ignored{TestEvent, NotCreated, NoTrigger}
+var ignoredReasons = []Ignored{TestEvent, NotCreated, NoTrigger, Hidden}
 
 // CallFailed counts a failed call.
 func (m *Metrics) CallFailed(call Call) { m.queueErrors.WithLabelValues(string(call)).Inc() }
@@ -41,6 +43,12 @@ func (m *Metrics) EventIgnored(reason Ignored) { m.ignoredEvents.WithLabelValues
 func (m *Metrics) TriggerSucceeded(trigger string) {
 	m.triggerLastSuccess.WithLabelValues(trigger).SetToCurrentTime()
 }
+
+// FileReconciled counts an upload that a listing, not an event, found and ran.
+func (m *Metrics) FileReconciled(trigger string) { m.reconciled.WithLabelValues(trigger).Inc() }
+
+// ReconcileFailed counts a reconciliation that could not finish.
+func (m *Metrics) ReconcileFailed(trigger string) { m.reconcileErrors.WithLabelValues(trigger).Inc() }
 
 // Received counts a message as held, and records how long it had waited.
 func (m *Metrics) Received(age time.Duration) {
