@@ -19,7 +19,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the config, then try every queue, S3 place and executor",
 		Long: `Validate the config, the schemas and the triggers. Then try every queue, data location,
-export location and executor, and name each permission or resource that is missing.
+export location, trigger prefix and executor, and name each permission or resource that is missing.
 
 It moves no message and changes no table. In each export location it writes and removes
 one hidden file. Run it with the worker's AWS role.`,

@@ -51,12 +51,16 @@ func (l loader) loadTriggers() error {
 	return nil
 }
 
+// ReadsDMS reports whether the trigger's own files are a DMS task's.
+func (t Trigger) ReadsDMS() bool {
+	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return a.Format == txn.DMS && a.LocationURI == "" })
+}
+
 func checkDurations(trigger Trigger, at yamldoc.Place) error {
-	readsDMS := func(a txn.Action) bool { return a.Format == txn.DMS && a.LocationURI == "" }
 	switch {
 	case trigger.Reconcile != nil && trigger.Reconcile.Duration < 0:
 		return at.Key("reconcile").Errorf("reconcile cannot be negative: 0s switches it off")
-	case trigger.FilesExpireAfter.Duration != 0 && !slices.ContainsFunc(trigger.Actions, readsDMS):
+	case trigger.FilesExpireAfter.Duration != 0 && !trigger.ReadsDMS():
 		return at.Key("filesExpireAfter").Errorf("filesExpireAfter is only for a DMS trigger, and %s has no action that reads its files with format: DMS", trigger.Name)
 	}
 	return checkPositive(trigger.FilesExpireAfter, at, "filesExpireAfter")

@@ -76,6 +76,11 @@ func (c *Checker) Online(ctx context.Context) []Finding {
 	for _, folder := range c.folders(func(l *catalog.Location) []string { return l.ExportLocations }) {
 		add("export location", folder, func(ctx context.Context) error { return c.write(ctx, folder) })
 	}
+	for _, t := range c.Catalog.Triggers {
+		if t.Reconcile.Duration > 0 {
+			probes = append(probes, func(ctx context.Context) []Finding { return c.listPrefix(ctx, t) })
+		}
+	}
 	for _, executor := range c.Catalog.Executors {
 		add("executor", executor.Name, func(ctx context.Context) error { return c.reach(ctx, executor, nil) })
 	}

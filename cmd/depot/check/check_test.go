@@ -79,6 +79,34 @@ func TestEachMissingPermissionIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPrefixIsListedOnlyIfItsTriggerReconciles(t *testing.T) {
+	h := workertest.New(t, workertest.Options{})
+	trigger := func(prefix string, format txn.Format, reconcile *catalog.Duration) catalog.Trigger {
+		return catalog.Trigger{Name: prefix, Bucket: h.Bucket, Prefix: prefix, Dataset: "shop", Reconcile: reconcile,
+			Actions: []txn.Action{{Operation: txn.Merge, Target: "p.Item", Format: format}}}
+	}
+	h.Config.Triggers = []catalog.Trigger{
+		trigger("open/", txn.CSV, nil),
+		trigger("closed/on-", txn.CSV, nil),
+		trigger("closed/dms", txn.DMS, nil),
+		trigger("closed/off/", txn.CSV, &catalog.Duration{}),
+	}
+	got := problems(t, h, func(_ string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+		if strings.HasPrefix(r.URL.Query().Get("prefix"), "closed/") {
+			awstest.RefuseS3(w, http.StatusForbidden, "AccessDenied")
+			return
+		}
+		emulator.ServeHTTP(w, r)
+	})
+	for want, times := range map[string]int{
+		"failed: trigger prefix": 2, "needs s3:ListBucket": 2, "set reconcile: 0s": 2, "/closed/on-,": 1, "/closed/dms/,": 1,
+	} {
+		if strings.Count(got, want) != times {
+			t.Errorf("%q is not %d times in:\n%s", want, times, got)
+		}
+	}
+}
+
 func TestEachMissingResourceIsNamed(t *testing.T) {
 	h := workertest.New(t, workertest.Options{})
 	h.Config.Queue.ResultsURL += "-gone"
