@@ -1,4 +1,4 @@
-import type { aws_ec2 as ec2, aws_ecs as ecs, aws_iam as iam } from 'aws-cdk-lib';
+import type { aws_ec2 as ec2, aws_ecs as ecs, aws_iam as iam, Duration } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import type { Action } from './transaction-request';
 
@@ -60,6 +60,14 @@ export interface TriggerConfig {
   readonly suffix?: string;
   readonly dataset: string;
   readonly actions: readonly Action[];
+  readonly order?: string;
+  readonly reconcile?: string;
+  readonly filesExpireAfter?: string;
+}
+
+/** A duration as the config spells it. */
+export function seconds(duration?: Duration): string | undefined {
+  return duration && `${duration.toSeconds()}s`;
 }
 
 /** What executors, locations and datasets may ask of the workers that use them. */

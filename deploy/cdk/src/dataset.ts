@@ -1,10 +1,11 @@
-import type { aws_s3 as s3 } from 'aws-cdk-lib';
+import type { aws_s3 as s3, Duration } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
+import { seconds } from './config';
 import type { Environment } from './environment';
 import type { Executor } from './executor';
 import type { Location } from './location';
 import { keyPrefix } from './s3-folder';
-import type { Action } from './transaction-request';
+import { type Action, Format } from './transaction-request';
 
 /** The kinds of work that a dataset can give to different executors. */
 export enum DatasetExecutorPurpose {
@@ -47,6 +48,15 @@ export interface DatasetProps {
   readonly executors?: readonly DatasetExecutor[];
 }
 
+/** The order in which a trigger's files take effect, however their events arrive. */
+export enum TriggerOrder {
+  /** By upload time, then name. */
+  TIME = 'TIME',
+  NAME = 'NAME',
+  /** For files that never share ids. */
+  NONE = 'NONE',
+}
+
 /** The objects that start a transaction, and its actions. */
 export interface TriggerProps {
   readonly bucket: s3.IBucket;
@@ -54,6 +64,12 @@ export interface TriggerProps {
   readonly suffix?: string;
   /** An action that needs a source and has none reads the object. */
   readonly actions: readonly Action[];
+  /** @default TIME */
+  readonly order?: TriggerOrder;
+  /** How often workers list the prefix for uploads whose events were lost. Zero is never. @default 15 minutes */
+  readonly reconcile?: Duration;
+  /** For a DMS trigger: files older than this may vanish without meaning a reload. @default they never expire */
+  readonly filesExpireAfter?: Duration;
 }
 
 /** A package of schemas on a location. Deploying the stack creates or migrates its tables; nothing ever drops them. */
@@ -74,8 +90,10 @@ export class Dataset extends Construct {
   }
 
   /** Runs a transaction for each new object that matches. Of several triggers that match, the first one added runs. */
-  addTrigger(name: string, { bucket, prefix, suffix, actions }: TriggerProps): void {
+  addTrigger(name: string, trigger: TriggerProps): void {
+    const { bucket, prefix, suffix, actions, order, reconcile, filesExpireAfter } = trigger;
     const { environment, location } = this.props;
+    // The grants on dataLocations are also what lets the workers list the prefix and read its versions.
     const readable = location.dataLocations.some(
       (folder) => folder.bucket.bucketName === bucket.bucketName && (prefix ?? '').startsWith(keyPrefix(folder)),
     );
@@ -84,6 +102,9 @@ export class Dataset extends Construct {
         `Trigger ${name} watches objects outside the dataLocations of location ${location.name}: add its folder there`,
       );
     }
+    if (filesExpireAfter && !actions.some(({ format, locationUri }) => format === Format.DMS && !locationUri)) {
+      throw new Error(`Trigger ${name} has filesExpireAfter, which is only for a DMS trigger`);
+    }
     environment.catalog.addTrigger({
       name,
       bucket: bucket.bucketName,
@@ -91,6 +112,9 @@ export class Dataset extends Construct {
       suffix,
       dataset: this.datasetId,
       actions,
+      order,
+      reconcile: seconds(reconcile),
+      filesExpireAfter: seconds(filesExpireAfter),
     });
     environment.notifications.watch(bucket, { prefix: prefix ?? '', suffix: suffix ?? '' });
   }

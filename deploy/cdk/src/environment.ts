@@ -13,7 +13,7 @@ import {
 import { Construct } from 'constructs';
 import { type AlarmOptions, Alarms } from './alarms';
 import { Catalog } from './catalog';
-import type { Config } from './config';
+import { type Config, seconds } from './config';
 import { Migration } from './migration';
 import { Notifications } from './notifications';
 import { RunTransaction, type RunTransactionProps } from './run-transaction';
@@ -90,7 +90,6 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
       deadLetterQueue: { queue: this.deadLetterQueue, maxReceiveCount: 10 },
     });
     this.transactionsApi = transactionsApi(this, environmentId, this.queue);
-    this.notifications = new Notifications(this, 'Notifications', this.queue);
 
     const task = new WorkerTask(this, 'Task', { ...props, config: () => this.config() });
     this.catalog = new Catalog(task);
@@ -116,6 +115,7 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
       circuitBreaker: { rollback: true },
     });
     this.service.node.addDependency(migration);
+    this.notifications = new Notifications(this, 'Notifications', this.queue, this.service);
     scaleOnBacklog(this.service, this.queue, minWorkers, maxWorkers);
     this.alarms = new Alarms(this, 'Alarms', {
       ...props,
@@ -167,8 +167,8 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
         listen: `0.0.0.0:${METRICS_PORT}`,
         shutdownGrace: `${STOP_TIMEOUT.toSeconds() - 15}s`, // the rest is for releasing unfinished messages
         concurrency,
-        timeout: timeout && `${timeout.toSeconds()}s`,
-        retention: retention && `${retention.toSeconds()}s`,
+        timeout: seconds(timeout),
+        retention: seconds(retention),
       },
       ...this.catalog.config,
     };

@@ -1,4 +1,4 @@
-export { Dataset, DatasetExecutorPurpose, Naming } from './dataset';
+export { Dataset, DatasetExecutorPurpose, Naming, TriggerOrder } from './dataset';
 export type { DatasetExecutor, DatasetProps, TriggerProps } from './dataset';
 export { DepotTest } from './depot-test';
 export type { Content, DepotTestOptions } from './depot-test';

@@ -1,5 +1,5 @@
 import { Aspects, aws_s3 as s3, aws_s3_notifications as destinations, aws_sqs as sqs, Stack, Token } from 'aws-cdk-lib';
-import { Construct } from 'constructs';
+import { Construct, type IDependable } from 'constructs';
 
 /** The keys that start and end so. An empty part matches every key. */
 export interface KeyFilter {
@@ -18,6 +18,7 @@ export class Notifications extends Construct {
     scope: Construct,
     id: string,
     private readonly queue: sqs.IQueue,
+    private readonly workers: IDependable,
   ) {
     super(scope, id);
     Aspects.of(this).add({ visit: () => this.subscribe() });
@@ -37,10 +38,23 @@ export class Notifications extends Construct {
           : s3.Bucket.fromBucketName(this, bucket.node.addr, bucket.bucketName);
       for (const { prefix, suffix } of filters) {
         const keys = prefix || suffix ? [{ prefix: encode(prefix), suffix: encode(suffix) }] : [];
-        local.addObjectCreatedNotification(new destinations.SqsDestination(this.queue), ...keys);
+        local.addObjectCreatedNotification(this.destination(), ...keys);
       }
     }
     this.pending.clear();
+  }
+
+  /**
+   * The queue, once the workers have been replaced: an old one would delete the events of a trigger that it lacks.
+   * Only the notifications wait. The bucket cannot, since the workers' config and role name it.
+   */
+  private destination(): s3.IBucketNotificationDestination {
+    return {
+      bind: (scope, bucket) => {
+        const queue = new destinations.SqsDestination(this.queue).bind(scope, bucket);
+        return { ...queue, dependencies: [...(queue.dependencies ?? []), this.workers] };
+      },
+    };
   }
 }
 

@@ -31,6 +31,6 @@ export function grantExport(folder: S3Folder, grantee: iam.IGrantable): void {
 
 function grant(folder: S3Folder, grantee: iam.IGrantable, actions: string[]): void {
   iam.Grant.addToPrincipal({ grantee, actions, resourceArns: [folder.bucket.arnForObjects(`${keyPrefix(folder)}*`)] });
-  // On the whole bucket: without it, S3 answers 403 and not 404 for a key that does not exist.
+  // Loads and triggers list. It covers the whole bucket, or S3 answers 403 and not 404 for a key that does not exist.
   iam.Grant.addToPrincipal({ grantee, actions: ['s3:ListBucket'], resourceArns: [folder.bucket.bucketArn] });
 }

@@ -17,7 +17,7 @@ import {
 } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { PetSchemaTransactions } from '../example/pet-schema-transactions';
-import { Dataset, DatasetExecutorPurpose, Executor, Location, Naming, TransactionRequest } from '../src';
+import { Dataset, DatasetExecutorPurpose, Executor, Location, Naming, TransactionRequest, TriggerOrder } from '../src';
 import type { Config } from '../src/config';
 import { confine, selfSigned } from './servers';
 import { DEPOT, env, newEnvironment, scratch, Synthesized } from './synthesized';
@@ -75,6 +75,7 @@ const toFiles = {
 // The compiler sees that these actions use every field, and depot that it knows them all.
 const actions = [fromFiles, fromSchema, inline, toFiles];
 void ({ ...fromFiles, ...fromSchema, ...inline, ...toFiles } satisfies Required<TransactionRequest.Action>);
+const changes = [{ operation: Operation.MERGE, target: 'petstore.Dog', format: Format.DMS }];
 
 /** An environment with every kind of executor and location. */
 function everything() {
@@ -115,7 +116,7 @@ function everything() {
   });
   const { ROLLUP, DEPLOYMENT } = DatasetExecutorPurpose;
   const shared = { environment: depot, package: PetSchemaTransactions.PACKAGE };
-  new Dataset(stack, 'Pets', {
+  const pets = new Dataset(stack, 'Pets', {
     ...shared,
     name: 'sample.source',
     datasetId: '282d8404e895',
@@ -129,7 +130,15 @@ function everything() {
         executor: Executor.rds('owner', { database, databaseName: 'shop', secret: database.secret }),
       },
     ],
-  }).addTrigger('dogs', { bucket, prefix: 'dogs/', actions });
+  });
+  pets.addTrigger('changes', { bucket, prefix: 'dogs/dms/', actions: changes, filesExpireAfter: Duration.days(7) });
+  pets.addTrigger('dogs', {
+    bucket,
+    prefix: 'dogs/',
+    actions,
+    order: TriggerOrder.NAME,
+    reconcile: Duration.minutes(5),
+  });
   new Dataset(stack, 'Reports', {
     ...shared,
     name: 'reports',
@@ -190,7 +199,23 @@ test('the config says what the constructs say', () => {
     exportLocations: ['s3://ingest/out/'],
   });
   assert.deepEqual(config.triggers, [
-    { name: 'dogs', bucket: 'ingest', prefix: 'dogs/', dataset: '282d8404e895', actions },
+    {
+      name: 'changes',
+      bucket: 'ingest',
+      prefix: 'dogs/dms/',
+      dataset: '282d8404e895',
+      actions: changes,
+      filesExpireAfter: '604800s',
+    },
+    {
+      name: 'dogs',
+      bucket: 'ingest',
+      prefix: 'dogs/',
+      dataset: '282d8404e895',
+      actions,
+      order: 'NAME',
+      reconcile: '300s',
+    },
   ]);
 });
 
