@@ -62,7 +62,8 @@ func TestMonitoring(t *testing.T) {
 	})
 
 	t.Run("alerts see the real metrics", func(t *testing.T) {
-		want := []string{"DepotOutage", "DepotQueueErrors", "DepotTransactionsFailing", "DepotDeadLetters"}
+		want := []string{"DepotOutage", "DepotQueueErrors", "DepotTransactionsFailing", "DepotDeadLetters",
+			"DepotFilesReconciled", "DepotReconcileFailing", "DepotUnmatchedObjects"}
 		for _, alert := range alerts {
 			values, err := prometheus.query(alert.Expr)
 			if err != nil || (len(values) > 0) != slices.Contains(want, alert.Alert) {
@@ -96,13 +97,19 @@ func startStack(t *testing.T) prometheusServer {
 	run(t, "bash", "-c", "cd cdk/example/data && bash ../../../compose/setup.sh")
 
 	t.Setenv("PACKAGE", filepath.Join(deploy, "cdk/example/schemas"))
-	t.Setenv("DEPOT_CONFIG", "compose/depot.yaml")
+	// Two more triggers: one whose bucket sends no events, and one whose bucket is missing.
+	folder := t.TempDir()
+	run(t, "aws", "s3api", "create-bucket", "--bucket", "silent")
+	extended := strings.Replace(string(read(t, "compose/depot.yaml")), `"s3://ingest/"`, `"s3://ingest/", "s3://silent/", "s3://missing/"`, 1)
+	for _, bucket := range []string{"silent", "missing"} {
+		extended += fmt.Sprintf("  - {name: %s, bucket: %[1]s, reconcile: 1s, dataset: sample.source, actions: [{operation: UPSERT, target: petstore.DogChange, format: JSON}]}\n", bucket)
+	}
+	t.Setenv("DEPOT_CONFIG", write(t, folder, "working.yaml", extended))
 	t.Setenv("DATABASE_URL", harness.Postgres(t))
 	t.Setenv("LISTEN", working)
 	serve(t, depot, "worker", "--deploy")
 
 	// The failing worker has a queue of its own, or it would hold the other's messages.
-	folder := t.TempDir()
 	run(t, "aws", "sqs", "create-queue", "--queue-name", "stuck")
 	stuck := write(t, folder, "depot.yaml", strings.NewReplacer(
 		"/depot\n", "/stuck\n", "${LISTEN}", failing, "${DATABASE_URL}", "postgres://"+freeAddress(t)+"/shop",
@@ -125,6 +132,8 @@ scrape_configs: [{job_name: depot, static_configs: [{targets: [%q, %q]}]}]`, wor
 	submit("depot", "twice", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "nameless", `{"id": "d2"}`)
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/arrivals/again.json")
+	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/unmatched.json")
+	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://silent/dogs.json")
 	prometheus.await(t, "depot_retries_total > 0")
 	run(t, "aws", "sqs", "delete-queue", "--queue-url", "http://"+aws+"/123456789012/stuck")
 	return prometheus

@@ -128,6 +128,24 @@ var sections = []section{
 			},
 		},
 	}},
+	{"Triggers", []chart{
+		{
+			// A running total, because a rate misses what a worker finds before its first scrape.
+			title: "Files found by reconciliation", help: "Uploads that a listing, not an event, found and ran, since each worker started." + allDatasets,
+			unit: "short", stacked: true,
+			lines: []line{{"{{trigger}}", `sum by (trigger) (depot_trigger_files_reconciled_total{` + inJob + `}) > 0`}},
+		},
+		{
+			title: "Failed reconciliations a minute", help: "While they fail, a file whose event is lost is not loaded. The worker's log has the error." + allDatasets,
+			unit: "short", stacked: true,
+			lines: []line{{"{{trigger}}", happening("trigger", `depot_trigger_reconcile_errors_total{`+inJob+`}`)}},
+		},
+		{
+			title: "Objects that match no trigger", help: "Since each worker started. The worker's log has their keys." + allDatasets,
+			unit:  "short",
+			lines: []line{{"objects", `sum(depot_events_ignored_total{` + inJob + `, reason="no_trigger"}) > 0`}},
+		},
+	}},
 	{"Freshness", []chart{
 		{
 			title: "Since the last success, by dataset", help: "Looks back a week.", unit: "s",

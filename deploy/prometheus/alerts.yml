@@ -72,3 +72,36 @@ groups:
         annotations:
           summary: "Trigger {{ $labels.trigger }} has loaded nothing for 26 hours."
           runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottriggerstale
+
+      - alert: DepotFilesReconciled
+        # A worker lists at start, often before its first scrape. increase() misses that, so a new series above zero counts too.
+        expr: |
+          group by (job, trigger) (
+            increase(depot_trigger_files_reconciled_total[1h]) > 0
+              or (depot_trigger_files_reconciled_total > 0 unless last_over_time(depot_trigger_files_reconciled_total[1d] offset 1h))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "Trigger {{ $labels.trigger }} found files by listing, before any event for them."
+          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+
+      - alert: DepotReconcileFailing
+        # The window spans the default reconcile of 15m, so this takes three failures in a row.
+        expr: sum by (job, trigger) (increase(depot_trigger_reconcile_errors_total[20m])) > 0
+        for: 40m
+        labels: {severity: warning}
+        annotations:
+          summary: "Trigger {{ $labels.trigger }} keeps failing to look for missed files."
+          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotreconcilefailing
+
+      - alert: DepotUnmatchedObjects
+        # A new series above zero counts too: a worker may take waiting events before its first scrape.
+        expr: |
+          group by (job) (
+            increase(depot_events_ignored_total{reason="no_trigger"}[1h]) > 0
+              or (depot_events_ignored_total{reason="no_trigger"} > 0 unless last_over_time(depot_events_ignored_total[1d] offset 1h))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Objects were created that match no trigger.
+          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects

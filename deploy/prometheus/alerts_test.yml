@@ -150,3 +150,63 @@ tests:
             exp_annotations:
               summary: "Trigger dogs has loaded nothing for 26 hours."
               runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottriggerstale
+
+  - name: a file found by listing counts, also before the worker's first scrape
+    interval: 1m
+    input_series:
+      - {series: 'depot_trigger_files_reconciled_total{job="prod", instance="a", trigger="dogs"}', values: 0x70 1x90}
+      - {series: 'depot_trigger_files_reconciled_total{job="prod", instance="b", trigger="cats"}', values: _x70 4x90}
+      - {series: 'depot_trigger_files_reconciled_total{job="prod", instance="b", trigger="fish"}', values: _x70 0x90}
+    alert_rule_test:
+      - {alertname: DepotFilesReconciled, eval_time: 65m, exp_alerts: []}
+      - alertname: DepotFilesReconciled
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {job: prod, trigger: dogs, severity: warning}
+            exp_annotations:
+              summary: "Trigger dogs found files by listing, before any event for them."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+          - exp_labels: {job: prod, trigger: cats, severity: warning}
+            exp_annotations:
+              summary: "Trigger cats found files by listing, before any event for them."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+      - {alertname: DepotFilesReconciled, eval_time: 140m, exp_alerts: []}
+
+  - name: three failed reconciliations in a row count, and two on each of two workers do not
+    interval: 1m
+    input_series:
+      - {series: 'depot_trigger_reconcile_errors_total{job="prod", instance="a", trigger="dogs"}', values: 0x4 1x14 2x14 3x50}
+      - {series: 'depot_trigger_reconcile_errors_total{job="prod", instance="a", trigger="cats"}', values: 0x4 1x14 2x65}
+      - {series: 'depot_trigger_reconcile_errors_total{job="prod", instance="b", trigger="cats"}', values: 0x4 1x14 2x65}
+    alert_rule_test:
+      - {alertname: DepotReconcileFailing, eval_time: 36m, exp_alerts: []}
+      - alertname: DepotReconcileFailing
+        eval_time: 47m
+        exp_alerts:
+          - exp_labels: {job: prod, trigger: dogs, severity: warning}
+            exp_annotations:
+              summary: "Trigger dogs keeps failing to look for missed files."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotreconcilefailing
+      - {alertname: DepotReconcileFailing, eval_time: 60m, exp_alerts: []}
+
+  - name: an unmatched object counts, also before the worker's first scrape, and a hidden one does not
+    interval: 1m
+    input_series:
+      - {series: 'depot_events_ignored_total{job="prod", reason="no_trigger"}', values: 0x70 1x90}
+      - {series: 'depot_events_ignored_total{job="new", reason="no_trigger"}', values: _x70 3x90}
+      - {series: 'depot_events_ignored_total{job="spark", reason="no_trigger"}', values: 0x160}
+      - {series: 'depot_events_ignored_total{job="spark", reason="hidden"}', values: 1+1x160}
+    alert_rule_test:
+      - {alertname: DepotUnmatchedObjects, eval_time: 65m, exp_alerts: []}
+      - alertname: DepotUnmatchedObjects
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {job: prod, severity: warning}
+            exp_annotations:
+              summary: "Objects were created that match no trigger."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
+          - exp_labels: {job: new, severity: warning}
+            exp_annotations:
+              summary: "Objects were created that match no trigger."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
+      - {alertname: DepotUnmatchedObjects, eval_time: 140m, exp_alerts: []}
