@@ -27,7 +27,7 @@ const (
 	RepeatedKey                   // an earlier row has the key
 	VersionClash                  // an earlier row has the key and the version, and other values
 	TakenKey                      // the key was made up, and the target has it
-	NoRows                        // the input is empty
+	NoRows                        // the input is empty or, in a sequence, a file that is yet to be applied is
 	TooManyDeletes                // deleteMissing would delete too much
 )
 

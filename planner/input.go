@@ -119,4 +119,7 @@ type Facts struct {
 type FileSet struct {
 	Schema string
 	URIs   []string
+	// Applied, unless it is nil, is parallel to URIs and makes them a sequence: they are in the order in which they count,
+	// and earlier transactions have written those that are true. See Write.Applied.
+	Applied []bool
 }

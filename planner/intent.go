@@ -58,8 +58,9 @@ func (in *Intent) RelationsToDescribe(files map[int][]FileSet) []DescribeRequest
 
 // part is an action's work on one schema.
 type part struct {
-	target *catalog.Schema
-	files  []string
+	target  *catalog.Schema
+	files   []string
+	applied []bool
 }
 
 func (in *Intent) parts(a Action, found []FileSet) []part {
@@ -69,7 +70,7 @@ func (in *Intent) parts(a Action, found []FileSet) []part {
 	var parts []part
 	for _, set := range found {
 		if target, err := in.Dataset.Schema(set.Schema); err == nil {
-			parts = append(parts, part{target, set.URIs})
+			parts = append(parts, part{target, set.URIs, set.Applied})
 		}
 	}
 	return parts

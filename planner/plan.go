@@ -56,6 +56,10 @@ type Write struct {
 	Partial bool
 	// Repeats says which row counts where several have one key.
 	Repeats Repeats
+	// Applied, unless it is nil, says which of the input's files earlier transactions have written. The table must then end
+	// as if all had been applied one after another: a later file's row outranks an earlier one's or, in a Partial write,
+	// the values that it gives do. The rows of applied files are not written, counted or guarded.
+	Applied []bool
 	// Rules end with one that always holds.
 	Rules []Rule
 	// DeleteMissing deletes the target's rows that the input lacks.

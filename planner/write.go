@@ -21,6 +21,7 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		Target:  Relation{RelationID: RelationID{p.target, p.target.Table}},
 		Partial: m.reads == givenValues,
 		Repeats: m.repeats,
+		Applied: p.applied,
 		Rules:   m.rules,
 		Clear:   a.Operation == txn.Refresh,
 		Input: Input{
@@ -47,7 +48,7 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		w.DeleteMissing = &DeleteMissing{Scope: a.scope, FreeRows: freeDeletes, MaxPercent: *cmp.Or(a.MaxDeletePercent, new(defaultMaxDeletePercent))}
 	}
 	w.guard(a, m)
-	return w, nil
+	return w, w.checkSequence(a.Operation)
 }
 
 // fieldsFor is what the operation reads of each source row.

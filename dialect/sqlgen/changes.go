@@ -83,7 +83,7 @@ func (w Writer) Changes(staged string) []CTE {
 	}
 	source := "_computed"
 	if len(w.Key) > 0 {
-		ctes, source = append(ctes, CTE{Name: "_ranked", SQL: w.ranked()}), "_ranked"
+		ctes, source = append(ctes, w.ranking()...), "_ranked"
 	}
 	matched := w.matched(source, mayFailCast)
 	if !w.Target.Schema.Versioned() || w.Repeats == planner.HighestVersion {
@@ -124,11 +124,16 @@ func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast m
 	if len(w.Key) > 0 && w.Input.Has(catalog.Deleted) {
 		marked = "COALESCE(i." + Name(catalog.Deleted) + ", FALSE)"
 	}
+	unwritten := marked
+	if w.inSequence() {
+		// An id made up for a row that was written long ago would be another one, and could outrank a row that has it.
+		unwritten = "(" + marked + " OR NOT " + w.isPending("i._file") + ")"
+	}
 	var columns []string
 	mayFailCast = map[string]bool{}
 	had := w.newFlags()
 	for _, a := range w.Assignments() {
-		assigned, wanted := w.assigned(a, row, marked)
+		assigned, wanted := w.assigned(a, row, unwritten)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if wanted != "" {
 			mayFailCast[a.Property.Name] = true
@@ -194,14 +199,24 @@ func (w Writer) assigned(a planner.Assignment, row expressions, marked string) (
 	return sql, wanted
 }
 
+// rankOrder puts first the row that counts.
+var rankOrder = map[planner.Repeats]string{
+	planner.FirstRow:       "c._file, c._line",
+	planner.LastRow:        "c._file DESC, c._line DESC",
+	planner.HighestVersion: "c._version DESC, c._file, c._line",
+}
+
+// ranking is the CTEs from _computed to _ranked.
+func (w Writer) ranking() []CTE {
+	if w.inSequence() {
+		return w.rankedInSequence()
+	}
+	return []CTE{{Name: "_ranked", SQL: w.ranked()}}
+}
+
 // ranked numbers the rows of each key, 1 being the one that counts.
 func (w Writer) ranked() string {
-	order := map[planner.Repeats]string{
-		planner.FirstRow:       "c._file, c._line",
-		planner.LastRow:        "c._file DESC, c._line DESC",
-		planner.HighestVersion: "c._version DESC, c._file, c._line",
-	}[w.Repeats]
-	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.KeyOf("c"), order)
+	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.KeyOf("c"), rankOrder[w.Repeats])
 	columns := []string{"c.*", "ROW_NUMBER() " + window + " AS _rank"}
 	if w.Repeats == planner.HighestVersion {
 		before := func(column string) string { return "LAG(" + column + ") " + window }
@@ -217,7 +232,7 @@ func (w Writer) ranked() string {
 
 // matched sets each row beside the stored one, and gives it its row action and its violation.
 func (w Writer) matched(source string, mayFailCast map[string]bool) string {
-	columns := append(columnsOf("s", w.Assignments()), w.rowAction()+" AS _row_action", w.violations(mayFailCast)+" AS _violation", "s._file", "s._line")
+	columns := append(w.writtenColumns(), w.rowAction()+" AS _row_action", w.violations(mayFailCast)+" AS _violation", "s._file", "s._line")
 	missing := slices.Concat(columnsOf("t", w.Key), slices.Repeat([]string{"NULL"}, len(w.Values)), []string{actionLiteral(planner.Delete), "NULL", "0", "0"})
 	if w.Repeats == planner.HighestVersion {
 		columns = append(columns, "s._version")
@@ -225,7 +240,9 @@ func (w Writer) matched(source string, mayFailCast map[string]bool) string {
 		version := "t." + w.system(catalog.Version)
 		columns, missing = append(columns, version+" AS _stored_version"), append(missing, version)
 	}
-	if tellsAbsent(w.Write) {
+	if tellsAbsent(w.Write) && w.inSequence() {
+		columns = append(columns, "s._sets AS _given")
+	} else if tellsAbsent(w.Write) {
 		columns = append(columns, "s._given")
 	}
 	from := "\n  FROM " + source + " AS s"
@@ -240,8 +257,12 @@ func (w Writer) matched(source string, mayFailCast map[string]bool) string {
 	if w.DeleteMissing == nil {
 		return selectList(columns) + from
 	}
+	lacked := w.missingFrom(source)
+	if w.inSequence() {
+		lacked = w.missingFromLastFile(source)
+	}
 	return fmt.Sprintf("%s%s\n  UNION ALL\n  SELECT %s, TRUE\n  FROM %s",
-		selectList(append(columns, "FALSE AS _missing")), from, strings.Join(missing, ", "), w.missingFrom(source))
+		selectList(append(columns, "FALSE AS _missing")), from, strings.Join(missing, ", "), lacked)
 }
 
 // missingFrom is the target's rows in scope that the source lacks.

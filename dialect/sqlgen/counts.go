@@ -47,6 +47,10 @@ func (w Writer) Counts(changes string) string {
 		//exhaustive:ignore // Guards on single rows are in violations.
 		switch guard.Check {
 		case planner.NoRows:
+			if w.inSequence() {
+				counts = append(counts, "COUNT(DISTINCT CASE WHEN NOT _missing THEN _file END) AS files")
+				isEmpty = fmt.Sprint("n.files < ", len(w.pendingFiles()))
+			}
 			violation.add(isEmpty, place)
 		case planner.TooManyDeletes:
 			counts = append(counts, "COUNT(CASE WHEN _missing THEN 1 END) AS missing")

@@ -14,6 +14,9 @@ func (w Writer) rowAction() string {
 	if len(w.Key) > 0 && !w.Prefilters() {
 		arms.add("s._rank > 1", "NULL")
 	}
+	if w.inSequence() && !w.Partial {
+		arms.add("s._file < s._last_file", actionLiteral(planner.Keep))
+	}
 	for _, rule := range w.Rules {
 		switch {
 		case len(rule.When) > 0:
@@ -38,18 +41,18 @@ func (w Writer) condition(c planner.Condition) string {
 		return fmt.Sprintf("(s._version <= t.%s OR s._version <= %s)", w.system(catalog.Version), w.lastInHistory())
 	default:
 		return anyOf(Each(w.Values, func(a planner.Assignment) string {
-			return w.Syntax.Differs(w.newValue("s", a), "t."+Name(a.Column.Name), a.Column)
+			return w.Syntax.Differs(w.newValue("s", a, w.sets(a)), "t."+Name(a.Column.Name), a.Column)
 		}))
 	}
 }
 
-// newValue is what an update sets the column to, from the row that has the alias.
-func (w Writer) newValue(alias string, a planner.Assignment) string {
+// newValue is what an update sets the column to, from the row that has the alias. A partial write sets it only where sets is true.
+func (w Writer) newValue(alias string, a planner.Assignment, sets string) string {
 	column := Name(a.Column.Name)
 	if !w.Partial {
 		return alias + "." + column
 	}
-	return fmt.Sprintf("CASE WHEN %s THEN %s.%s ELSE t.%s END", w.gives(alias, a), alias, column, column)
+	return fmt.Sprintf("CASE WHEN %s THEN %s.%s ELSE t.%s END", sets, alias, column, column)
 }
 
 // gives is true where a partial write's row sets the column.

@@ -23,7 +23,9 @@ func (w Writer) repeatGuard() int {
 }
 
 // Prefilters reports whether the changes leave out the rows that stay as they are.
-func (w Writer) Prefilters() bool { return w.Prefilter != nil && w.repeatGuard() >= 0 }
+func (w Writer) Prefilters() bool {
+	return w.Prefilter != nil && w.repeatGuard() >= 0 && !w.inSequence()
+}
 
 // KeyOf is the key's columns in the rows that have the alias.
 func (w Writer) KeyOf(alias string) string { return strings.Join(columnsOf(alias, w.Key), ", ") }

@@ -33,7 +33,9 @@ func (w Writer) Update(changes string) string {
 }
 
 func (w Writer) setList() string {
-	set := Each(w.Values, func(a planner.Assignment) string { return Name(a.Column.Name) + " = " + w.newValue("c", a) })
+	set := Each(w.Values, func(a planner.Assignment) string {
+		return Name(a.Column.Name) + " = " + w.newValue("c", a, w.gives("c", a))
+	})
 	if w.Target.Schema.Versioned() {
 		set = append(set, w.system(catalog.Version)+" = c._version", w.system(catalog.Updated)+" = "+w.Now())
 	}

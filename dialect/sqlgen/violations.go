@@ -55,6 +55,9 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 	case planner.VersionClash:
 		return "s._clash"
 	case planner.TakenKey:
+		if w.inSequence() {
+			return "s._generated AND (s._first_file < s._file OR NOT " + w.condition(planner.Absent) + ")"
+		}
 		return "s._generated AND NOT " + w.condition(planner.Absent)
 	}
 	return ""

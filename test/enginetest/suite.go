@@ -39,6 +39,8 @@ func Run(t *testing.T, backend Backend) {
 		{"Guards", testGuards},
 		{"DeleteMissing", testDeleteMissing},
 		{"DMS", testDMS},
+		{"SequenceModel", testSequenceModel},
+		{"SequenceGuards", testSequenceGuards},
 		{"SeveralSchemas", testSeveralSchemas},
 		{"QueriesViewsProcedures", testQueriesViewsProcedures},
 		{"Export", testExport},

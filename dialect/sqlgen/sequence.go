@@ -1,0 +1,86 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/depot/depot/planner"
+)
+
+// inSequence reports whether the input's files count one after another, as planner.Write.Applied describes.
+func (w Writer) inSequence() bool { return w.Applied != nil }
+
+// pendingFiles is the numbers of the files that are yet to be applied.
+func (w Writer) pendingFiles() (files []int) {
+	for file, applied := range w.Applied {
+		if !applied {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// isPending is true where file is the number of one that is yet to be applied. Those are the few, so it lists them.
+func (w Writer) isPending(file string) string {
+	pending := w.pendingFiles()
+	if len(pending) == 0 {
+		return "FALSE"
+	}
+	return "(" + file + " IN (" + strings.Join(Each(pending, strconv.Itoa), ", ") + "))"
+}
+
+// rankedInSequence ranks each key's rows within their file. The rows of applied files serve only to outrank others,
+// and go no further. The rest gain:
+//
+//	_first_file, _last_file  the first file that has the key, and the one that decides it
+//	_sets                    in a partial write, a digit for each field: 1 where the row gives it and no later row does
+func (w Writer) rankedInSequence() []CTE {
+	ofKey := "OVER (PARTITION BY " + w.KeyOf("c") + ")"
+	last := "MAX(c._file) " + ofKey
+	if w.DeleteMissing != nil {
+		last = strconv.Itoa(len(w.Applied) - 1) // It decides the keys that it lacks, too.
+	}
+	columns := []string{
+		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.KeyOf("c"), rankOrder[w.Repeats]),
+		"MIN(c._file) " + ofKey + " AS _first_file", last + " AS _last_file",
+	}
+	if w.Partial {
+		digits := slices.Repeat([]string{"'0'"}, len(w.Input.Fields))
+		for _, a := range w.Values {
+			digits[w.fieldIndex(a.Property.Name)] = fmt.Sprintf("CASE WHEN MAX(CASE WHEN %s THEN c._file END) %s = c._file THEN '1' ELSE '0' END", w.gives("c", a), ofKey)
+		}
+		columns = append(columns, joinEvenly(digits)+" AS _sets")
+	}
+	return []CTE{
+		{Name: "_sequenced", SQL: selectList(columns) + "\n  FROM _computed AS c"},
+		{Name: "_ranked", SQL: "  SELECT * FROM _sequenced AS c WHERE " + w.isPending("c._file")},
+	}
+}
+
+// sets is true where a partial write's source row s gives the column, and no later file does.
+func (w Writer) sets(a planner.Assignment) string {
+	if !w.inSequence() {
+		return w.gives("s", a)
+	}
+	return fmt.Sprintf("SUBSTR(s._sets, %d, 1) = '1'", w.fieldIndex(a.Property.Name)+1)
+}
+
+// writtenColumns is the key and the values of the source row s, with null for those that a later file gives.
+func (w Writer) writtenColumns() []string {
+	if !w.inSequence() || !w.Partial {
+		return columnsOf("s", w.Assignments())
+	}
+	return append(columnsOf("s", w.Key), Each(w.Values, func(a planner.Assignment) string {
+		return fmt.Sprintf("CASE WHEN %s THEN s.%s END AS %[2]s", w.sets(a), Name(a.Column.Name))
+	})...)
+}
+
+// missingFromLastFile is missingFrom for a sequence. If the last file was applied, it has deleted what it lacks.
+func (w Writer) missingFromLastFile(source string) string {
+	if w.Applied[len(w.Applied)-1] {
+		return w.table() + " AS t WHERE FALSE"
+	}
+	return w.missingFrom("(SELECT * FROM " + source + " WHERE _file = _last_file)")
+}

@@ -1,0 +1,27 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/depot/depot/internal/txn"
+)
+
+// checkSequence refuses the sequences of files whose outcome one write cannot give.
+func (w *Write) checkSequence(operation txn.Operation) error {
+	var reason string
+	switch {
+	case w.Applied == nil:
+		return nil
+	case len(w.Applied) != len(w.Input.Files) || len(w.Applied) == 0:
+		reason = "it is not known which of them were applied"
+	case operation != txn.Upsert && operation != txn.Merge && operation != txn.Patch:
+		reason = "only UPSERT, MERGE and PATCH can"
+	case w.Partial && (w.Applied[0] || slices.Contains(w.Applied[1:], false)):
+		reason = "the first must be the only one that is yet to be applied"
+	case w.DeleteMissing != nil && w.DeleteMissing.Scope != nil:
+		reason = "deleteMissing has a scope"
+	default:
+		return nil
+	}
+	return txn.Errorf(txn.InvalidRequest, "%s cannot apply these files in sequence: %s", operation, reason)
+}
