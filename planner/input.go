@@ -58,6 +58,7 @@ type Field struct {
 	From *Column
 
 	Optional   bool
+	Nullable   bool // a DMS file from before its column was added may lack it
 	Default    value.Value
 	Identifies bool // it is read even of a row that deletes
 	MakesID    bool // a source that has no id column must have it, for the id expression

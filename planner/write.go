@@ -62,6 +62,7 @@ func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) [
 		isKey := slices.Contains(target.Key, p)
 		field := Field{Name: p.Name, Type: p.Type, Property: !isKey && m.reads != keyOnly}
 		field.Identifies = isKey || target.IDExpression.Reads(p.Name) || target.Kind != catalog.Object
+		field.Nullable = !p.Required && !field.Identifies
 		if m.reads == wholeRow {
 			field.Optional = p.Expression != nil
 		} else {

@@ -25,6 +25,9 @@ func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []st
 // IsDMSLoad reports whether uri names a file of a DMS full load, as opposed to one of changes.
 func IsDMSLoad(uri string) bool { return dms.IsLoad(uri) }
 
+// CompareDMS orders the URIs of DMS files as they apply: load files by path, and then change files by base name and by path.
+func CompareDMS(uriA, uriB string) int { return dms.Compare(uriA, uriB) }
+
 // Reader reads the files of one action, one at a time, and reuses its buffers between them.
 type Reader struct {
 	input  *codec.Input

@@ -43,7 +43,7 @@ func (t *transaction) listFiles(ctx context.Context) (listing, error) {
 		}
 		if action.Format == txn.DMS {
 			for _, set := range found.byAction[i] {
-				loadFilesFirst(set.Objects)
+				slices.SortStableFunc(set.Objects, func(a, b storage.Object) int { return format.CompareDMS(a.URI, b.URI) })
 			}
 		}
 	}
@@ -65,15 +65,4 @@ func (t *transaction) openFeed(ctx context.Context) (objects []storage.Object, m
 	}
 	objects, move.To, err = t.Feed.Open(ctx, move.From)
 	return objects, move, err
-}
-
-// loadFilesFirst is needed because LOAD sorts after the digits with which DMS names its change files.
-func loadFilesFirst(objects []storage.Object) {
-	rank := func(o storage.Object) int {
-		if format.IsDMSLoad(o.URI) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(objects, func(a, b storage.Object) int { return rank(a) - rank(b) })
 }

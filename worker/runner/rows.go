@@ -62,7 +62,7 @@ func specOf(input *planner.Input) format.Spec {
 	}
 	for i, f := range input.Fields {
 		spec.Fields[i] = format.Field{
-			Name: f.Name, Source: f.Source, Mapped: f.Mapped, Type: f.Type, Optional: f.Optional, Default: f.Default,
+			Name: f.Name, Source: f.Source, Mapped: f.Mapped, Type: f.Type, Optional: f.Optional, Nullable: f.Nullable, Default: f.Default,
 			Identifies: f.Identifies, MakesID: f.MakesID, Property: f.Property, Marker: f.Name == catalog.Deleted && !f.Property,
 		}
 	}

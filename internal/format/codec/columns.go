@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -45,7 +46,27 @@ type Columns struct {
 }
 
 // Bind refuses a file that lacks a column that it must have, or has two for one field. op may be nil.
+// With one, the file may be from before a Nullable field's column was added.
 func (e *Emitter) Bind(names []string, op *OpColumn) (Columns, *txn.Error) {
+	return e.bind(names, op, op != nil)
+}
+
+// BindOrder is Bind for a file with no header, which has the first width of the names. The names
+// themselves must be complete, or a slip in columnOrder would empty a column without a word.
+func (e *Emitter) BindOrder(names []string, width int, op *OpColumn) (Columns, *txn.Error) {
+	c, failure := e.bind(names, op, false)
+	if failure != nil || width == len(names) {
+		return c, failure
+	}
+	c, failure = e.bind(names[:width], op, true)
+	if failure != nil && failure.Column != "" {
+		failure.Message = fmt.Sprintf("Column not found in source: the file's rows end after %s, and so lack %s, which every row needs. "+
+			"Only an optional property may be missing from an older file", txn.Quote(names[width-1]), failure.Column)
+	}
+	return c, failure
+}
+
+func (e *Emitter) bind(names []string, op *OpColumn, mayBeOlder bool) (Columns, *txn.Error) {
 	n := len(e.Fields)
 	c := Columns{Positions: slices.Repeat([]int{-1}, n), Op: -1, op: op, marker: -1}
 	if op != nil {
@@ -65,7 +86,13 @@ func (e *Emitter) Bind(names []string, op *OpColumn) (Columns, *txn.Error) {
 			}
 		}
 	}
-	missing := e.Fields.FirstMissing(found)
+	excused := slices.Clone(found)
+	for i, field := range e.Spec.Fields {
+		excused[i] = found[i] || mayBeOlder && field.Nullable
+	}
+	missing := e.Fields.FirstMissing(excused)
+	// A file with nothing but the key is more likely another table's, or split at the wrong delimiter, than old.
+	needsProperty := e.Spec.NeedsProperty || e.Fields.FirstMissing(found) >= 0
 	for i, field := range e.Fields {
 		switch {
 		case claims[i].Ambiguous():
@@ -75,7 +102,7 @@ func (e *Emitter) Bind(names []string, op *OpColumn) (Columns, *txn.Error) {
 		}
 	}
 	switch {
-	case c.Matched == 0 || e.Spec.NeedsProperty && !e.Fields.FoundProperty(found):
+	case c.Matched == 0 || needsProperty && !e.Fields.FoundProperty(found):
 		return c, e.WrongFile(names)
 	case op != nil && !op.Optional && c.Op < 0:
 		return c, txn.Errorf(txn.ColumnNotFound, "%s", op.Missing)

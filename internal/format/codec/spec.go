@@ -20,6 +20,8 @@ type Field struct {
 	Type   value.Type
 	// Optional lets a CSV or Parquet file lack the column. Its values are then Absent.
 	Optional bool
+	// Nullable lets a change log lack the column, as one from before the column was added does.
+	Nullable bool
 	// MakesID overrules Optional in a file that lacks the first field, which is then the id.
 	MakesID bool
 	// Default fills an absent JSON key.

@@ -18,6 +18,8 @@ type fileLayout struct {
 	delimiter string
 	padded    bool
 	names     []string
+	// lacking is how many of the last names the rows lack, in a change log that is older than those columns.
+	lacking int
 	// The header lies between these offsets. Without one they are equal.
 	start, end int
 }
@@ -116,6 +118,9 @@ func (r *Reader) readLayout() (layout fileLayout, line int64, err error) {
 	}
 	if len(r.rows.Spec.ColumnOrder) > 0 {
 		layout, err = r.fitColumnOrder()
+		if err == nil && r.op != nil && layout.end == 0 {
+			layout, err = r.fitOlderChanges(layout)
+		}
 	} else {
 		layout = r.findHeader()
 		if layout.names == nil {

@@ -21,6 +21,7 @@ type Reader struct {
 	// Of the current file.
 	op      *codec.OpColumn // nil unless it is a change log
 	header  []byte          // as it was written
+	narrow  bool            // whether it has fewer columns than columnOrder
 	columns codec.Columns
 }
 
@@ -46,7 +47,8 @@ func (r *Reader) ReadChanges(in *codec.Input, op *codec.OpColumn) error {
 	if err != nil || layout.names == nil {
 		return err
 	}
-	columns, failure := r.rows.Bind(layout.names, op)
+	r.narrow = layout.lacking > 0
+	columns, failure := r.bind(layout)
 	if failure != nil {
 		if len(r.rows.Spec.ColumnOrder) == 0 && columns.Matched == 0 {
 			failure.Message += ". If the file has no header, set columnOrder"
@@ -56,7 +58,14 @@ func (r *Reader) ReadChanges(in *codec.Input, op *codec.OpColumn) error {
 	r.columns = columns
 	r.splitter.setDialect(layout.delimiter, layout.padded)
 	r.rows.ResetConverters(layout.pointMayGroup())
-	return r.readRows(line, len(layout.names))
+	return r.readRows(line, len(layout.names)-layout.lacking)
+}
+
+func (r *Reader) bind(layout fileLayout) (codec.Columns, *txn.Error) {
+	if layout.end > 0 {
+		return r.rows.Bind(layout.names, r.op)
+	}
+	return r.rows.BindOrder(layout.names, len(layout.names)-layout.lacking, r.op)
 }
 
 func (r *Reader) open(in *codec.Input) error {
@@ -80,6 +89,8 @@ func (r *Reader) readRows(line int64, width int) error {
 			return r.rows.AtLine(codec.BadEncoding())
 		case r.splitter.count != width:
 			return r.rows.AtLine(r.wrongWidth(record, width))
+		case r.narrow && !bytes.ContainsAny(record[len(record)-1:], "\r\n"):
+			return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "The file may be cut short: it has fewer columns than columnOrder, and no line end after its last row; upload it again"))
 		}
 		if err := r.rows.Emit(r); err != nil {
 			if failure, ok := errors.AsType[*txn.Error](err); ok && r.rows.Stopped() == nil && r.repeatsHeader(record) {
@@ -160,7 +171,12 @@ func (r *Reader) wrongWidth(record []byte, width int) *txn.Error {
 			source = "columnOrder with Op before it"
 		}
 	}
-	if r.splitter.count > width {
+	switch {
+	case r.narrow:
+		source, advice = "the first row", "one of them may be cut short, or have a line end outside quotes"
+	case r.splitter.count > width && r.op != nil && len(r.header) == 0:
+		advice = "if the table has gained a column, extend columnOrder"
+	case r.splitter.count > width:
 		advice = "put quotes around a field that holds " + txn.Quote(r.splitter.delimiter)
 	}
 	return txn.Errorf(txn.InvalidFile, "Wrong number of fields: %s has %d, but %s has %d; %s",

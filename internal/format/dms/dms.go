@@ -3,6 +3,7 @@ package dms
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"strings"
 
@@ -16,7 +17,25 @@ import (
 var Codec = codec.Codec{Name: txn.DMS, TakesColumnOrder: true, NewReader: newReader}
 
 // IsLoad reports whether uri names a file of a full load, as opposed to one of changes.
-func IsLoad(uri string) bool { return strings.HasPrefix(path.Base(uri), "LOAD") }
+// A parallel load puts the segment before LOAD.
+func IsLoad(uri string) bool {
+	name := path.Base(uri)
+	return strings.HasPrefix(name, "LOAD") || strings.HasPrefix(name, "SEGMENT") && strings.Contains(name, "_LOAD")
+}
+
+// Compare puts files in the order in which they apply: those of the load, and then the changes.
+// A change file's name is its time. Its folders may start with the day or the month, and so do not sort.
+func Compare(a, b string) int {
+	switch loadA, loadB := IsLoad(a), IsLoad(b); {
+	case loadA && loadB:
+		return strings.Compare(a, b)
+	case loadA:
+		return -1
+	case loadB:
+		return 1
+	}
+	return cmp.Or(strings.Compare(path.Base(a), path.Base(b)), strings.Compare(a, b))
+}
 
 type reader struct {
 	csv     *csv.Reader
@@ -44,7 +63,7 @@ func opColumn(load bool) *codec.OpColumn {
 	return &codec.OpColumn{
 		Name:     "Op",
 		Optional: load,
-		Missing:  `Column not found in source: "Op". Only a file whose name starts with LOAD may lack it`,
+		Missing:  `Column not found in source: "Op". Only a LOAD file may lack it`,
 		Deletes:  func(op []byte) (bool, error) { return deletes(bytes.TrimSpace(op), load) },
 	}
 }
@@ -60,5 +79,6 @@ func deletes(op []byte, load bool) (bool, error) {
 			return false, nil
 		}
 	}
-	return false, txn.Errorf(txn.InvalidFile, "The row's Op is %s, and not I, U or D; check that columnOrder lists every column but Op", txn.Quote(string(op)))
+	return false, txn.Errorf(txn.InvalidFile, "The row's Op is %s, and not I, U or D; check that columnOrder lists every column but Op, and extend it if the table has gained one",
+		txn.Quote(string(op)))
 }
