@@ -58,6 +58,7 @@ type Field struct {
 	From *Column
 
 	Optional   bool
+	Nullable   bool // a DMS file from before its column was added may lack it
 	Default    value.Value
 	Identifies bool // it is read even of a row that deletes
 	MakesID    bool // a source that has no id column must have it, for the id expression
@@ -119,4 +120,7 @@ type Facts struct {
 type FileSet struct {
 	Schema string
 	URIs   []string
+	// Applied, unless it is nil, is parallel to URIs and makes them a sequence: they are in the order in which they count,
+	// and earlier transactions have written those that are true. See Write.Applied.
+	Applied []bool
 }
