@@ -21,6 +21,10 @@ type Job struct {
 	SkipReplayCheck bool
 	// Cursor, if set, moves in the same transaction.
 	Cursor *CursorMove
+	// UploadCheck, if set, must hold at the commit.
+	UploadCheck *UploadCheck
+	// IsRetry is true after the first attempt.
+	IsRetry bool
 	// Conflicts is how many earlier attempts lost to another writer.
 	Conflicts int
 	// Pinned is true if the files are an event's. Only Source can then read them, since it knows which versions are meant.

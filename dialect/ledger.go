@@ -22,6 +22,12 @@ type Ledger interface {
 	Amend(ctx context.Context, dataset *catalog.Dataset, entry Entry) (Entry, error)
 	// Cursor is a trigger's position, or "" before its first move.
 	Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (string, error)
+	// MoveCursor changes a position outside of any transaction. If it is no longer From, it stays as it is.
+	MoveCursor(ctx context.Context, dataset *catalog.Dataset, move CursorMove) error
+	// Uploads reads a feed's record, in no order.
+	Uploads(ctx context.Context, dataset *catalog.Dataset, query UploadQuery) ([]Upload, error)
+	// Unfinished lists the ids whose entries have post-commit work left.
+	Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error)
 	// Prune removes the entries that have no post-commit work, and the status rows, from before the cutoff.
 	Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error
 }
@@ -39,6 +45,8 @@ type Entry struct {
 	// PostCommit is the runner's note of the work to do after the commit, or nil if there is none left.
 	PostCommit jsontext.Value
 	Revision   int
+	// Uploads go into their feed's record when the entry is first stored. They are not read back with it.
+	Uploads []Upload
 }
 
 // IsFinalFor reports whether a stored entry is the outcome of the message, which is then a replay.

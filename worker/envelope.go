@@ -76,16 +76,18 @@ func unwrapSNS(body []byte) (inner []byte, id string, ok bool) {
 func (w *Worker) jobsFor(events []trigger.Event, messageID string) []job {
 	var jobs []job
 	for _, event := range events {
-		switch match, ok := trigger.Match(w.Catalog.Triggers, event); {
+		switch match := w.triggers.Match(event.Bucket, event.Key); {
 		case event.Kind == trigger.Test:
 			w.Metrics.EventIgnored(metrics.TestEvent)
 		case event.Kind != trigger.Created:
 			w.Metrics.EventIgnored(metrics.NotCreated)
-		case !ok:
+		case match == nil && w.triggers.IsHidden(event.Bucket, event.Key):
+			w.Metrics.EventIgnored(metrics.Hidden)
+		case match == nil:
 			w.Metrics.EventIgnored(metrics.NoTrigger)
-			w.Log.Debug("no trigger matches the object", "uri", event.URI())
+			w.Log.Warn("no trigger matches the object", "bucket", event.Bucket, "key", event.Key)
 		default:
-			submission := match.Submission(event, w.Store)
+			submission := match.Submission(event)
 			submission.Message = messageID
 			jobs = append(jobs, job{submission, match.Name})
 		}

@@ -81,7 +81,7 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 		if job.trigger != "" && result.Status == txn.Succeeded && !result.Replayed {
 			w.Metrics.TriggerSucceeded(job.trigger)
 		}
-		if err := w.publish(calls, d, job.Request, result); err != nil {
+		if err := w.publish(calls, d.Message, job.Request, result); err != nil {
 			return err
 		}
 		// A state machine has its own way with failures, and its token must not lie in a queue.

@@ -23,13 +23,13 @@ const (
 var plainName = regexp.MustCompile(`^[ -~]{1,128}$`)
 
 // publish tells the results queue, and the task that waits, if there is one. It fails only when ctx ends.
-func (w *Worker) publish(ctx context.Context, d *delivery, request txn.Request, result txn.Result) error {
+func (w *Worker) publish(ctx context.Context, message queue.Message, request txn.Request, result txn.Result) error {
 	defer func(start time.Time) { w.Metrics.Phase(txn.PhasePublish, time.Since(start)) }(time.Now())
 	about := transaction(result.ID)
 	if results := w.queues.Results; results != nil {
 		limit := results.MaxBytes
 		err := w.retryCall(ctx, about, metrics.Publish, func() error {
-			err := results.Send(ctx, resultMessage(d.Message, result, limit))
+			err := results.Send(ctx, resultMessage(message, result, limit))
 			if errors.Is(err, queue.ErrUnfit) {
 				limit /= 4 // The queue takes less than it did, or than Depot could find out.
 			}

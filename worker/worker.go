@@ -47,7 +47,8 @@ type Options struct {
 // Worker serves one queue.
 type Worker struct {
 	Options
-	tasks *stepfn.Client
+	tasks    *stepfn.Client
+	triggers trigger.Set
 	// queues and lease are set before the first receive.
 	queues queue.Set
 	lease  time.Duration
@@ -63,7 +64,9 @@ type Worker struct {
 
 // New makes no call.
 func New(options Options) *Worker {
-	return &Worker{Options: options, tasks: stepfn.New(options.AWS), inFlight: newInFlightSet(), superseded: newSupersededSet()}
+	w := &Worker{Options: options, tasks: stepfn.New(options.AWS), inFlight: newInFlightSet(), superseded: newSupersededSet()}
+	w.triggers = trigger.NewSet(options.Runner, w.reportFound)
+	return w
 }
 
 // Ready says why the worker is taking no messages, if it is not. A database that is down does not count,
@@ -97,6 +100,10 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.measureQueues(ctx) })
 	maintenance.Go(func() { w.pruneLedgers(ctx) })
 	maintenance.Go(func() { w.awaitRollback(ctx) })
+	var reconcilers sync.WaitGroup
+	for _, t := range w.triggers {
+		reconcilers.Go(func() { w.reconcile(ctx, work, t) })
+	}
 	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls}
 	pollers.Go(func() { p.run(ctx) })
 	w.Log.Info("worker started", "queue", w.queues.Requests.Name(), "concurrency", w.Catalog.Worker.Concurrency, "lease", w.lease.String())
@@ -110,6 +117,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer time.AfterFunc(grace+lastCalls, endCalls).Stop()
 	pollers.Wait()
 	w.handlers.Wait()
+	reconcilers.Wait()
 	endCalls()
 	maintenance.Wait()
 	w.Log.Info("worker stopped")
@@ -130,8 +138,8 @@ func (w *Worker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range w.Catalog.Triggers {
-		if (trigger.Trigger{Trigger: t}).Validate(w.Runner) != nil {
+	for _, t := range w.triggers {
+		if t.Validate() != nil {
 			w.Log.Warn("a trigger's transactions will fail: depot check says why", "trigger", t.Name)
 		}
 	}

@@ -105,6 +105,9 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall bool) (_ []dialect.Entry, err error) {
 	// Jobs share an attempt only if all their rows are inline, so the first speaks for all.
 	first := &a.jobs[0].Job
+	if err := a.takePrecedence(ctx, first); err != nil {
+		return nil, err
+	}
 	a.infos, err = a.inspect(ctx, first.Plan, hadShortfall || first.Conflicts > 0)
 	if err != nil {
 		return nil, err

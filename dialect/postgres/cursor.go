@@ -20,6 +20,14 @@ func (e *Engine) Cursor(ctx context.Context, dataset *catalog.Dataset, name stri
 	return position, err
 }
 
+// MoveCursor implements dialect.Ledger.
+func (e *Engine) MoveCursor(ctx context.Context, dataset *catalog.Dataset, move dialect.CursorMove) error {
+	var batch pgx.Batch
+	batch.Queue("INSERT INTO "+own(dataset, cursorsTable)+` AS c (name, position) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET position = $2 WHERE c.position = $3`, move.Name, move.To, move.From)
+	return e.briefly(ctx, dataset, &batch)
+}
+
 // queueCursorMove locks the cursor's row and raises unless it was at From, so that the block behind it in the batch does not run.
 func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move *dialect.CursorMove) {
 	table := own(dataset, cursorsTable)

@@ -15,6 +15,7 @@ const (
 	ledgerTable      = "_depot_ledger"
 	statusTable      = "_depot_marks"
 	cursorsTable     = "_depot_cursors"
+	uploadsTable     = "_depot_uploads"
 	deploymentsTable = "_depot_deployments"
 	readsAsFunction  = "_depot_reads_as"
 )

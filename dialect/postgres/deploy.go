@@ -92,6 +92,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.hasLedger {
 		add(nil, ownObjects(dataset)...)
 	}
+	if !found.hasUploads {
+		add(nil, createUploads(dataset)...)
+	}
 	add(nil, dropViews...)
 	for _, change := range changes {
 		add(&change, renderChange(change)...)

@@ -16,7 +16,7 @@ import (
 // inspection is what deploy finds in the database.
 type inspection struct {
 	migrate.Deployed
-	hasSchema, hasLedger bool
+	hasSchema, hasLedger, hasUploads bool
 	// unreplicable is the tables that have neither a primary key nor a replica identity.
 	unreplicable []string
 }
@@ -40,7 +40,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	}
 
 	batch = &pgx.Batch{}
-	found.hasLedger = slices.Contains(names, deploymentsTable)
+	found.hasLedger, found.hasUploads = slices.Contains(names, deploymentsTable), slices.Contains(names, uploadsTable)
 	if found.hasLedger {
 		table := own(dataset, deploymentsTable)
 		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",

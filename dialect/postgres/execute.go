@@ -29,6 +29,9 @@ func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) 
 		return nil, err
 	}
 	for _, t := range a.jobs {
+		if t.UploadCheck != nil {
+			queueUploadCheck(batch, &t.Job)
+		}
 		if t.Cursor != nil {
 			queueCursorMove(batch, t.Plan.Dataset, t.Cursor)
 		}
@@ -67,13 +70,17 @@ func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
 	plan := a.jobs[0].Plan
 	batch := &pgx.Batch{}
 	batch.Queue(tuning(a.jobs))
-	batch.Queue(lockAll("pg_advisory_xact_lock", tableKeys(plan)))
+	keys := tableKeys(plan)
+	if job := &a.jobs[0].Job; job.UploadCheck != nil {
+		keys = append(keys, feedKey(job))
+	}
+	batch.Queue(lockAll("pg_advisory_xact_lock", keys))
 	if !a.isolation.snapshot {
 		return batch, nil
 	}
 	err := a.send(ctx, batch)
 	if err == nil {
-		a.keys = append(a.keys, tableKeys(plan)...)
+		a.keys = append(a.keys, keys...)
 		a.isolation.exclusive, err = a.beginSnapshot(ctx, snapshotFor(plan, a.infos, a.isolation))
 	}
 	batch = &pgx.Batch{}

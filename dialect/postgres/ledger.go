@@ -97,6 +97,9 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
+	for _, entry := range entries {
+		queueUploads(&batch, dataset, entry)
+	}
 	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
 		batch.Queue(clearMarks, ids)
@@ -174,6 +177,14 @@ func (e *Engine) Amend(ctx context.Context, dataset *catalog.Dataset, entry dial
 	queueEntries(&batch, dataset, states, []string{id})
 	err = e.briefly(ctx, dataset, &batch)
 	return *states[id].Entry, err
+}
+
+// Unfinished implements dialect.Ledger.
+func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) (ids []string, err error) {
+	var batch pgx.Batch
+	batch.Queue("SELECT ARRAY(SELECT id FROM " + own(dataset, ledgerTable) + " WHERE follow_up IS NOT NULL)").QueryRow(func(row pgx.Row) error { return row.Scan(&ids) })
+	err = e.briefly(ctx, dataset, &batch)
+	return ids, err
 }
 
 // Prune implements dialect.Ledger. It deletes a part at a time, so that no statement runs long.

@@ -60,6 +60,8 @@ type member struct {
 	// entry is the number of the bound input that has the job's entry.
 	entry     int
 	isolation isolation
+	// uploads is the statement that stores the entry's, if it has any.
+	uploads string
 }
 
 func (m *member) id() string { return quote(m.Entry.Result.ID) }
@@ -140,8 +142,9 @@ func (w *blockWriter) record() {
 	w.body.WriteString("\n-- the ledger\nstep := NULL;\nnow := SYSDATE();\n")
 	for _, m := range w.members {
 		if m.Cursor != nil {
-			w.body.WriteString(moveCursor(w.dataset, m.Cursor))
+			w.body.WriteString(moveCursor(w.dataset, *m.Cursor) + ";\n")
 		}
+		w.body.WriteString(m.uploads)
 	}
 	w.body.WriteString(w.insertEntries())
 	w.body.WriteString("DELETE FROM " + own(w.dataset, statusTable) + " WHERE ID IN (" + w.ids() + ");")

@@ -18,6 +18,7 @@ const (
 	ledgerTable      = "LEDGER"
 	statusTable      = "MARKS"
 	cursorsTable     = "CURSORS"
+	uploadsTable     = "UPLOADS"
 	heldTable        = "HELD"
 	deploymentsTable = "DEPLOYMENTS"
 	partsStage       = "PARTS"

@@ -130,6 +130,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 	if !m.hasGate {
 		m.setup = append(m.setup, ownTables(dataset)...)
 	}
+	if !m.hasUploads {
+		m.setup = append(m.setup, createUploads(dataset))
+	}
 	m.add(nil, m.repairs...)
 	for _, change := range changes {
 		if name := change.Table.Schema; !m.schemas[name] {

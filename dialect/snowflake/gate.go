@@ -50,7 +50,7 @@ func (e ending) refusal(dataset *catalog.Dataset) error {
 	case cancelled:
 		return dialect.ErrCancelled
 	case overtaken:
-		return txn.Transient(txn.Overtaken, errors.New("the trigger's cursor has moved"))
+		return dialect.ErrUploadsChanged
 	}
 	return nil
 }
@@ -77,6 +77,9 @@ func (b block) gate() string {
 			arm("(SELECT COUNT(*) FROM "+own(b.dataset, statusTable)+" WHERE ID IN ("+b.ids()+") AND CANCEL) > 0", cancelled))
 	}
 	for _, m := range b.members {
+		if check := m.UploadCheck; check != nil {
+			arms = append(arms, arm(fmt.Sprintf("(SELECT COUNT(*)%s) <> %d", fromUploads(b.dataset, check.UploadQuery), check.Rows), overtaken))
+		}
 		if move := m.Cursor; move != nil {
 			arms = append(arms, arm("("+selectCursor(b.dataset, move.Name)+") <> "+quote(move.From), overtaken))
 		}

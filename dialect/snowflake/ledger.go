@@ -103,17 +103,16 @@ var entryColumns = []value.Column{
 // entryRow leaves FINISHED_AT null in a draft, which its block completes.
 func entryRow(entry dialect.Entry, isDraft bool) (*value.Row, error) {
 	result, err := encodeResult(entry)
-	text := func(s string) value.Value { return value.Value{State: value.Present, Bytes: []byte(s)} }
 	postCommit, at := value.Value{State: value.Null}, value.Value{State: value.Null}
 	if entry.PostCommit != nil {
-		postCommit = text(string(entry.PostCommit))
+		postCommit = textValue(string(entry.PostCommit))
 	}
 	if !isDraft {
 		at = value.Value{State: value.Present, Int: entry.Result.FinishedAt.UnixMicro()}
 	}
 	return &value.Row{Values: []value.Value{
-		text(entry.Result.ID), text(string(entry.Result.Status)), text(entry.Message), text(entry.Fingerprint), text(result), postCommit,
-		text(strconv.FormatBool(entry.Brief)), at,
+		textValue(entry.Result.ID), textValue(string(entry.Result.Status)), textValue(entry.Message), textValue(entry.Fingerprint),
+		textValue(result), postCommit, textValue(strconv.FormatBool(entry.Brief)), at,
 	}}, err
 }
 
@@ -195,12 +194,22 @@ func (e *Engine) Cursor(ctx context.Context, dataset *catalog.Dataset, name stri
 	return rows[0][0], nil
 }
 
-// moveCursor is for a block whose gate has checked the position.
-func moveCursor(dataset *catalog.Dataset, move *dialect.CursorMove) string {
+// MoveCursor implements dialect.Ledger.
+func (e *Engine) MoveCursor(ctx context.Context, dataset *catalog.Dataset, move dialect.CursorMove) error {
+	_, err := e.briefly(ctx, dataset, moveCursor(dataset, move))
+	return err
+}
+
+func moveCursor(dataset *catalog.Dataset, move dialect.CursorMove) string {
 	return fmt.Sprintf(`MERGE INTO %s AS c USING (SELECT %s AS NAME, %s AS PLACE) AS m ON c.NAME = m.NAME
-WHEN MATCHED THEN UPDATE SET PLACE = m.PLACE
-WHEN NOT MATCHED THEN INSERT (NAME, PLACE) VALUES (m.NAME, m.PLACE);
-`, own(dataset, cursorsTable), quote(move.Name), quote(move.To))
+WHEN MATCHED AND c.PLACE = %s THEN UPDATE SET PLACE = m.PLACE
+WHEN NOT MATCHED THEN INSERT (NAME, PLACE) VALUES (m.NAME, m.PLACE)`, own(dataset, cursorsTable), quote(move.Name), quote(move.To), quote(move.From))
+}
+
+// Unfinished implements dialect.Ledger.
+func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error) {
+	rows, err := e.briefly(ctx, dataset, "SELECT ID FROM "+own(dataset, ledgerTable)+" WHERE FOLLOW_UP IS NOT NULL")
+	return sqlgen.Each(rows, func(row []string) string { return row[0] }), err
 }
 
 // Prune implements dialect.Ledger. The gate needs the last TURN, so that row is only made blank.

@@ -37,7 +37,8 @@ func (s *statements) send(ctx context.Context, sql string, bound ...string) ([][
 // staging puts the rows and the entries of a block's jobs where it can select them.
 type staging struct {
 	*statements
-	bound boundRows
+	dataset *catalog.Dataset
+	bound   boundRows
 	// inlineBytes is the size above which an input is uploaded.
 	inlineBytes int
 	hasStage    bool
@@ -49,7 +50,7 @@ type staging struct {
 
 // stage gives the block for the jobs.
 func (e *Engine) stage(ctx context.Context, s *statements, dataset *catalog.Dataset, jobs []*dialect.Job) (block, error) {
-	st := &staging{statements: s, bound: boundRows{statements: s, table: own(dataset, "BOUND")}, inlineBytes: e.inlineBytes}
+	st := &staging{statements: s, dataset: dataset, bound: boundRows{statements: s, table: own(dataset, "BOUND")}, inlineBytes: e.inlineBytes}
 	b := block{dataset: dataset, bound: &st.bound}
 	for _, job := range jobs {
 		m, err := st.member(ctx, job)
@@ -85,6 +86,9 @@ func (st *staging) member(ctx context.Context, job *dialect.Job) (_ *member, err
 	}
 	if job.Plan != nil {
 		m.isolation = newIsolation(job.Plan, facts)
+	}
+	if m.uploads, err = st.bound.bindUploads(ctx, st.dataset, job.Entry); err != nil {
+		return nil, classify(err)
 	}
 	row, err := entryRow(job.Entry, job.Plan != nil)
 	if err != nil {

@@ -69,7 +69,8 @@ func (s source) fingerprint(d *Dataset) (string, error) {
 		Schemas   Package
 		Naming    Naming
 		Secondary string
-	}{Schemas: s.specs, Naming: d.Naming}
+		Format    int
+	}{Schemas: s.specs, Naming: d.Naming, Format: storedFormat}
 	if d.Secondary != nil {
 		meaning.Secondary = d.Secondary.Location.Name
 	}
@@ -77,3 +78,7 @@ func (s source) fingerprint(d *Dataset) (string, error) {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16]), err
 }
+
+// storedFormat is the version of Depot's own tables. It is part of every fingerprint, so that a deploy stops the workers of
+// a release that would write without keeping those tables right. Format 1 kept no record of uploads.
+const storedFormat = 2

@@ -46,7 +46,11 @@ func (b *s3Backend) stat(ctx context.Context, uri, version string) (Object, bool
 	if err != nil {
 		return Object{}, false, s3Error(err, "s3:GetObject", uri)
 	}
-	return Object{uri, aws.ToInt64(head.ContentLength), bareETag(head.ETag), version, aws.ToTime(head.LastModified)}, true, nil
+	object := Object{URI: uri, Size: aws.ToInt64(head.ContentLength), ETag: bareETag(head.ETag), Version: version, Modified: aws.ToTime(head.LastModified)}
+	if current := aws.ToString(head.VersionId); current != "null" { // which is what a bucket with versioning suspended says
+		object.CurrentVersion = current
+	}
+	return object, true, nil
 }
 
 // statRefused asks again in a way whose answer has a body, since the same bare status stands for expired
@@ -88,7 +92,7 @@ func (b *s3Backend) pages(ctx context.Context, prefix, after string, size int32)
 				if page.EncodingType == types.EncodingTypeUrl {
 					key, err = url.QueryUnescape(key)
 				}
-				object := Object{s3Scheme + bucket + "/" + key, aws.ToInt64(item.Size), bareETag(item.ETag), "", aws.ToTime(item.LastModified)}
+				object := Object{URI: s3Scheme + bucket + "/" + key, Size: aws.ToInt64(item.Size), ETag: bareETag(item.ETag), Modified: aws.ToTime(item.LastModified)}
 				if !yield(object, err) || err != nil {
 					return
 				}

@@ -25,6 +25,8 @@ type Object struct {
 	// Version is set only if Stat was asked for one, since reading by version needs a further permission.
 	Version  string
 	Modified time.Time
+	// CurrentVersion is the version that Stat found, if the bucket keeps versions. Reads do not use it.
+	CurrentVersion string
 }
 
 // objects is a listing in name order. It ends at its first error.

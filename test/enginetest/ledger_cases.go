@@ -15,7 +15,6 @@ import (
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
@@ -158,15 +157,22 @@ func testStatusStore(t *testing.T, backend Backend) {
 	equal(f, "recent ids", sqlgen.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
 }
 
+const countingCursor = "it's"
+
 // countingFeed adds an x to its cursor at each transaction, and has no files.
-type countingFeed struct{ opened func(position string) }
+type countingFeed struct {
+	f      *fixture
+	opened func(position string)
+}
 
-func (countingFeed) URI() string    { return "s3://files/feed" }
-func (countingFeed) Cursor() string { return "it's" }
+func (countingFeed) URI() string                                           { return "s3://files/feed" }
+func (countingFeed) Unloaded(context.Context, txn.Status) []dialect.Upload { return nil }
+func (countingFeed) Finished()                                             {}
 
-func (c countingFeed) Open(_ context.Context, position string) ([]storage.Object, string, error) {
+func (c countingFeed) Open(ctx context.Context) (runner.Choice, error) {
+	position, err := c.f.engine.Cursor(ctx, c.f.dataset, countingCursor)
 	c.opened(position)
-	return nil, position + "x", nil
+	return runner.Choice{Cursor: &dialect.CursorMove{Name: countingCursor, From: position, To: position + "x"}}, err
 }
 
 func testCursor(t *testing.T, backend Backend) {
@@ -174,7 +180,7 @@ func testCursor(t *testing.T, backend Backend) {
 	other := f.with(petPackage)
 	fed := func(id, action string, opened func(string)) runner.Submission {
 		submission := f.submission(id, action)
-		submission.Feed = countingFeed{opened}
+		submission.Feed = countingFeed{f, opened}
 		return submission
 	}
 	var seen []string
@@ -187,7 +193,7 @@ func testCursor(t *testing.T, backend Backend) {
 	equal(f, "positions that the overtaken transaction saw", seen, []string{"", "x"})
 	f.wantStatus(f.deliver(fed("bad", `{operation: DELETE, target: pet.Dog, data: [{}]}`, func(string) {})), txn.Failed, false)
 
-	position, err := f.engine.Cursor(t.Context(), f.dataset, countingFeed{}.Cursor())
+	position, err := f.engine.Cursor(t.Context(), f.dataset, countingCursor)
 	f.must(err)
 	equal(f, "the position", position, "xx")
 	f.wantRows("pet.Visit", "note", "hello", "hello")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/worker/trigger"
 )
 
 // Deployment is what Deploy did to one dataset on one location.
@@ -54,6 +55,12 @@ func (c Control) deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		done = append(done, Deployment{dataset.Name, tier.Location.Name, deployment.Statements})
 		if tier == dataset {
 			number = deployment.Number
+		}
+		if tier == dataset && !options.DryRun {
+			triggers := trigger.NewSet(c.runner, nil)
+			if err := policy.Do(ctx, func(ctx context.Context) error { return triggers.Deployed(ctx, engine, dataset, number) }); err != nil {
+				return done, err
+			}
 		}
 	}
 	if dataset.Secondary == nil || options.DryRun {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
@@ -12,19 +11,20 @@ import (
 
 // listing is the files that one attempt reads.
 type listing struct {
-	byAction map[int][]storage.Set
-	// cursor is the feed's move past them, if it keeps a position.
-	cursor *dialect.CursorMove
+	byAction map[int][]fileSet
+	// fed is the feed's choice, if there is a feed.
+	fed Choice
 }
 
 // listFiles runs at each attempt, since files change.
-func (t *transaction) listFiles(ctx context.Context) (listing, error) {
+func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 	t.progress.enter(txn.PhasePlan)
-	fed, cursor, err := t.openFeed(ctx)
-	if err != nil {
-		return listing{}, err
+	found := listing{byAction: map[int][]fileSet{}}
+	if t.Feed != nil {
+		if found.fed, err = t.Feed.Open(ctx); err != nil {
+			return listing{}, err
+		}
 	}
-	found := listing{byAction: map[int][]storage.Set{}, cursor: cursor}
 	for i, action := range t.intent.Actions {
 		if action.Search == nil {
 			continue
@@ -34,9 +34,11 @@ func (t *transaction) listFiles(ctx context.Context) (listing, error) {
 			DatasetID: t.dataset.ID, Schemas: t.dataset.SchemaNames(), Target: action.Target, Writable: action.Search.Writable,
 		}
 		if t.Feed != nil && action.LocationURI == t.Feed.URI() {
-			found.byAction[i], err = search.Assign(fed)
+			found.byAction[i], err = found.fed.assign(search, action.Action)
 		} else {
-			found.byAction[i], err = t.runner.Store.Find(ctx, search)
+			var sets []storage.Set
+			sets, err = t.runner.Store.Find(ctx, search)
+			found.byAction[i] = fileSets(sets)
 		}
 		if err != nil {
 			return listing{}, txn.InAction(i, err)
@@ -50,19 +52,16 @@ func (t *transaction) listFiles(ctx context.Context) (listing, error) {
 	return found, nil
 }
 
-func (t *transaction) openFeed(ctx context.Context) (objects []storage.Object, move *dialect.CursorMove, err error) {
-	switch {
-	case t.Feed == nil:
-		return nil, nil, nil
-	case t.Feed.Cursor() == "":
-		objects, _, err = t.Feed.Open(ctx, "")
-		return objects, nil, err
+// fileSet is the files of one schema. applied is nil, or as in Choice.
+type fileSet struct {
+	storage.Set
+	applied []bool
+}
+
+func fileSets(sets []storage.Set) []fileSet {
+	plain := make([]fileSet, len(sets))
+	for i, set := range sets {
+		plain[i].Set = set
 	}
-	move = &dialect.CursorMove{Name: t.Feed.Cursor()}
-	move.From, err = t.engine.Cursor(ctx, t.dataset, move.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	objects, move.To, err = t.Feed.Open(ctx, move.From)
-	return objects, move, err
+	return plain
 }

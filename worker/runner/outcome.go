@@ -53,6 +53,9 @@ func (t *transaction) entryFor(err error) dialect.Entry {
 // delivery may have succeeded, with files that have since gone, and so may an attempt that was cancelled as it committed.
 func (t *transaction) recordFailure(ctx context.Context, cause error) (stored dialect.Entry, err error) {
 	entry, lastAttempt := t.entryFor(cause), t.attempts.number
+	if t.Feed != nil {
+		entry.Uploads = t.Feed.Unloaded(ctx, entry.Result.Status)
+	}
 	// One at a time, so that a dataset whose ledger is slow cannot take every spare slot.
 	request := scheduler.Request{Executor: t.executor, Locks: []string{"the ledger of " + t.dataset.Name}, MayUseSpare: true, Finishing: true}
 	err = t.retry(ctx, func(ctx context.Context) error {

@@ -31,10 +31,11 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	}
 	if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
-			entry, err = t.attempt(ctx)
+			entry, err = t.attemptWhenDue(ctx)
 			return err
 		})
 	}
+	skip, _ := errors.AsType[*Skip](err)
 	if isOutcome(err) && ctx.Err() == nil {
 		entry, err = t.recordFailure(ctx, err)
 	}
@@ -45,6 +46,12 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	result, err := t.postCommit(ctx, entry)
 	if err != nil {
 		return txn.Result{}, err
+	}
+	if t.Feed != nil {
+		t.Feed.Finished()
+	}
+	if skip != nil && skip.ReplayOf != nil && result.Status == txn.Skipped {
+		result = t.replayOf(ctx, skip.ReplayOf, result)
 	}
 	return t.report(result), nil
 }

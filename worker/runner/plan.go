@@ -16,7 +16,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
 	for action, sets := range files.byAction {
 		for _, set := range sets {
-			found := planner.FileSet{Schema: set.Schema}
+			found := planner.FileSet{Schema: set.Schema, Applied: set.applied}
 			for _, object := range set.Objects {
 				found.URIs = append(found.URIs, object.URI)
 			}
@@ -37,10 +37,11 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 		return nil, err
 	}
 	job := &dialect.Job{
-		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Cursor: files.cursor, Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
+		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
 		Source: &rowSource{runner: t.runner, dataset: t.dataset, files: files, meter: t.Meter}, Exports: t.exporter,
-		Batch: t.engine.Capabilities().Batch,
+		Batch: t.engine.Capabilities().Batch, Cursor: files.fed.Cursor, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
 	}
+	job.Entry.Uploads = files.fed.Uploads
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)
 }

@@ -21,7 +21,7 @@ func (r *Runner) replicate(ctx context.Context, primary *catalog.Dataset, reader
 	if err != nil {
 		return err
 	}
-	entry.PostCommit, entry.Revision, entry.Result.Replayed = nil, 0, false
+	entry.PostCommit, entry.Uploads, entry.Revision, entry.Result.Replayed = nil, nil, 0, false
 	// The secondary's ledger may still have the id from before the primary's was pruned. A repeated ROLLUP changes nothing.
 	return r.applyOnSecondary(ctx, catalog.ForRollup, &dialect.Job{Plan: plan, Entry: entry, SkipReplayCheck: true})
 }

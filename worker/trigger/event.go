@@ -36,8 +36,8 @@ func (e Event) URI() string { return "s3://" + e.Bucket + "/" + e.Key }
 
 // notification has the fields of S3's own messages and of EventBridge's.
 type notification struct {
-	Event   string   `json:"Event"`
-	Records []record `json:"Records"`
+	Event   string        `json:"Event"`
+	Records []eventRecord `json:"Records"`
 
 	Source     string    `json:"source"`
 	DetailType string    `json:"detail-type"`
@@ -45,7 +45,7 @@ type notification struct {
 	Detail     subject   `json:"detail"`
 }
 
-type record struct {
+type eventRecord struct {
 	Source  string    `json:"eventSource"`
 	Version string    `json:"eventVersion"`
 	Name    string    `json:"eventName"`
@@ -102,7 +102,7 @@ func Parse(body []byte) ([]Event, error) {
 	return events, nil
 }
 
-func (r record) event() (event Event, err error) {
+func (r eventRecord) event() (event Event, err error) {
 	// AWS raises the minor version when it adds fields.
 	if major, _, _ := strings.Cut(r.Version, "."); major != "2" && major != "" {
 		return Event{}, txn.Errorf(txn.InvalidRequest, "The S3 event has the version %s, and Depot reads 2.x", txn.Quote(r.Version))

@@ -1,68 +1,66 @@
-// Package trigger turns S3 events into transactions.
+// Package trigger turns uploads to S3 into transactions.
+//
+// An event is only a hint. What loads is decided by the bucket and by the trigger's record of the uploads that it has
+// handled, which is written in the same commit as their rows. Events, reconciliation and backfill all go through that.
 package trigger
 
 import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/worker/runner"
 )
 
-// Trigger is one of the config's triggers.
-type Trigger struct{ catalog.Trigger }
+// Trigger is one of the config's triggers, with what this process has learnt of it.
+type Trigger struct {
+	catalog.Trigger
+	set    Set
+	runner *runner.Runner
+	report Reporter
 
-// Match finds the first trigger that takes a created object.
-func Match(triggers []catalog.Trigger, event Event) (Trigger, bool) {
-	index := slices.IndexFunc(triggers, func(t catalog.Trigger) bool { return Trigger{t}.takes(event) })
-	if index < 0 {
-		return Trigger{}, false
-	}
-	return Trigger{triggers[index]}, true
-}
+	opening sync.Once
+	opened  record
+	openErr error
+	// pattern is a DMS action's inputPattern.
+	compiling sync.Once
+	pattern   *regexp.Regexp
 
-func (t Trigger) takes(event Event) bool {
-	prefix := t.prefix()
-	rest, under := strings.CutPrefix(event.Key, prefix)
-	if event.Bucket != t.Bucket || !under || !strings.HasSuffix(event.Key, t.Suffix) || strings.HasSuffix(event.Key, "/") {
-		return false
-	}
-	if prefix != "" && !strings.HasSuffix(prefix, "/") {
-		rest = "x" + rest // the prefix has begun this name
-	}
-	if t.Suffix != "" {
-		rest, _ = path.Split(rest) // the suffix has told data from markers and checksums
-	}
-	// Tools write their unfinished files under hidden names, and then copy them. A marker such as _SUCCESS
-	// may still start actions that read something else.
-	return !storage.Hidden(rest) || !slices.ContainsFunc(t.Actions, readsObject)
+	known knownUploads
+	// listing is held for the whole of a reconciliation, and guards start and listed.
+	listing sync.Mutex
+	start   time.Time
+	listed  time.Time
+	// loading is true while a reconciliation runs what it found.
+	loading atomic.Bool
 }
 
 // prefix is a whole folder for DMS, so that the trigger for orders does not take orders_archive.
-func (t Trigger) prefix() string {
-	if _, dms := t.dmsAction(); dms && t.Prefix != "" {
+func (t *Trigger) prefix() string {
+	if t.isDMS() && t.Prefix != "" {
 		return storage.Folder(t.Prefix)
 	}
 	return t.Prefix
 }
 
-func (t Trigger) dmsAction() (txn.Action, bool) {
-	for _, action := range t.Actions {
-		if readsObject(action) && action.Format == txn.DMS {
-			return action, true
-		}
-	}
-	return txn.Action{}, false
-}
+func (t *Trigger) uri(key string) string { return "s3://" + t.Bucket + "/" + key }
+
+func (t *Trigger) key(uri string) string { return strings.TrimPrefix(uri, t.uri("")) }
 
 // readsObject reports whether an action needs a source and has none.
 func readsObject(a txn.Action) bool {
@@ -70,39 +68,65 @@ func readsObject(a txn.Action) bool {
 	return !sourceless && a.LocationURI == "" && a.Source == "" && a.Data == nil
 }
 
+func readsDMS(a txn.Action) bool { return readsObject(a) && a.Format == txn.DMS }
+
+func (t *Trigger) readsObject() bool { return slices.ContainsFunc(t.Actions, readsObject) }
+
+func (t *Trigger) isDMS() bool { return slices.ContainsFunc(t.Actions, readsDMS) }
+
+func (t *Trigger) isSnapshot() bool {
+	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return a.DeleteMissing })
+}
+
+// isOrdered is true if a late upload must leave alone the rows that later ones hold.
+func (t *Trigger) isOrdered() bool {
+	return t.Order != catalog.OrderNone && !t.isSnapshot() &&
+		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a) })
+}
+
 // Submission is the transaction that an event starts. The caller adds the message's id.
-func (t Trigger) Submission(event Event, store *storage.Store) runner.Submission {
-	feed := t.feed(event, store)
-	_, dms := t.dmsAction()
+func (t *Trigger) Submission(event Event) runner.Submission {
+	if t.isDMS() {
+		return t.submission(t.eventID(event), event.Key, &dmsFeed{trigger: t, event: &event})
+	}
+	return t.submission(t.eventID(event), event.Key, &eventFeed{uploadFeed: uploadFeed{trigger: t}, event: event, arrived: time.Now()})
+}
+
+func (t *Trigger) submission(id, key string, feed runner.Feed) runner.Submission {
 	actions := slices.Clone(t.Actions)
 	for i := range actions {
 		if readsObject(actions[i]) {
 			actions[i].LocationURI = feed.URI()
-			actions[i].AllowEmpty = actions[i].AllowEmpty || dms
+			actions[i].AllowEmpty = actions[i].AllowEmpty || t.isDMS()
 		}
 	}
-	context, _ := json.Marshal(struct { // strings always encode
-		Trigger string `json:"trigger"`
-		URI     string `json:"uri"`
-	}{t.Name, event.URI()}, jsontext.AllowInvalidUTF8(true))
 	return runner.Submission{Feed: feed, Request: txn.Request{
-		ID: t.id(event), Dataset: txn.DatasetRef{ID: t.Dataset}, Actions: actions, Context: context, IncludeActionResults: true,
+		ID: id, Dataset: txn.DatasetRef{ID: t.Dataset}, Actions: actions, Context: t.context(key), IncludeActionResults: true,
 	}}
 }
 
-func (t Trigger) feed(event Event, store *storage.Store) runner.Feed {
-	if action, dms := t.dmsAction(); dms {
-		return &dmsFeed{store: store, trigger: t, action: action, event: event}
-	}
-	return &objectFeed{store: store, trigger: t, event: event}
+func (t *Trigger) context(key string) jsontext.Value {
+	context, _ := json.Marshal(struct { // strings always encode
+		Trigger string `json:"trigger"`
+		URI     string `json:"uri"`
+	}{t.Name, t.uri(key)}, jsontext.AllowInvalidUTF8(true))
+	return context
 }
 
-// id is the same for every repeat of an event. Ledgers hold it, so it must not change between releases.
-func (t Trigger) id(event Event) string {
+// eventID is the same for every repeat of an event. Ledgers hold it, so it must not change between releases.
+func (t *Trigger) eventID(event Event) string {
+	return t.id(event.Bucket, event.Key, cmp.Or(event.Version, event.ETag), event.Sequencer)
+}
+
+// listedID is the same for every worker whose listing finds the upload.
+func (t *Trigger) listedID(upload dialect.Upload) string {
+	return t.id(t.Bucket, upload.Key, upload.ETag, "listed", strconv.FormatInt(upload.Modified.UnixMilli(), 10))
+}
+
+func (t *Trigger) id(parts ...string) string {
 	const longestName = 100
 	name := []rune(t.Name)
-	return string(name[:min(len(name), longestName)]) + "-" +
-		digest(16, t.Name, event.Bucket, event.Key, cmp.Or(event.Version, event.ETag), event.Sequencer)
+	return string(name[:min(len(name), longestName)]) + "-" + digest(16, append([]string{t.Name}, parts...)...)
 }
 
 func digest(bytes int, parts ...string) string {
@@ -110,8 +134,10 @@ func digest(bytes int, parts ...string) string {
 	return hex.EncodeToString(sum[:bytes])
 }
 
-// Validate checks the request that the trigger would make, before any object arrives. The error is a *txn.Error.
-func (t Trigger) Validate(r *runner.Runner) error {
-	sample := t.Submission(Event{Kind: Created, Bucket: t.Bucket, Key: t.prefix() + "*" + t.Suffix}, nil)
-	return r.Validate(sample.Request, sample.FileAccess)
+// sample is the request that the trigger would make for any object.
+func (t *Trigger) sample() txn.Request {
+	return t.Submission(Event{Kind: Created, Bucket: t.Bucket, Key: t.prefix() + "*" + t.Suffix}).Request
 }
+
+// Validate checks the request that the trigger would make, before any object arrives. The error is a *txn.Error.
+func (t *Trigger) Validate() error { return t.runner.Validate(t.sample(), planner.S3Only) }

@@ -1,14 +1,12 @@
 package trigger
 
 import (
-	"errors"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/worker/runner"
 )
@@ -54,7 +52,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		events, _ := Parse([]byte(body))
 		for _, event := range events {
-			request := Trigger{catalog.Trigger{Name: "t"}}.Submission(event, nil).Request
+			request := (&Trigger{Trigger: catalog.Trigger{Name: "t"}}).Submission(event).Request
 			if !txn.ValidID(request.ID) || !request.Context.IsValid() {
 				t.Errorf("%+v", request)
 			}
@@ -72,20 +70,28 @@ func TestMatch(t *testing.T) {
 		{Name: "marker", Bucket: "in", Suffix: "/_SUCCESS", Actions: []txn.Action{{Operation: txn.Upsert, LocationURI: "s3://in/drop/"}}},
 		{Name: "other bucket", Bucket: "out", Actions: reads},
 	}
+	set := NewSet(&runner.Runner{Catalog: &catalog.Catalog{Triggers: triggers}}, nil)
 	for key, want := range map[string]string{
 		"drop/a.csv": "csv", "drop/_a.csv": "csv", "drop/a.csv.bak": "any", "daily_1.csv": "daily", "orders/1.csv": "dms", "drop/_SUCCESS": "marker",
-		"drop/": "", "drop/folder/": "", "drop/_temporary/0/a.csv": "", "drop/.a.csv.crc": "", "daily/_x/a": "", "orders_archive/1.csv": "",
+		"drop/": "hidden", "drop/folder/": "hidden", "drop/_temporary/0/a.csv": "hidden", "drop/.a.csv.crc": "hidden", "daily/_x/a": "hidden",
+		"drop/day_$folder$": "hidden", "drop/q.csv.metadata": "hidden", "orders_archive/1.csv": "",
 	} {
-		if got, _ := Match(triggers, Event{Bucket: "in", Key: key}); got.Name != want {
-			t.Errorf("%s: got %q, want %q", key, got.Name, want)
+		var got string
+		if match := set.Match("in", key); match != nil {
+			got = match.Name
+		} else if set.IsHidden("in", key) {
+			got = "hidden"
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", key, got, want)
 		}
 	}
 }
 
 func TestIDStandsForTheEvent(t *testing.T) {
-	dogs := Trigger{catalog.Trigger{Name: "dogs"}}
+	dogs := &Trigger{Trigger: catalog.Trigger{Name: "dogs"}}
 	event := Event{Created, "in", "a", "", "e", "01", newYear}
-	if got, want := dogs.id(event), "dogs-4a805de4b5597da53b5dda8d4d9ef5f3"; got != want {
+	if got, want := dogs.eventID(event), "dogs-4a805de4b5597da53b5dda8d4d9ef5f3"; got != want {
 		t.Errorf("got %s, and ledgers hold %s", got, want)
 	}
 	for _, change := range []func(*Event){
@@ -93,34 +99,24 @@ func TestIDStandsForTheEvent(t *testing.T) {
 		func(e *Event) { e.Version = "b" }, func(e *Event) { e.Sequencer = "02" },
 	} {
 		other := event
-		if change(&other); dogs.id(other) == dogs.id(event) {
+		if change(&other); dogs.eventID(other) == dogs.eventID(event) {
 			t.Errorf("%+v has the same id", other)
 		}
 	}
 }
 
-func TestOlderSnapshotsAreSkipped(t *testing.T) {
-	snapshots := Trigger{catalog.Trigger{Name: "t", Actions: []txn.Action{{Operation: txn.Merge, DeleteMissing: true, Source: "p.A"}}}}
-	position := ""
+func TestOlderSnapshotsComeBefore(t *testing.T) {
+	var applied snapshot
 	for i, step := range []struct {
 		key, sequencer string
 		second         int
 		skipped        bool
 	}{{"a", "0B", 5, false}, {"b", "FF", 4, true}, {"a", "A", 5, true}, {"a", "100", 5, false}, {"b", "01", 5, false}, {"a", "01", 6, false}} {
-		event := Event{Key: step.key, Sequencer: step.sequencer, Time: newYear.Add(time.Duration(step.second) * time.Second)}
-		_, next, err := snapshots.feed(event, nil).Open(t.Context(), position)
-		if _, skipped := errors.AsType[*runner.Skip](err); skipped != step.skipped {
-			t.Errorf("step %d: got %v", i, err)
-		} else if !skipped {
-			position = next
+		this := snapshot{Key: step.key, Sequencer: step.sequencer, Time: newYear.Add(time.Duration(step.second) * time.Second)}
+		if this.before(applied) != step.skipped {
+			t.Errorf("step %d: got %t", i, !step.skipped)
+		} else if !step.skipped {
+			applied = this
 		}
-	}
-}
-
-func TestRemovedObjectIsSkipped(t *testing.T) {
-	loads := Trigger{catalog.Trigger{Actions: []txn.Action{{Operation: txn.Upsert}}}}
-	_, _, err := loads.feed(Event{Bucket: "in", Key: "gone"}, storage.Local(t.TempDir())).Open(t.Context(), "")
-	if _, skipped := errors.AsType[*runner.Skip](err); !skipped {
-		t.Errorf("got %v", err)
 	}
 }

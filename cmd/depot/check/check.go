@@ -53,8 +53,8 @@ func (c *Checker) Offline() []Finding {
 		_, err := dataset.Executor(catalog.ForAPI)
 		findings = append(findings, finding("package", dataset.Name, err, Warning))
 	}
-	for _, t := range c.Catalog.Triggers {
-		findings = append(findings, finding("trigger", t.Name, trigger.Trigger{Trigger: t}.Validate(c.Runner), Failed))
+	for _, t := range trigger.NewSet(c.Runner, nil) {
+		findings = append(findings, finding("trigger", t.Name, t.Validate(), Failed))
 	}
 	return findings
 }

@@ -1,0 +1,35 @@
+package sqlgen
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/value"
+)
+
+// UploadColumns is the columns of the table of uploads, in the order of dialect.Upload's fields.
+const UploadColumns = "feed, object_key, etag, version, size, modified, sequencer, event_time, transaction_id, status"
+
+// UploadCondition renders a query as a condition on that table. key renders a literal for object_key.
+func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) string) string {
+	at := func(t time.Time) string {
+		return syntax.Literal(value.Of(value.Datetime), value.Value{State: value.Present, Int: t.UnixMicro()})
+	}
+	var parts []string
+	if len(q.Keys) > 0 {
+		parts = append(parts, fmt.Sprintf("object_key IN (%s) AND modified >= %s", strings.Join(Each(q.Keys, key), ", "), at(q.Since)))
+	}
+	switch from := q.From; {
+	case from != nil && q.ByName:
+		parts = append(parts, "object_key >= "+key(from.Key))
+	case from != nil:
+		parts = append(parts, fmt.Sprintf("modified >= %s AND (modified > %[1]s OR object_key >= %s)", at(from.Modified), key(from.Key)))
+		if !from.EventTime.IsZero() {
+			parts = append(parts, "event_time > "+at(from.EventTime))
+		}
+	}
+	feed := syntax.Literal(value.Of(value.String), value.Value{State: value.Present, Bytes: []byte(q.Feed)})
+	return "feed = " + feed + " AND " + anyOf(parts)
+}

@@ -1,0 +1,123 @@
+package trigger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/storage"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/runner"
+)
+
+const (
+	// farBehind is how many later uploads an event reads by itself. With more, the prefix is listed and caught up first,
+	// or a shuffled backlog would read every file once for each that comes before it.
+	farBehind = 8
+	// longestUpload is how long before its event an object that is now gone may have been modified.
+	longestUpload = time.Hour
+	// clockSlack covers S3's rounding of LastModified to whole seconds.
+	clockSlack = 2 * time.Second
+)
+
+// eventFeed gives the event's object, if it is still the one that the event told of.
+type eventFeed struct {
+	uploadFeed
+	event    Event
+	arrived  time.Time
+	caughtUp bool
+}
+
+// Name lets uploads whose order does not matter run at the same time.
+func (f *eventFeed) Name() string {
+	if t := f.trigger; !t.isOrdered() && !t.isSnapshot() {
+		return t.Name + "/" + f.event.Key
+	}
+	return f.trigger.Name
+}
+
+func (f *eventFeed) URI() string { return f.event.URI() }
+
+// identify sets f.own, if the upload is still there. gone is what to do if it is not.
+func (f *eventFeed) identify(ctx context.Context) (object storage.Object, gone, err error) {
+	f.own = nil
+	object, exists, err := f.trigger.runner.Store.Stat(ctx, f.URI(), f.event.Version)
+	switch {
+	case err != nil:
+		return object, nil, err
+	case !exists:
+		return object, errRemoved, nil
+	case f.event.Version == "" && f.event.ETag != "" && object.ETag != f.event.ETag:
+		return object, errReplaced, nil
+	}
+	upload := f.trigger.uploadOf(object)
+	upload.Sequencer, upload.EventTime = f.event.Sequencer, f.event.Time.Truncate(time.Microsecond)
+	f.own = []dialect.Upload{upload}
+	return object, nil, nil
+}
+
+func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
+	t := f.trigger
+	r, err := t.record()
+	if err != nil {
+		return runner.Choice{}, err
+	}
+	if (t.isOrdered() || t.isSnapshot()) && t.loading.Load() {
+		return runner.Choice{}, &runner.Wait{Until: t.awaitLoading}
+	}
+	object, gone, err := f.identify(ctx)
+	if failure, ok := errors.AsType[*txn.Error](err); err != nil && (t.readsObject() || !ok || failure.Code != txn.AccessDenied) {
+		return runner.Choice{}, err
+	}
+	upload := dialect.Upload{Feed: r.feed, Key: f.event.Key, ETag: f.event.ETag, Modified: f.event.Time, Sequencer: f.event.Sequencer, EventTime: f.event.Time}
+	if f.own != nil {
+		upload = f.own[0]
+	}
+	since := slices.MinFunc([]time.Time{upload.Modified, f.event.Time.Add(-longestUpload)}, time.Time.Compare)
+	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: since}, upload)
+	if err != nil {
+		return runner.Choice{}, err
+	}
+	if index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) }); index >= 0 {
+		f.Finished()
+		f.own = nil
+		return runner.Choice{}, replayOf(rows[index])
+	}
+	if !t.readsObject() {
+		f.own = []dialect.Upload{upload} // A marker counts even if it is gone, or may not be read.
+		return f.choose(ctx, r, nil, nil, check)
+	} else if gone != nil {
+		return runner.Choice{}, gone
+	}
+	later := t.later(rows, upload)
+	if len(later) > farBehind && !f.caughtUp {
+		f.caughtUp = true
+		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, f.arrived) }}
+	}
+	return f.choose(ctx, r, []storage.Object{object}, later, check)
+}
+
+// isHandledBy reports whether the row makes the event a replay. A failure does not, so that a redrive runs.
+func (f *eventFeed) isHandledBy(row, upload dialect.Upload) bool {
+	if row.Transaction == f.trigger.eventID(f.event) {
+		return succeeded(row)
+	}
+	// Another event is another upload, even of the same bytes. A listing has only the time to go by.
+	if !row.EventTime.IsZero() || row.Key != upload.Key || row.ETag != upload.ETag || !succeeded(row) && row.Status != txn.Cancelled {
+		return false
+	}
+	if f.own == nil {
+		return row.Modified.Before(f.event.Time.Add(clockSlack))
+	}
+	uploadedAgain := f.event.Time.Add(clockSlack).Before(upload.Modified)
+	return row.Modified.Equal(upload.Modified) || uploadedAgain && row.Modified.Before(f.event.Time.Add(clockSlack))
+}
+
+func (f *eventFeed) Unloaded(ctx context.Context, status txn.Status) []dialect.Upload {
+	if f.own == nil && status != txn.Skipped {
+		_, _, _ = f.identify(ctx) // It ended before it was opened. Without a record, a listing will try it.
+	}
+	return f.own
+}

@@ -1,0 +1,139 @@
+package trigger_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/trigger"
+)
+
+const ok, failed = txn.Succeeded, txn.Failed
+
+func TestUploadWhoseEventIsLostLoadsOnce(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		asked := newSpy(nil)
+		p, other := w.process(asked.wrap), w.process(nil)
+		p.reconcile()
+		p.deliver(w.upload("told", item("", "told")), ok)
+		late := w.upload("lost é'", item("", "lost"))
+		w.upload("_hidden", item("", "hidden"))
+		p.reconcile(ok)
+		other.reconcile()
+
+		replay := other.deliver(late, ok)
+		equal(w, "the late event", []bool{replay.Replayed, replay.ActionResults[0].Counts.Inserted == 1}, []bool{true, true})
+		before := asked.queries.Load()
+		p.reconcile()
+		equal(w, "the queries of a listing with nothing new", asked.queries.Load(), before)
+		w.wantLog("lost", "told")
+	})
+}
+
+func TestRecordOutlivesTheLedger(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		p := w.process(nil)
+		told := w.upload("a", item("", "a"))
+		p.deliver(told, ok)
+		lost := w.upload("b", item("", "b"))
+		p.reconcile(ok)
+		w.must(p.engine().Prune(w.Context(), w.catalog.Datasets[0], time.Now().Add(time.Hour)))
+		equal(w, "whether they are replays", []bool{p.deliver(told, ok).Replayed, p.deliver(lost, ok).Replayed}, []bool{true, true})
+		w.process(nil).reconcile()
+		w.wantLog("a", "b")
+	})
+}
+
+func TestEventAndListingAtOnceLoadOnce(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		event, other := w.upload("a", item("", "a")), w.process(nil)
+		first := sync.OnceFunc(func() { other.reconcile(ok) })
+		slow := w.process(newSpy(func(apply func() error) error {
+			first()
+			return apply()
+		}).wrap)
+		equal(w, "whether it is a replay", slow.deliver(event, ok).Replayed, true)
+		w.wantLog("a")
+	})
+}
+
+func TestFailedUploadWaitsForBackfillOrARedrive(t *testing.T) {
+	onEachEngine(t, `actions: [{operation: UPSERT, target: Item, format: JSON}, {operation: UPSERT, target: Item, locationUri: "s3://in/files/_needed", format: JSON}]`, func(w *world) {
+		p := w.process(nil)
+		told := w.upload("a", item("a", "told"))
+		p.deliver(told, failed)
+		w.upload("b", item("b", "lost"))
+		p.reconcile(failed)
+		w.upload("_needed", item("c", "needed"))
+		w.process(nil).reconcile()
+		equal(w, "a plain backfill", p.backfill(trigger.BackfillOptions{}), nil)
+
+		p.deliver(told, ok)
+		equal(w, "the failures", p.backfill(trigger.BackfillOptions{Failed: true}), []txn.Status{ok})
+		equal(w, "the failures again", p.backfill(trigger.BackfillOptions{Failed: true}), nil)
+		w.wantItems("a|told", "b|lost", "c|needed")
+	})
+}
+
+func TestUploadsFromBeforeTheTriggerWaitForBackfill(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		p := w.process(nil)
+		w.clock = w.clock.Add(-2 * time.Hour)
+		w.upload("a", item("", "a"))
+		told, since := w.upload("b", item("", "b")), w.upload("c", item("", "c")).Time
+		p.reconcile()
+		p.deliver(told, ok)
+		equal(w, "those since a time", p.backfill(trigger.BackfillOptions{Since: since}), []txn.Status{ok})
+		equal(w, "the rest", p.backfill(trigger.BackfillOptions{}), []txn.Status{ok})
+		w.wantLog("a", "b", "c")
+	})
+}
+
+func TestListingFinishesTheExportOfOneThatWasInterrupted(t *testing.T) {
+	onEachEngine(t, `actions: [{operation: UPSERT, target: Item, format: JSON}, {operation: EXPORT, source: Item, locationUri: "s3://out/items/", format: JSON}]`, func(w *world) {
+		w.upload("a", item("a", "a"))
+		ctx, kill := context.WithCancel(w.Context())
+		doomed := w.process(newSpy(func(apply func() error) error {
+			defer kill()
+			return errors.Join(apply(), context.Canceled)
+		}).wrap)
+		exported := func() int {
+			files, _ := filepath.Glob(filepath.Join(w.root, "out", "items", "[^_.]*"))
+			return len(files)
+		}
+		equal(w, "whether it was interrupted", doomed.trigger.ReconcileNow(ctx, ctx) != nil && exported() == 0, true)
+		w.process(nil).reconcile()
+		equal(w, "the exported files", exported(), 1)
+	})
+}
+
+func TestSnapshotsKeepTheirRule(t *testing.T) {
+	onEachEngine(t, `actions: [{operation: MERGE, deleteMissing: true, target: Item, format: JSON}]`, func(w *world) {
+		p := w.process(nil)
+		w.upload("monday", item("a", "old"))
+		p.deliver(w.upload("tuesday", item("b", "new")), ok)
+		p.reconcile(txn.Skipped)
+		w.process(nil).reconcile()
+		w.wantItems("b|new")
+		w.upload("a lost one", item("c", "newest"))
+		p.reconcile(ok)
+		w.wantItems("c|newest")
+	})
+}
+
+func TestRemovedAndReplacedObjectsAreSkipped(t *testing.T) {
+	w := newWorld(t, postgres(t), appends)
+	p := w.process(nil)
+	removed, replaced := w.upload("a", item("", "a")), w.upload("b", item("", "old"))
+	w.must(os.Remove(w.path("a")))
+	w.upload("b", item("", "new"))
+	p.deliver(removed, txn.Skipped)
+	p.deliver(replaced, txn.Skipped)
+	p.reconcile(ok)
+	w.wantLog("new")
+}

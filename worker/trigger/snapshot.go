@@ -1,0 +1,49 @@
+package trigger
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/worker/runner"
+)
+
+// snapshot is the place of an upload among those of a trigger that loads snapshots. Its JSON is a stored format.
+type snapshot struct {
+	Time time.Time `json:"time"`
+	// Key is a digest.
+	Key       string `json:"key"`
+	Sequencer string `json:"sequencer"`
+	// Listed is true if Time is a listing's, in whole seconds.
+	Listed bool `json:"listed,omitzero"`
+}
+
+// advanceSnapshot makes the upload the latest one applied, or skips it.
+func (t *Trigger) advanceSnapshot(ctx context.Context, r record, upload dialect.Upload) (_ *dialect.CursorMove, err error) {
+	this := snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero()}
+	var applied snapshot
+	move := &dialect.CursorMove{Name: "snapshot/" + t.Name}
+	if move.From, err = readCursor(ctx, r, move.Name, &applied); err != nil {
+		return nil, err
+	}
+	if this.before(applied) {
+		return nil, &runner.Skip{Reason: "A later snapshot, of " + applied.Time.Format(time.RFC3339Nano) + ", has been applied"}
+	}
+	next, err := json.Marshal(this)
+	move.To = string(next)
+	return move, err
+}
+
+// before breaks a tie by the sequencer, since EventBridge's times are whole seconds.
+func (s snapshot) before(other snapshot) bool {
+	switch {
+	case s.Listed || other.Listed:
+		return s.Time.Truncate(time.Second).Before(other.Time.Truncate(time.Second))
+	case !s.Time.Equal(other.Time) || s.Key != other.Key:
+		return s.Time.Before(other.Time)
+	}
+	return compareSequencers(s.Sequencer, other.Sequencer) < 0
+}
