@@ -26,14 +26,18 @@ func (s *session) inspectTables(ctx context.Context, plan *planner.Plan) (facts 
 	writesBound := slices.ContainsFunc(plan.Written, func(schema *catalog.Schema) bool { return schema.Bound })
 	for _, step := range plan.Steps {
 		source := step.LocalSource()
-		if source == nil || !isForeign(source.Schema) || !writesBound && sharedReads(plan) < 2 {
+		if source == nil || !writesBound && sharedReads(plan) < 2 {
 			continue
 		}
-		if _, asked := facts.views[source.Table]; !asked {
-			facts.views[source.Table], err = s.isView(ctx, source.Table)
-		}
-		if err != nil {
-			return facts, relationError(source.RelationID, err)
+		for _, table := range foreignTables(source.RelationID) {
+			if _, asked := facts.views[table]; !asked {
+				facts.views[table], err = s.isView(ctx, table)
+			}
+			if isMissing(err) && table != source.Table {
+				facts.views[table], err = true, nil // A view can read what the role may not see.
+			} else if err != nil {
+				return facts, relationError(source.RelationID, err)
+			}
 		}
 	}
 	for _, w := range watchedTables(plan, facts) {
@@ -61,6 +65,19 @@ func (f tableFacts) columnsOf(relation *planner.Relation) []planner.Column {
 // isForeign is true of a table or view that Depot did not make. It has no schema if a request names it by its address.
 func isForeign(schema *catalog.Schema) bool { return schema == nil || schema.Bound }
 
+// foreignTables gives the relation's own table if that is foreign, and otherwise the bound ones that its SQL uses.
+func foreignTables(relation planner.RelationID) (tables []catalog.TableName) {
+	if isForeign(relation.Schema) {
+		return []catalog.TableName{relation.Table}
+	}
+	for _, fragment := range relation.Schema.SQL {
+		if used := fragment.Schema; used != nil {
+			tables = append(tables, foreignTables(planner.RelationID{Schema: used, Table: used.Table})...)
+		}
+	}
+	return tables
+}
+
 // isManaged is true of a table that Depot made.
 func isManaged(relation *planner.Relation) bool {
 	return !isForeign(relation.Schema) && !dialect.RunsUserSQL(relation)
@@ -85,21 +102,38 @@ func tablesOf(schema *catalog.Schema) []catalog.TableName {
 
 // mayShow is false only if the relation certainly does not depend on the table.
 func (f tableFacts) mayShow(relation *planner.Relation, table catalog.TableName) bool {
-	return relation.Table == table || f.views[relation.Table] || dialect.RunsUserSQL(relation) && mayRead(relation.Schema, table)
+	return relation.Table == table || f.views[relation.Table] || dialect.RunsUserSQL(relation) && f.mayRead(relation.Schema, table)
 }
 
-var (
-	namedSource  = regexp.MustCompile(`(?i)\b(from|join)[\s(]+[^\s(]`)
-	indirectCall = regexp.MustCompile(`(?i)\b(call|execute|identifier)\b`)
-)
-
-// mayRead reports whether a query or a view may read the table. What its SQL names by itself, or binds, may be a view of anything.
-func mayRead(schema *catalog.Schema, table catalog.TableName) bool {
-	return slices.ContainsFunc(schema.SQL, func(f catalog.Fragment) bool {
-		return namedSource.MatchString(f.Text) || mentions(f.Text, table) ||
-			f.Schema != nil && (f.Schema.Bound || f.Schema.Table == table || mayRead(f.Schema, table))
+// mayRead reports whether a query or a view may read the table. What its SQL names by itself may be a view of anything.
+func (f tableFacts) mayRead(schema *catalog.Schema, table catalog.TableName) bool {
+	return namesSource(schema.SQL) || slices.ContainsFunc(schema.SQL, func(part catalog.Fragment) bool {
+		used := part.Schema
+		return mentions(part.Text, table) || used != nil && (f.views[used.Table] || used.Table == table || f.mayRead(used, table))
 	})
 }
+
+// In these, a NUL stands for a schema of `using`.
+var (
+	namedSource  = regexp.MustCompile(`(?i)\b(from|join)([\s(]+[^\s(\x00]|")`)
+	fromList     = regexp.MustCompile(`(?is)\x00.*?(\b(where|group|order|having|qualify|select)\b|$)`)
+	listedSource = regexp.MustCompile(`,\s*[^\s\x00]`)
+	brackets     = regexp.MustCompile(`\([^()\x00]*\)`)
+)
+
+// namesSource reports whether the SQL may read something that is not in its `using`.
+func namesSource(fragments []catalog.Fragment) bool {
+	sql := strings.Join(sqlgen.Each(fragments, func(f catalog.Fragment) string {
+		if f.Schema != nil {
+			return "\x00"
+		}
+		return f.Text + f.Argument
+	}), "")
+	return namedSource.MatchString(sql) ||
+		slices.ContainsFunc(fromList.FindAllString(brackets.ReplaceAllString(sql, "()"), -1), listedSource.MatchString)
+}
+
+var indirectCall = regexp.MustCompile(`(?i)\b(call|execute|identifier)\b`)
 
 // mayWrite reports whether a procedure may write the table.
 func mayWrite(procedure *catalog.Schema, table catalog.TableName) bool {

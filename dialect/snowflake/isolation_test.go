@@ -28,6 +28,7 @@ func besideApplication(t *testing.T) *fixture {
 	}
 	f := first.with(schemas + `
 app.Total: {type: query, using: {c: app.Archive}, sql: "SELECT 9 AS K, SUM(N) AS N FROM @{c}", properties: {k: integer, n: integer}}
+app.Ready: {type: query, using: {i: app.Inbox, c: app.Copy}, sql: "SELECT i.K, i.N FROM @{i} AS i, @{c} AS c WHERE c.N IN (i.N, -1)", properties: {k: integer, n: integer}}
 app.Check: {type: procedure, sql: "SELECT 1"}
 app.Bump: {type: procedure, using: {i: app.Inbox}, sql: "UPDATE @{i} SET N = N + 1"}`)
 	f.deploy()
@@ -68,6 +69,31 @@ func TestCopyThenDeleteKeepsARowThatTheCopyDidNotSee(t *testing.T) {
 			f.wantRows("SELECT K FROM PUBLIC.ARCHIVE", "0")
 		})
 	}
+}
+
+func TestCopyThenDeleteByAQueryKeepsARowThatHasSinceEnteredIt(t *testing.T) {
+	f := besideApplication(t)
+	f.sql("INSERT INTO PUBLIC.INBOX (K, N) VALUES (1, 1)")
+	f.runAround([]string{"INSERT INTO PUBLIC.COPY (K, N) VALUES (1, 1)"},
+		`{operation: UPSERT, target: app.Archive, source: app.Ready}`, pause, `{operation: DELETE, target: app.Inbox, source: app.Ready}`)
+	f.wantRows("SELECT K FROM PUBLIC.INBOX", "1")
+	f.wantRows("SELECT K FROM PUBLIC.ARCHIVE", "0")
+}
+
+func TestQuerySeesAnEarlierActionThroughAView(t *testing.T) {
+	first := deployed(t, snowflaketest.Emulator(t).Executor(), dogs)
+	first.sql("CREATE VIEW PUBLIC.AGES AS SELECT 0 AS K, MAX(AGE) AS N FROM PET.DOG")
+	f := first.with(dogs + `
+pet.One: {properties: {name: string}}
+pet.Seen: {type: record, properties: {n: integer}}
+pet.Ages: {table: PUBLIC.AGES, key: [k], properties: {k: integer!, n: integer}}
+pet.Bound: {type: query, using: {a: pet.Ages}, sql: "SELECT N FROM @{a}", properties: {n: integer}}
+pet.Listed: {type: query, using: {o: pet.One}, sql: "SELECT a.N FROM @{o} AS o, PUBLIC.AGES AS a", properties: {n: integer}}`)
+	f.deploy()
+	f.counts(`{operation: UPSERT, target: pet.One, data: [{id: a}]}`, txn.Counts{Inserted: 1})
+	result := f.run(upsertDog("a", 3), `{operation: INSERT_RECORD, target: pet.Seen, source: pet.Bound}`, `{operation: INSERT_RECORD, target: pet.Seen, source: pet.Listed}`)
+	equal(t, "the error", result.Error, nil)
+	f.wantRows("SELECT N FROM PET.SEEN", "3", "3")
 }
 
 func TestCopyThenDeleteStartsAgainIfACopiedRowChanges(t *testing.T) {
