@@ -7,6 +7,7 @@ import (
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -42,6 +43,9 @@ func newIsolation(plan *planner.Plan, facts tableFacts) isolation {
 			switch {
 			case copies && isShared(plan, relation) && !facts.mayShowAny(relation, plan.Steps[:i]):
 				iso.steps[i].source = iso.snapshot.add(inBlock, step.Input(), iso.table)
+			case !isWatched && isFirstWriteADelete(plan.Steps[:i+1], watches) && iso.snapshot.has(inBlock, relation):
+				// The source may show earlier steps' writes, but a row that has entered it was not copied.
+				iso.steps[i].source = iso.snapshot.addAsLimit(inBlock, step.Input(), iso.table)
 			case isWatched:
 				iso.steps[i].source = sqlgen.Filtered(inBlock, relation, "(SELECT * FROM "+w.table+" AS t WHERE "+w.isVisible()+")")
 			default:
@@ -62,6 +66,18 @@ func newIsolation(plan *planner.Plan, facts tableFacts) isolation {
 		}
 	}
 	return iso
+}
+
+// isFirstWriteADelete reports whether the last step is a DELETE from a watched table that no step before it writes.
+func isFirstWriteADelete(steps []planner.Step, watches map[catalog.TableName]watch) bool {
+	last := steps[len(steps)-1]
+	if last.Operation != txn.Delete {
+		return false
+	}
+	_, isWatched := watches[last.Write.Target.Table]
+	return isWatched && !slices.ContainsFunc(steps[:len(steps)-1], func(earlier planner.Step) bool {
+		return earlier.Write != nil && earlier.Write.Target.Table == last.Write.Target.Table
+	})
 }
 
 // create needs a query for the columns' types. The variable now is not set yet, but no row is read.

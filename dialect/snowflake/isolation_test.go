@@ -71,12 +71,32 @@ func TestCopyThenDeleteKeepsARowThatTheCopyDidNotSee(t *testing.T) {
 	}
 }
 
-func TestCopyThenDeleteByAQueryKeepsARowThatHasSinceEnteredIt(t *testing.T) {
+func TestCopyThenDeleteKeepsARowThatHasSinceEnteredTheSource(t *testing.T) {
+	for name, source := range map[string]string{"a query": `source: app.Ready`, "the application's view": `locationUri: "snowflake://public.ready"`} {
+		t.Run(name, func(t *testing.T) {
+			f := besideApplication(t)
+			f.sql("INSERT INTO PUBLIC.INBOX (K, N) VALUES (1, 1)",
+				"CREATE VIEW PUBLIC.READY AS SELECT i.K, i.N FROM PUBLIC.INBOX AS i JOIN PUBLIC.COPY AS c ON c.N = i.N")
+			f.runAround([]string{"INSERT INTO PUBLIC.COPY (K, N) VALUES (1, 1)", "INSERT INTO PUBLIC.INBOX (K, N) VALUES (2, 0)"},
+				`{operation: UPSERT, target: app.Archive, `+source+`}`, pause, `{operation: DELETE, target: app.Inbox, `+source+`}`)
+			f.wantRows("SELECT K FROM PUBLIC.INBOX", "1", "2")
+			f.wantRows("SELECT K FROM PUBLIC.ARCHIVE", "0")
+		})
+	}
+}
+
+func TestDeleteByAViewSeesEarlierActions(t *testing.T) {
 	f := besideApplication(t)
-	f.sql("INSERT INTO PUBLIC.INBOX (K, N) VALUES (1, 1)")
-	f.runAround([]string{"INSERT INTO PUBLIC.COPY (K, N) VALUES (1, 1)"},
-		`{operation: UPSERT, target: app.Archive, source: app.Ready}`, pause, `{operation: DELETE, target: app.Inbox, source: app.Ready}`)
-	f.wantRows("SELECT K FROM PUBLIC.INBOX", "1")
+	f.sql("CREATE VIEW PUBLIC.UNSEEN AS SELECT K, N FROM PUBLIC.INBOX WHERE K NOT IN (SELECT K FROM PUBLIC.ARCHIVE)", "INSERT INTO PUBLIC.INBOX (K, N) VALUES (1, 1)")
+	const archive, deletion = `{operation: UPSERT, target: app.Archive, locationUri: "snowflake://public.unseen"}`, `{operation: DELETE, target: app.Inbox, locationUri: "snowflake://public.unseen"}`
+	equal(t, "the error", f.run(archive, deletion).Error, nil)
+	equal(t, "the error", f.run(archive, `{operation: UPSERT, target: app.Inbox, data: [{k: 2, n: 2}]}`, deletion).Error, nil)
+	f.wantRows("SELECT K FROM PUBLIC.INBOX", "0", "1")
+}
+
+func TestQueryOverBoundTablesIsReadAtTheFirstMoment(t *testing.T) {
+	f := besideApplication(t)
+	f.runAround([]string{"INSERT INTO PUBLIC.INBOX (K, N) VALUES (1, 0)"}, copyInbox, pause, `{operation: UPSERT, target: app.Archive, source: app.Ready}`)
 	f.wantRows("SELECT K FROM PUBLIC.ARCHIVE", "0")
 }
 

@@ -57,6 +57,23 @@ func (s *snapshot) add(syntax syntax, input *planner.Input, stored string) strin
 	return fmt.Sprintf("(SELECT %s FROM %s WHERE _part = %d) AS r", strings.Join(columns, ", "), stored, part)
 }
 
+// has reports whether the relation has been added.
+func (s *snapshot) has(syntax syntax, relation *planner.Relation) bool {
+	return slices.ContainsFunc(s.parts, func(p snapshotPart) bool { return p.from == sqlgen.Source(syntax, relation) })
+}
+
+// addAsLimit is add for a read of the relation's latest rows, less those that it did not have in the snapshot.
+func (s *snapshot) addAsLimit(syntax syntax, input *planner.Input, stored string) string {
+	var columns []string
+	for _, field := range input.Fields {
+		if field.From != nil {
+			columns = append(columns, syntax.Read("r."+sqlgen.Name(field.From.Name), *field.From))
+		}
+	}
+	return fmt.Sprintf("(SELECT r.* FROM %s) AS r\n  WHERE HASH(%s) IN (SELECT HASH(%[2]s) FROM %s)",
+		sqlgen.Source(syntax, input.Relation), strings.Join(columns, ", "), s.add(syntax, input, stored))
+}
+
 func (s *snapshot) sql() string {
 	var selects []string
 	for number, part := range s.parts {
