@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// manyRows is too many to travel with the block, so they go by COPY or an upload.
-const manyRows = 2500
+// manyRows is too many to travel with the block, so they go by COPY or an upload. Snowflake binds up to about 7,900 short rows.
+const manyRows = 8000
 
 func request(id string, actions ...string) string { return requestTo("shop", id, actions...) }
 
