@@ -129,7 +129,7 @@ func (c *compiler) nextAction() {
 		c.bufferedWrites(1)
 	default:
 		w := c.writeAt(c.beginStep())
-		c.write(w.direct() + c.noteSequenceValues(w, "_outcome"))
+		c.write(w.orReplay(w.direct()) + c.noteSequenceValues(w, "_outcome"))
 	}
 }
 

@@ -100,7 +100,7 @@ func (a *attempt) explain(err error, finished int) error {
 		}
 	}
 	if step.Write != nil && refusal.Code == uniqueViolation {
-		return txn.InAction(step.Action, keyViolation(refusal, step.Write, a.infos.of(step.Write.Target.Table), a.isolation.exclusive))
+		return txn.InAction(step.Action, uniqueFailure(refusal, step.Write, a.infos.of(step.Write.Target.Table), a.isolation.exclusive))
 	}
 	return stepError(step, refusal)
 }

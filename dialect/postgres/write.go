@@ -65,6 +65,9 @@ type statement struct {
 	returning string
 }
 
+// overridingIdentity is for an insert into a bound table, whose key may be an identity column.
+const overridingIdentity = " OVERRIDING SYSTEM VALUE"
+
 // statements is in the order in which they run: deletes, updates, inserts.
 func (w write) statements(changes string) (list []statement) {
 	schema := w.Target.Schema
@@ -80,7 +83,7 @@ func (w write) statements(changes string) (list []statement) {
 	if w.Can(planner.Insert) {
 		var modifier string
 		if schema.Bound {
-			modifier = " OVERRIDING SYSTEM VALUE" // the key may be an identity column
+			modifier = overridingIdentity
 		}
 		list = append(list, statement{"inserted", w.Insert(changes, modifier), sqlgen.ColumnList(schema.Columns()) + ", FALSE"})
 	}

@@ -223,3 +223,19 @@ func testSequenceGuards(t *testing.T, backend Backend) {
 	}
 	counts(txn.Counts{Inserted: 1000, Unchanged: 1000}, files, applied...)
 }
+
+func testSequenceOfChangeLogs(t *testing.T, backend Backend) {
+	const anchor = "a.Anchor: {properties: {n: integer}}\n"
+	first := deployed(t, backend, anchor)
+	table := first.table("k INTEGER PRIMARY KEY, a VARCHAR UNIQUE", "(1, 'x')", "(2, 'y')", "(3, 'new')")
+	f := first.with(anchor + fmt.Sprintf("s.Bound: {table: %s, key: [k], properties: {k: integer!, a: string}}", table))
+	f.deploy()
+	counts, failure := f.applySequence("operation: MERGE, target: s.Bound, format: DMS", fileSequence{
+		{{"k": "1", "a": "spare"}, {"k": "3", "a": "old"}},
+		{{"k": "2", "a": "z"}, {"k": "2", "a": "x"}, {"k": "1", "a": "y"}},
+		{{"k": "3", "a": "new"}},
+	}, false, false, true)
+	equal(f, "failure", failure, nil)
+	equal(f, "counts", counts, txn.Counts{Updated: 2, Unchanged: 2})
+	f.wantRows("s.Bound", "k a", "1|y", "2|x", "3|new")
+}

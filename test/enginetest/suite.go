@@ -41,6 +41,7 @@ func Run(t *testing.T, backend Backend) {
 		{"DMS", testDMS},
 		{"SequenceModel", testSequenceModel},
 		{"SequenceGuards", testSequenceGuards},
+		{"SequenceOfChangeLogs", testSequenceOfChangeLogs},
 		{"SeveralSchemas", testSeveralSchemas},
 		{"QueriesViewsProcedures", testQueriesViewsProcedures},
 		{"Export", testExport},
