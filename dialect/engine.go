@@ -54,7 +54,7 @@ type Applier interface {
 	// For a replay that is the stored one, with Replayed set, and nothing runs.
 	//
 	// An engine may commit several jobs together. An error then says nothing of which failed, or which took
-	// effect, so the caller tries them one by one. After an error that is not a *txn.Error, even a single job
+	// effect, so the caller tries fewer. After an error that is not a *txn.Error, even a single job
 	// may have committed; the next attempt finds that out.
 	Apply(ctx context.Context, jobs ...*Job) ([]Entry, error)
 	// Explain is the SQL that Apply would run. It changes nothing.

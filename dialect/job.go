@@ -1,8 +1,10 @@
 package dialect
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"math"
 	"time"
 
 	"github.com/depot/depot/internal/txn"
@@ -29,7 +31,7 @@ type Job struct {
 	Conflicts int
 	// Pinned is true if the files are an event's. Only Source can then read them, since it knows which versions are meant.
 	Pinned bool
-	// Batch is the limits of the job's engine.
+	// Batch is the limits of the job's engine, or narrower ones after a batch has failed.
 	Batch BatchLimits
 
 	Source   RowSource
@@ -87,13 +89,12 @@ func LockWaitHook(ctx context.Context) func(waiting bool) {
 
 // MayJoin reports whether the job may be applied together with a batch of one job or more.
 func (j *Job) MayJoin(batch []*Job) bool {
-	steps := len(j.Plan.Steps)
+	steps, most := len(j.Plan.Steps), cmp.Or(j.Batch.Steps, math.MaxInt)
 	for _, other := range batch {
 		if other.Entry.Result.ID == j.Entry.Result.ID {
 			return false
 		}
-		steps += len(other.Plan.Steps)
+		steps, most = steps+len(other.Plan.Steps), min(most, cmp.Or(other.Batch.Steps, math.MaxInt))
 	}
-	return j.Plan.Dataset == batch[0].Plan.Dataset && (j.Batch.Steps == 0 || steps <= j.Batch.Steps) &&
-		(!j.Batch.EqualTags || maps.Equal(j.Entry.Result.Tags, batch[0].Entry.Result.Tags))
+	return j.Plan.Dataset == batch[0].Plan.Dataset && steps <= most && (!j.Batch.EqualTags || maps.Equal(j.Entry.Result.Tags, batch[0].Entry.Result.Tags))
 }

@@ -56,7 +56,7 @@ func upsertDog(id string, age int) string {
 }
 
 // runQueued holds the first block back until the status store shows all of the transactions, and gives their results.
-func (f fixture) runQueued(count int, tags func(i int) map[string]string) (*traffic, []txn.Result) {
+func (f fixture) runQueued(count int, edit func(i int, request *txn.Request)) (*traffic, []txn.Result) {
 	queued := make(chan struct{})
 	open := sync.OnceFunc(func() { close(queued) })
 	tr := watchTraffic(f.T, func(sql string) {
@@ -70,11 +70,11 @@ func (f fixture) runQueued(count int, tags func(i int) map[string]string) (*traf
 	var running sync.WaitGroup
 	for i := range results {
 		submission := f.submission(fmt.Sprint("queued ", i), upsertDog(fmt.Sprint("d", i%(count/2)), i))
-		submission.Request.Tags = tags(i)
+		edit(i, &submission.Request)
 		running.Go(func() {
 			var err error
-			if results[i], err = f.runner.Run(f.Context(), submission); err != nil || results[i].Status != txn.Succeeded {
-				f.Errorf("got %v, %v", results[i].Error, err)
+			if results[i], err = f.runner.Run(f.Context(), submission); err != nil {
+				f.Error(err)
 			}
 		})
 	}
@@ -84,7 +84,7 @@ func (f fixture) runQueued(count int, tags func(i int) map[string]string) (*traf
 
 func TestQueuedTransactionsShareBlocksAndLogins(t *testing.T) {
 	f := deployed(t, snowflaketest.Emulator(t).Executor(), dogs)
-	tr, results := f.runQueued(100, func(int) map[string]string { return map[string]string{"team": "a"} })
+	tr, results := f.runQueued(100, func(_ int, request *txn.Request) { request.Tags = map[string]string{"team": "a"} })
 	if blocks, logins := len(tr.sent(isBlock)), tr.logins(); blocks > 3 || logins > 4 {
 		t.Errorf("%d blocks and %d logins, want at most 3, and one login more for the status store", blocks, logins)
 	}
@@ -103,7 +103,7 @@ func TestQueuedTransactionsShareBlocksAndLogins(t *testing.T) {
 
 func TestOtherTagsGetAnotherBlock(t *testing.T) {
 	f := deployed(t, snowflaketest.Emulator(t).Executor(), dogs)
-	tr, _ := f.runQueued(12, func(i int) map[string]string { return map[string]string{"team": fmt.Sprint(i % 2)} })
+	tr, _ := f.runQueued(12, func(i int, request *txn.Request) { request.Tags = map[string]string{"team": fmt.Sprint(i % 2)} })
 	for _, block := range tr.sent(isBlock) {
 		var teams [2]bool
 		for i := range 12 {
@@ -164,3 +164,19 @@ func TestPruningFollowsOnlyATransaction(t *testing.T) {
 
 // query matches the start of each of a block's statements that Snowflake compiles, but for those after a failure.
 var query = regexp.MustCompile(`(?m)^ {0,2}(CREATE|INSERT INTO|UPDATE|DELETE FROM|MERGE|BEGIN TRANSACTION|COMMIT|\w+ := \(SELECT)\b`)
+
+func TestBadTransactionCostsItsBatchAFewBlocks(t *testing.T) {
+	f := deployed(t, snowflaketest.Emulator(t).Executor(), dogs)
+	tr, results := f.runQueued(50, func(i int, request *txn.Request) {
+		if i == 20 {
+			request.Actions[0].Data = []byte(`[{"id": "twice"}, {"id": "twice"}]`)
+		}
+	})
+	for i, result := range results {
+		equal(t, "whether "+result.ID+" failed", result.Status == txn.Failed, i == 20)
+	}
+	blocks := len(tr.sent(isBlock))
+	if t.Log(blocks, "blocks"); blocks > 25 {
+		t.Errorf("%d blocks", blocks)
+	}
+}

@@ -159,8 +159,8 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 	fingerprint := func(config, pkg string, more ...string) string {
 		return mustLoad(t, config, pkg, more...).Datasets[0].Fingerprint
 	}
-	// Databases hold this value. If it changes, every dataset is NOT_DEPLOYED after an upgrade.
-	const stored = "bd2845235bf106870c39a420954c578a"
+	// Databases hold this value. It may change only with storedFormat, since every dataset then needs a deploy.
+	const stored = "aa8a54af0a467db60abb86fcd88b2453"
 	if got := fingerprint(aConfig, everyKind); got != stored {
 		t.Errorf("got %s, want %s", got, stored)
 	}

@@ -76,9 +76,10 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 	}
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())
-	if errors.Is(err, scheduler.ErrBatchFailed) {
-		t.attempts.inDoubt = true
-		entry, err = t.acquireAndApply(ctx, limit, job, false)
+	// Each failure halves the batch, so that one bad transaction costs the others a few commits and not one each.
+	for failed := (scheduler.BatchError{}); errors.As(err, &failed); {
+		t.attempts.inDoubt, job.Batch.Steps = true, failed.Steps/2
+		entry, err = t.acquireAndApply(ctx, limit, job, job.Batch.Steps > len(job.Plan.Steps))
 	}
 	return entry, limit.explain(err)
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/depot/depot/dialect"
@@ -10,8 +9,14 @@ import (
 
 const maxBatch = 128
 
-// ErrBatchFailed means that a shared commit failed. Each of its transactions is to be retried alone, where the error can be placed.
-var ErrBatchFailed = errors.New("a batch of transactions failed")
+// BatchError means that a shared commit failed. Its transactions are to be retried in smaller batches, and at last alone,
+// where the error can be placed.
+type BatchError struct {
+	// Steps is how many the batch had.
+	Steps int
+}
+
+func (BatchError) Error() string { return "a batch of transactions failed" }
 
 // Member is a job that may be applied in another's commit.
 type Member struct {
@@ -19,6 +24,8 @@ type Member struct {
 	job *dialect.Job
 	// done gets its entry, or nil if the batch failed.
 	done chan *dialect.Entry
+	// batchSteps is set before done gets nil.
+	batchSteps int
 }
 
 // NewMember offers a job for group commit. If ctx ends, so does the batch that has the job.
@@ -63,7 +70,7 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 		entry = &entries[0]
 	}
 	if entry == nil {
-		return dialect.Entry{}, ErrBatchFailed
+		return dialect.Entry{}, BatchError{g.Member.batchSteps}
 	}
 	return *entry, nil
 }
@@ -76,10 +83,14 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 		defer context.AfterFunc(member.ctx, cancel)()
 	}
 	var entries []dialect.Entry
+	for _, job := range g.jobs() {
+		g.Member.batchSteps += len(job.Plan.Steps)
+	}
 	defer func() {
 		_ = recover() // The transaction that caused a panic has it again alone.
 		for i, member := range g.members {
 			if own == nil {
+				member.batchSteps = g.Member.batchSteps
 				member.done <- nil
 			} else {
 				member.done <- &entries[i+1]
