@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/depot/depot/internal/txn"
@@ -44,7 +45,7 @@ func checkFields(a txn.Action) error {
 		return invalid("format goes with a locationUri")
 	case fileFields > 0 && (!readsURI || a.Format == ""):
 		return invalid("pathFormat, inputSuffix, inputPattern and columnOrder go with files to read: set locationUri and format")
-	case a.FormatOptions != txn.FormatOptions{} && a.Data == nil && (!readsURI || a.Format == ""):
+	case !a.FormatOptions.IsZero() && a.Data == nil && (!readsURI || a.Format == ""):
 		return invalid("formatOptions go with files or data to read")
 	case a.Format == txn.DMS && a.Operation != txn.Upsert && a.Operation != txn.Merge:
 		return invalid("DMS files go with UPSERT or MERGE")
@@ -56,7 +57,7 @@ func checkFields(a txn.Action) error {
 	case a.MaxDeletePercent != nil && (*a.MaxDeletePercent < 0 || *a.MaxDeletePercent > 100):
 		return invalid("maxDeletePercent must be from 0 to 100")
 
-	case a.ExportOptions != txn.ExportOptions{} && !export:
+	case !reflect.ValueOf(a.ExportOptions).IsZero() && !export:
 		return invalid("exportOptions go with EXPORT")
 	case a.ExportOptions.MaxFileSize < 0:
 		return invalid("maxFileSize must be a positive number of bytes")

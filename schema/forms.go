@@ -79,6 +79,14 @@ func (d document) scalar(t reflect.Type) *schema {
 		form = inAnyCase(txn.DateOrders...)
 	case txn.Compression:
 		form = inAnyCase(txn.Compressions...)
+	case txn.Quoting:
+		form = inAnyCase(txn.Quotings...)
+	case txn.BinaryEncoding:
+		form = inAnyCase(txn.BinaryEncodings...)
+	case txn.EpochUnit:
+		form = inAnyCase(txn.EpochUnits...)
+	case txn.ExtraColumns:
+		form = inAnyCase(txn.ExtraColumnsChoices...)
 	case txn.Code:
 		form = exactly(txn.Codes...)
 	case txn.Status:
@@ -106,6 +114,7 @@ func property(of *schema, name string) *schema { return of.Properties.Value(name
 // adjustments add to a type's definition what its own unmarshalling accepts or refuses.
 var adjustments = map[string]func(*schema){
 	"DatasetRef":    orText,
+	"Texts":         orText,
 	"UsingSpec":     orText,
 	"SQLSpec":       orText,
 	"PropertySpec":  func(s *schema) { *s = *anyOf(typeName(), new(*s)) },

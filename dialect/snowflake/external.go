@@ -36,7 +36,7 @@ func (st *staging) externalSource(step int) (externalSource, bool) {
 	if w == nil {
 		return externalSource{}, false
 	}
-	readable := (w.Input.Format == txn.JSON || w.Input.Format == txn.Parquet) && w.Input.Options == txn.FormatOptions{}
+	readable := (w.Input.Format == txn.JSON || w.Input.Format == txn.Parquet) && w.Input.Options.IsZero()
 	if !readable || len(w.Input.Files) == 0 || st.job.Pinned {
 		return externalSource{}, false
 	}

@@ -160,7 +160,7 @@ triggers:
 `, aPackage)
 	action := c.Triggers[0].Actions[0]
 	got := fmt.Sprintln(c.Worker.Concurrency, c.Worker.Timeout, c.Worker.Listen, string(c.API.Token), *action.MaxDeletePercent, action.FormatOptions.Null)
-	if want := "30 30m0s :1 pa$$a: \"${b}\" #c 30 NULL\n"; got != want {
+	if want := "30 30m0s :1 pa$$a: \"${b}\" #c 30 [NULL]\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 	if shown := fmt.Sprintf("%v %+v %v", *c.API, c.API, slog.AnyValue(c.API.Token).Resolve()); strings.Contains(shown, "pa$") {

@@ -27,7 +27,7 @@ func TestCSVFields(t *testing.T) {
 		"id,name,age\n1,a,1\n2,b,2\nTotal,,3\n\n", "2:1|a|1 3:2|b|2 4:Total|∅|3",
 	)
 	spec := dogs(txn.CSV)
-	spec.Options = txn.FormatOptions{Delimiter: "¦", Null: `\N`}
+	spec.Options = txn.FormatOptions{Delimiter: "¦", Null: txn.Texts{`\N`}}
 	expectFiles(t, spec, "id¦name¦age\n©¦\\N¦\\N\n2¦\"\\N\"¦", `2:©|∅|∅ 3:2|\N|∅`, "id¦name¦age\n1¦ \\N¦ \\N", `2:1| \N|∅`)
 
 	spec = dogs(txn.CSV)

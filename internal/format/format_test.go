@@ -124,7 +124,7 @@ func expectFiles(t *testing.T, spec format.Spec, pairs ...string) {
 }
 
 func TestCheckOptions(t *testing.T) {
-	for options, valid := range map[txn.FormatOptions]bool{
+	for options, valid := range map[*txn.FormatOptions]bool{
 		{Delimiter: "¦", Encoding: "Latin-1", DecimalSeparator: ","}: true,
 		{Delimiter: `\t`, Encoding: "cp1252"}:                        true,
 		{Delimiter: "||"}:                                            false,
@@ -132,7 +132,7 @@ func TestCheckOptions(t *testing.T) {
 		{Encoding: "klingon"}:                                        false,
 		{DecimalSeparator: "'"}:                                      false,
 	} {
-		err := format.CheckOptions(txn.CSV, options, nil)
+		err := format.CheckOptions(txn.CSV, *options, nil)
 		if failure, _ := errors.AsType[*txn.Error](err); valid != (err == nil) || !valid && failure.Code != txn.InvalidRequest {
 			t.Errorf("%+v: got %v", options, err)
 		}

@@ -21,6 +21,7 @@ const (
 	NoInput            Code = "NO_INPUT"
 	SourceNotFound     Code = "SOURCE_NOT_FOUND"
 	ColumnNotFound     Code = "COLUMN_NOT_FOUND"
+	UnknownColumn      Code = "UNKNOWN_COLUMN"
 	DuplicateID        Code = "DUPLICATE_ID"
 	NullID             Code = "NULL_ID"
 	InvalidValue       Code = "INVALID_VALUE"
@@ -40,7 +41,7 @@ const (
 // Codes lists every code.
 var Codes = []Code{
 	InvalidRequest, InvalidURI, DatasetNotFound, SchemaNotFound, ExecutorNotFound, NotDeployed, LocationNotAllowed,
-	NoInput, SourceNotFound, ColumnNotFound, DuplicateID, NullID, InvalidValue, InvalidFile, LimitExceeded,
+	NoInput, SourceNotFound, ColumnNotFound, UnknownColumn, DuplicateID, NullID, InvalidValue, InvalidFile, LimitExceeded,
 	IDConflict, TooManyDeletes, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
 }
 

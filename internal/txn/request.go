@@ -59,6 +59,8 @@ type Action struct {
 	Data jsontext.Value `json:"data,omitzero"`
 	// ColumnMapping gives, for a property, the source column to read it from.
 	ColumnMapping map[string]string `json:"columnMapping,omitempty"`
+	// ExtraColumns says what a source's column does if it fills no property. It defaults to REPORT.
+	ExtraColumns ExtraColumns `json:"extraColumns,omitzero"`
 	// AllowEmpty turns NO_INPUT into an action over no rows.
 	AllowEmpty bool `json:"allowEmpty,omitzero"`
 
@@ -91,19 +93,6 @@ type Scope struct {
 	Arguments Arguments `json:"arguments,omitempty"`
 }
 
-// FormatOptions say how to read what is ambiguous in a file.
-type FormatOptions struct {
-	// Delimiter is the character between CSV fields.
-	Delimiter string `json:"delimiter,omitzero"`
-	// Encoding is the name of the text encoding, such as windows-1252.
-	Encoding string `json:"encoding,omitzero"`
-	// Null is a bare CSV field that stands for null, beside the empty one.
-	Null      string    `json:"null,omitzero"`
-	DateOrder DateOrder `json:"dateOrder,omitzero"`
-	// DecimalSeparator is "." or ",".
-	DecimalSeparator string `json:"decimalSeparator,omitzero"`
-}
-
 // ExportOptions shape the files that EXPORT writes.
 type ExportOptions struct {
 	// IncludeHeader starts each CSV file with the column names. It defaults to true.
@@ -115,6 +104,8 @@ type ExportOptions struct {
 	Spreadsheet bool `json:"spreadsheet,omitzero"`
 	// Overwrite replaces the files of an earlier export to the same folder.
 	Overwrite bool `json:"overwrite,omitzero"`
+	// PartitionColumns puts the rows in a name=value folder for each of these columns.
+	PartitionColumns []string `json:"partitionColumns,omitempty"`
 }
 
 // Fingerprint is equal for two requests with the same actions, whatever their spacing and key order.

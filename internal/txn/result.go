@@ -88,6 +88,8 @@ type ActionResult struct {
 	Counts       *Counts        `json:"counts"`
 	Targets      []TargetResult `json:"targets,omitempty"`
 	Export       *ExportResult  `json:"export,omitzero"`
+	// IgnoredColumns is up to 20 of the source's columns that filled no property.
+	IgnoredColumns []string `json:"ignoredColumns,omitempty"`
 }
 
 // TargetResult is one schema's share of an action over several.

@@ -150,6 +150,7 @@ components:
         arguments: {type: object}
         data: {type: array, items: {type: object}}
         columnMapping: {$ref: "#/components/schemas/Texts"}
+        extraColumns: {enum: [REPORT, IGNORE, FAIL], default: REPORT}
         allowEmpty: {type: boolean}
         format: {enum: [JSON, CSV, PARQUET, DMS]}
         pathFormat: {enum: [EXPLICIT, DIRECT, SCHEMA, DATASET_SCHEMA]}
@@ -174,9 +175,18 @@ components:
       properties:
         delimiter: {type: string}
         encoding: {type: string}
-        "null": {type: string}
+        "null": {type: [string, array], items: {type: string}}
         dateOrder: {enum: [DMY, MDY]}
         decimalSeparator: {enum: [".", ","]}
+        escape: {enum: ["\\"]}
+        quote: {enum: [NONE]}
+        footerRows: {type: integer, minimum: 0}
+        sheet: {type: string}
+        rows: {type: string}
+        binary: {enum: [HEX, BASE64]}
+        epochUnit: {enum: [SECONDS, MILLIS, MICROS, NANOS]}
+        timeZone: {type: string}
+        round: {type: boolean}
 
     ExportOptions:
       type: object
@@ -186,6 +196,7 @@ components:
         compression: {enum: [NONE, GZIP, ZSTD]}
         maxFileSize: {type: integer}
         spreadsheet: {type: boolean}
+        partitionColumns: {type: array, items: {type: string}}
         overwrite: {type: boolean}
 
     Receipt:
@@ -231,6 +242,7 @@ components:
         target: {type: [string, "null"]}
         operation: {$ref: "#/components/schemas/Operation"}
         rowsAffected: {type: [integer, "null"], description: Null where it is not known.}
+        ignoredColumns: {type: array, items: {type: string}, maxItems: 20}
         counts: {oneOf: [{$ref: "#/components/schemas/Counts"}, {type: "null"}]}
         targets:
           type: array

@@ -85,6 +85,8 @@ export interface Action {
   readonly columnMapping?: Readonly<Record<string, string>>;
   /** Turns NO_INPUT into an action over no rows. */
   readonly allowEmpty?: boolean;
+  /** What a source's column does if it fills no property. @default REPORT */
+  readonly extraColumns?: 'REPORT' | 'IGNORE' | 'FAIL';
 
   readonly format?: OrPath<Format>;
   readonly pathFormat?: OrPath<PathFormat>;
@@ -106,13 +108,31 @@ export interface Action {
   readonly exportOptions?: ExportOptions;
 }
 
-/** How to read what is ambiguous in a CSV file. */
+/** How to read what is ambiguous in a file. */
 export interface FormatOptions {
   readonly delimiter?: string;
   /** Such as `windows-1252`. */
   readonly encoding?: string;
-  /** A bare field that stands for null, beside the empty one. */
-  readonly null?: string;
+  /** The bare fields that stand for null, beside the empty one. */
+  readonly null?: string | readonly string[];
+  /** A backslash, if that escapes a quote in a CSV field. */
+  readonly escape?: '\\';
+  /** `NONE` if a CSV file quotes no field. */
+  readonly quote?: 'NONE';
+  /** How many rows at the end of a file are not data. */
+  readonly footerRows?: number;
+  /** The one to read of a workbook. @default the first that is visible */
+  readonly sheet?: string;
+  /** The dotted path of the array that holds a JSON document's rows. */
+  readonly rows?: string;
+  /** How text spells bytes. */
+  readonly binary?: 'HEX' | 'BASE64';
+  /** Reads a number as a time since 1970. */
+  readonly epochUnit?: 'SECONDS' | 'MILLIS' | 'MICROS' | 'NANOS';
+  /** That of the times that have none, such as `Europe/Oslo`. @default UTC */
+  readonly timeZone?: string;
+  /** Rounds a number to its decimal's scale, in place of refusing it. */
+  readonly round?: boolean;
   readonly dateOrder?: OrPath<DateOrder>;
   readonly decimalSeparator?: string;
 }
@@ -126,6 +146,8 @@ export interface ExportOptions {
   readonly maxFileSize?: number;
   /** CSV for Excel: a byte-order mark, and no text that reads as a formula. */
   readonly spreadsheet?: boolean;
+  /** Puts the rows in a `name=value` folder for each of these columns. */
+  readonly partitionColumns?: readonly string[];
   /** Replaces the files of an earlier export to the same folder. */
   readonly overwrite?: boolean;
 }

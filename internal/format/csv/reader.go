@@ -28,9 +28,7 @@ type Reader struct {
 // NewReader makes a Reader that also takes the given bare fields for null.
 func NewReader(rows *codec.Emitter, nulls ...string) *Reader {
 	r := &Reader{rows: rows, unescaped: make([][]byte, len(rows.Fields)), nulls: append([]string{invisibleNull}, nulls...)}
-	if null := rows.Spec.Options.Null; null != "" {
-		r.nulls = append(r.nulls, null)
-	}
+	r.nulls = append(r.nulls, rows.Spec.Options.Null...)
 	return r
 }
 
