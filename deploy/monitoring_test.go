@@ -130,6 +130,7 @@ scrape_configs: [{job_name: depot, static_configs: [{targets: [%q, %q]}]}]`, wor
 	submit("stuck", "held", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "twice", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "twice", `{"id": "d1", "name": "Rex"}`)
+	submit("depot", "drifted", `{"id": "d3", "name": "Bo", "unknown": 1}`)
 	submit("depot", "nameless", `{"id": "d2"}`)
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/arrivals/again.json")
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/unmatched.json")

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
@@ -43,6 +44,13 @@ type Job struct {
 // IsReplayOf reports whether the stored entry, which may be nil, already answers for the job.
 func (j *Job) IsReplayOf(stored *Entry) bool {
 	return !j.SkipReplayCheck && stored != nil && stored.IsFinalFor(j.Entry.Message, j.Cutoff)
+}
+
+// NoteDrift takes what reading all of a step's input has shown, into the result and the step's guards.
+// An engine must therefore render a step, and encode the entry, only once the rows are staged.
+func (j *Job) NoteDrift(step planner.Step, drift binding.Drift) {
+	j.Entry.Result.ActionResults[step.Action].Ignore(drift.Ignored)
+	step.Write.GuardRenames(drift.Renames)
 }
 
 // RowSource has the rows that pass through the worker.

@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"cmp"
 	"runtime"
 	"time"
 
@@ -23,7 +24,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	transactions, rows, errors, retries, replays, sourceBytes *prometheus.CounterVec
-	ignoredEvents, queueErrors                                *prometheus.CounterVec
+	ignoredEvents, ignoredColumns, queueErrors                *prometheus.CounterVec
 	reconciled, reconcileErrors                               *prometheus.CounterVec
 	duration, phases                                          *prometheus.HistogramVec
 	lastSuccess, triggerLastSuccess, queueMessages            *prometheus.GaugeVec
@@ -46,15 +47,16 @@ func New(c *catalog.Catalog, version string) *Metrics {
 		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds}
 	}
 	m := &Metrics{
-		registry:      registry,
-		transactions:  counter("depot_transactions_total", "Transactions that ended, without replays.", "dataset", "status"),
-		rows:          counter("depot_rows_total", "Source ids of committed transactions, by what became of them.", "dataset", "target", "verb"),
-		errors:        counter("depot_errors_total", "Transactions that failed.", "code"),
-		retries:       counter("depot_retries_total", "Attempts that were given up for another.", "reason"),
-		replays:       counter("depot_replays_total", "Requests that the ledger answered.", "dataset"),
-		sourceBytes:   counter("depot_source_bytes_total", "Bytes of files read.", "dataset"),
-		ignoredEvents: counter("depot_events_ignored_total", "S3 events that were acknowledged with no result.", "reason"),
-		queueErrors:   counter("depot_queue_errors_total", "Calls to SQS or Step Functions that failed.", "call"),
+		registry:       registry,
+		transactions:   counter("depot_transactions_total", "Transactions that ended, without replays.", "dataset", "status"),
+		rows:           counter("depot_rows_total", "Source ids of committed transactions, by what became of them.", "dataset", "target", "verb"),
+		errors:         counter("depot_errors_total", "Transactions that failed.", "code"),
+		retries:        counter("depot_retries_total", "Attempts that were given up for another.", "reason"),
+		replays:        counter("depot_replays_total", "Requests that the ledger answered.", "dataset"),
+		sourceBytes:    counter("depot_source_bytes_total", "Bytes of files read.", "dataset"),
+		ignoredColumns: counter("depot_ignored_columns_total", "Source columns that filled no property, once for each committed action.", "dataset", "target"),
+		ignoredEvents:  counter("depot_events_ignored_total", "S3 events that were acknowledged with no result.", "reason"),
+		queueErrors:    counter("depot_queue_errors_total", "Calls to SQS or Step Functions that failed.", "call"),
 
 		reconciled:      counter("depot_trigger_files_reconciled_total", "Uploads that a listing, not an event, found and ran.", "trigger"),
 		reconcileErrors: counter("depot_trigger_reconcile_errors_total", "Reconciliations that could not finish.", "trigger"),
@@ -141,6 +143,9 @@ func (m *Metrics) Finished(result txn.Result) {
 	for _, action := range result.ActionResults {
 		if action.Target != nil && action.Counts != nil {
 			m.countRows(dataset, *action.Target, *action.Counts)
+		}
+		if len(action.IgnoredColumns) > 0 {
+			m.ignoredColumns.WithLabelValues(dataset, *cmp.Or(action.Target, new(""))).Add(float64(len(action.IgnoredColumns)))
 		}
 		for _, part := range action.Targets {
 			m.countRows(dataset, part.Target, part.Counts)

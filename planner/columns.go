@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -49,7 +50,24 @@ func (in *Input) read(a Action, dataset *catalog.Dataset, facts Facts) error {
 	if !slices.Contains(found, true) || in.NeedsProperty && !fields.FoundProperty(found) {
 		return columnNotFound(relation, "has none of the target's properties", columns)
 	}
+	drift := binding.Drift{Policy: in.ExtraColumns}
+	if failure := drift.Ignore(in.unknownColumns(relation, columns)); failure != nil {
+		return failure
+	}
+	in.Ignored = drift.Ignored
 	return nil
+}
+
+// unknownColumns picks those of the relation that fill no field. A schema's go by the names of its properties.
+func (in *Input) unknownColumns(relation Relation, columns []Column) (unknown []string) {
+	for _, column := range columns {
+		real := cmp.Or(relation.Columns[column.Name].Name, column.Name)
+		isRead := slices.ContainsFunc(in.Fields, func(f Field) bool { return f.From != nil && f.From.Name == real })
+		if !isRead && !binding.IsSystemColumn(column.Name) && binding.IndexFolded(in.Unread, column.Name) < 0 {
+			unknown = append(unknown, column.Name)
+		}
+	}
+	return unknown
 }
 
 func columnNotFound(source Relation, lack string, has []Column) *txn.Error {

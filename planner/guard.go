@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 )
 
@@ -11,6 +12,8 @@ type Guard struct {
 	Check Check
 	// Subject is the field or the property that is checked, if it is one.
 	Subject string
+	// Rename is set for ClearedValue.
+	Rename *binding.Rename
 }
 
 // Check is what violates a guard.
@@ -29,10 +32,11 @@ const (
 	TakenKey                      // the key was made up, and the target has it
 	NoRows                        // the input is empty or, in a sequence, a file that is yet to be applied is
 	TooManyDeletes                // deleteMissing would delete too much
+	ClearedValue                  // a row of a file that may have the property under another name would replace its stored value
 )
 
 func (w *Write) guard(a Action, m semantics) {
-	add := func(check Check, subject string) { w.Guards = append(w.Guards, Guard{check, subject}) }
+	add := func(check Check, subject string) { w.Guards = append(w.Guards, Guard{Check: check, Subject: subject}) }
 	for _, field := range w.Input.Fields {
 		if field.From != nil && !w.Input.Streamed() {
 			add(FieldCastFailure, field.Name)
@@ -71,6 +75,19 @@ func (w *Write) guard(a Action, m semantics) {
 	}
 	if w.DeleteMissing != nil {
 		add(TooManyDeletes, "")
+	}
+}
+
+// GuardRenames adds the guards that only reading the whole input can call for. It replaces those of an earlier reading.
+func (w *Write) GuardRenames(renames []binding.Rename) {
+	w.Guards = slices.DeleteFunc(w.Guards, func(g Guard) bool { return g.Check == ClearedValue })
+	if w.Partial || !w.Can(Update) {
+		return
+	}
+	for _, rename := range renames {
+		if slices.ContainsFunc(w.Values, func(a Assignment) bool { return a.Property.Name == rename.Field && a.Fallback == nil }) {
+			w.Guards = append(w.Guards, Guard{ClearedValue, rename.Field, &rename})
+		}
 	}
 }
 

@@ -27,6 +27,12 @@ type Input struct {
 	Options     txn.FormatOptions
 	// NeedsProperty is true if a source must have at least one Property field, though each is optional.
 	NeedsProperty bool
+
+	ExtraColumns txn.ExtraColumns
+	// Unread is the target's properties that are not among the fields.
+	Unread []string
+	// Ignored is the relation's columns that fill no field.
+	Ignored []string
 }
 
 // Streamed reports whether the rows pass through the worker, and so arrive with the fields' own types.
@@ -62,6 +68,7 @@ type Field struct {
 	Default    value.Value
 	Identifies bool // it is read even of a row that deletes
 	MakesID    bool // a source that has no id column must have it, for the id expression
+	Rest       bool // it keeps the columns that fill no other field
 	Property   bool // finding it shows that the source is meant for this target
 }
 

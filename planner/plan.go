@@ -31,7 +31,7 @@ func (p *Plan) DiffersOnlyInRows(other *Plan) bool {
 		inline := a.Data != nil && b.Data != nil
 		a.Data, b.Data = nil, nil
 		return inline && reflect.DeepEqual(a, b)
-	})
+	}) && !slices.ContainsFunc(slices.Concat(p.Steps, other.Steps), Step.guardsRenames)
 }
 
 // Step is exactly one of a write, a call and an export.
@@ -163,6 +163,9 @@ func (p *Plan) Results() []txn.ActionResult {
 	}
 	for _, step := range slices.Concat(p.Steps, p.RemoteExports) {
 		result := &results[step.Action]
+		if step.Write != nil {
+			result.Ignore(step.Write.Input.Ignored)
+		}
 		result.Targets = append(result.Targets, txn.TargetResult{Target: step.Subject().Name})
 	}
 	for i := range results {
@@ -171,6 +174,10 @@ func (p *Plan) Results() []txn.ActionResult {
 		}
 	}
 	return results
+}
+
+func (s Step) guardsRenames() bool {
+	return s.Write != nil && slices.ContainsFunc(s.Write.Guards, func(g Guard) bool { return g.Check == ClearedValue })
 }
 
 // LocalSource is the relation that the step reads in the transaction's own database, or nil.

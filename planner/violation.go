@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -63,6 +64,8 @@ func (s Step) explain(guard Guard, detail string) *txn.Error {
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: two different rows have the same version", id, target)
 	case TakenKey:
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
+	case ClearedValue:
+		return binding.Renamed(subject, subject, "so "+row+" would lose its stored value", guard.Rename.Unknown)
 	case NoRows:
 		return txn.Errorf(txn.NoInput, "The source has no rows, so deleteMissing would empty %s: set allowEmpty if that can be right", target)
 	default:

@@ -29,6 +29,12 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 			Data: a.Data, Files: p.files, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions,
 		},
 	}
+	w.Input.ExtraColumns = a.ExtraColumns
+	for _, property := range p.target.Properties {
+		if !w.Input.Has(property.Name) {
+			w.Input.Unread = append(w.Input.Unread, property.Name)
+		}
+	}
 	if a.Data != nil {
 		w.Input.Format = txn.JSON
 	}
@@ -60,11 +66,11 @@ func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) [
 	}
 	for _, p := range target.Properties {
 		isKey := slices.Contains(target.Key, p)
-		field := Field{Name: p.Name, Type: p.Type, Property: !isKey && m.reads != keyOnly}
+		field := Field{Name: p.Name, Type: p.Type, Property: !isKey && m.reads != keyOnly, Rest: p.Rest}
 		field.Identifies = isKey || target.IDExpression.Reads(p.Name) || target.Kind != catalog.Object
 		field.Nullable = !p.Required && !field.Identifies
 		if m.reads == wholeRow {
-			field.Optional = p.Expression != nil
+			field.Optional = p.Expression != nil || p.Rest
 		} else {
 			field.Optional = !isKey
 		}

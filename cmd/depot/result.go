@@ -11,6 +11,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -60,6 +61,11 @@ func showResult(r txn.Result) {
 	}
 	if len(r.ActionResults) > 0 {
 		showCounts(r.ActionResults)
+		for i, action := range r.ActionResults {
+			if len(action.IgnoredColumns) > 0 {
+				fmt.Printf("Action %d ignored the columns %s.\n", i, harmless(binding.List(action.IgnoredColumns)))
+			}
+		}
 	}
 }
 

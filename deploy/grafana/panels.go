@@ -141,6 +141,11 @@ var sections = []section{
 			lines: []line{{"{{trigger}}", happening("trigger", `depot_trigger_reconcile_errors_total{`+inJob+`}`)}},
 		},
 		{
+			title: "Ignored columns", help: "Source columns that filled no property, since each worker started. An action's result names them.",
+			unit:  "short",
+			lines: []line{{"{{target}}", `sum by (target) (depot_ignored_columns_total{` + inDataset + `})`}},
+		},
+		{
 			title: "Objects that match no trigger", help: "Since each worker started. The worker's log has their keys." + allDatasets,
 			unit:  "short",
 			lines: []line{{"objects", `sum(depot_events_ignored_total{` + inJob + `, reason="no_trigger"}) > 0`}},

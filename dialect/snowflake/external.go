@@ -37,7 +37,7 @@ func (st *staging) externalSource(step int) (externalSource, bool) {
 		return externalSource{}, false
 	}
 	readable := (w.Input.Format == txn.JSON || w.Input.Format == txn.Parquet) && w.Input.Options.IsZero()
-	if !readable || len(w.Input.Files) == 0 || st.job.Pinned {
+	if !readable || len(w.Input.Files) == 0 || st.job.Pinned || needsWorker(&w.Input) {
 		return externalSource{}, false
 	}
 	// In this order a folder comes before those that hold it.
@@ -47,6 +47,19 @@ func (st *staging) externalSource(step int) (externalSource, bool) {
 		}
 	}
 	return externalSource{}, false
+}
+
+// needsWorker reports whether values come from anywhere but a row's own top-level keys.
+func needsWorker(input *planner.Input) bool {
+	fields := input.BindingFields()
+	matcher := binding.NewMatcher(fields)
+	fillsField := func(p binding.Partition) bool { return len(matcher.AppendMatches(nil, []byte(p.Name))) > 0 }
+	return slices.ContainsFunc(input.Fields, func(f planner.Field) bool { return f.Rest }) ||
+		slices.ContainsFunc(fields, func(f binding.Field) bool {
+			_, _, isPath := f.Path()
+			return isPath || f.IsAboutFile()
+		}) ||
+		slices.ContainsFunc(input.Files, func(uri string) bool { return slices.ContainsFunc(binding.Partitions(uri), fillsField) })
 }
 
 // stage loads each row whole, asks which keys the files have, and then takes the fields out under those keys.

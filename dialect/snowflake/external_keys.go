@@ -21,6 +21,8 @@ func (x externalSource) findKeys(ctx context.Context, rows string) (keys [][]str
 		return sqlgen.Each(x.Input.Fields, func(f planner.Field) []string { return []string{f.Source} }), nil
 	}
 	keys = make([][]string, len(x.Input.Fields))
+	drift := &binding.Drift{Policy: x.Input.ExtraColumns}
+	defer func() { x.job.NoteDrift(x.job.Plan.Steps[x.step], *drift) }()
 	var file int
 	var names []string
 	for cells, err := range x.session.rows(ctx, sql) {
@@ -29,18 +31,18 @@ func (x externalSource) findKeys(ctx context.Context, rows string) (keys [][]str
 		}
 		next, _ := strconv.Atoi(textOf(cells[0]))
 		if next != file {
-			if err := x.bind(file, names, keys); err != nil {
+			if err := x.bind(file, names, keys, drift); err != nil {
 				return nil, err
 			}
 			file, names = next, names[:0]
 		}
 		names = append(names, textOf(cells[1]))
 	}
-	return keys, x.bind(file, names, keys)
+	return keys, x.bind(file, names, keys, drift)
 }
 
 // bind adds to keys those of one file's names that match each field.
-func (x externalSource) bind(file int, names []string, keys [][]string) error {
+func (x externalSource) bind(file int, names []string, keys [][]string, drift *binding.Drift) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -57,15 +59,26 @@ func (x externalSource) bind(file int, names []string, keys [][]string) error {
 		found[i] = len(candidates) > 0
 		keys[i] = slices.Compact(slices.Sorted(slices.Values(append(keys[i], candidates...))))
 	}
+	unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !matcher.Unknown([]byte(name)) || binding.IndexFolded(x.Input.Unread, name) >= 0
+	})
 	needsProperty := x.Input.NeedsProperty
 	if x.Input.Format == txn.JSON {
 		// An absent key is null, so only keys that mean nothing here show that the file is the wrong one.
-		needsProperty = slices.ContainsFunc(names, func(name string) bool { return matcher.Unknown([]byte(name)) })
+		needsProperty = len(unknown) > 0
 	} else if i := fields.FirstMissing(found); i >= 0 {
 		return lacks(txn.Quote(fields[i].Source)).InColumn(fields[i].Name)
 	}
 	if needsProperty && fields.WantsProperty() && !fields.FoundProperty(found) {
 		return lacks("none of the target's properties")
 	}
-	return nil
+	failure := drift.Ignore(unknown)
+	if failure == nil && x.Input.Format == txn.JSON {
+		failure = drift.Compare(fields, file, unknown, found)
+	}
+	if failure == nil {
+		return nil
+	}
+	failure.File = x.Input.Files[file]
+	return failure
 }

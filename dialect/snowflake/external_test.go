@@ -43,6 +43,24 @@ func TestStageReadsJSON(t *testing.T) {
 	f.wantRows(all, "1|c9|NULL|new", "3|true|4|new")
 }
 
+func TestStageFollowsTheRulesForDrift(t *testing.T) {
+	f := staged(t, orders)
+	f.file("big/a.json", `{"id": "1", "customerId": "c1", "count": 1, "colour": "red"}`)
+	equal(t, "the ignored columns", f.run(load("UPSERT", "a.json")).ActionResults[0].IgnoredColumns, []string{"colour"})
+	f.file("big/a.json", `{"id": "1", "buyer": "c1", "count": 1}`)
+	f.fails(txn.Error{Code: txn.ColumnNotFound, Message: `"buyer"`, File: "s3://files/big/a.json", Line: 1, Column: "customerId"}, load("UPSERT", "a.json"))
+	f.fails(txn.Error{Code: txn.UnknownColumn, File: "s3://files/big/a.json", Column: "buyer"}, load("UPSERT", "a.json", ", extraColumns: FAIL"))
+}
+
+func TestWorkerReadsWhatAStageCannot(t *testing.T) {
+	f := staged(t, orders)
+	f.file("big/day/count=7/a.json", `{"id": "1", "state": "open"}`)
+	f.counts(load("UPSERT", "day"), txn.Counts{Inserted: 1})
+	f.file("big/nested.json", `{"id": "2", "buyer": {"id": "c2"}}`)
+	f.counts(load("UPSERT", "nested.json", ", columnMapping: {customerId: buyer.id, count: _line}"), txn.Counts{Inserted: 1})
+	f.wantRows(`SELECT ID, CUSTOMER_ID, COUNT FROM SHOP."ORDER"`, "1|NULL|7", "2|c2|1")
+}
+
 func TestStageRefusesBadFiles(t *testing.T) {
 	f := staged(t, orders)
 	f.file("big/bad/a.json", `{"id": "a", "count": 1}`)

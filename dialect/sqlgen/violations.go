@@ -44,6 +44,11 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 			return isNull + " AND " + w.gives("s", assignments[at])
 		}
 		return isNull
+	case planner.ClearedValue:
+		column := assignments[at].Column
+		stored := "t." + Name(column.Name)
+		return fmt.Sprintf("s._file IN (%s) AND %s IS NOT NULL AND %s AND %s = %s", strings.Join(Each(guard.Rename.Files, strconv.Itoa), ", "),
+			stored, w.Syntax.Differs("s."+Name(column.Name), stored, column), w.rowAction(), actionLiteral(planner.Update))
 	case planner.NoVersion:
 		return "s._version IS NULL"
 	case planner.MarkedRow:

@@ -39,6 +39,9 @@ func (m *Matcher) AppendMatches(dst []Match, column []byte) []Match {
 	claimed := slices.ContainsFunc(candidates, func(i int) bool { return exact(i) && !m.fields[i].Mapped })
 	for _, i := range candidates {
 		mapped := m.fields[i].Mapped
+		if m.fields[i].IsAboutFile() && !exact(i) {
+			continue // A column named file folds as _file does.
+		}
 		if mapped || exact(i) || !claimed {
 			dst = append(dst, Match{Field: i, Preferred: mapped && exact(i)})
 		}
@@ -49,11 +52,14 @@ func (m *Matcher) AppendMatches(dst []Match, column []byte) []Match {
 // Unknown reports whether a column fills no field, and is not one that Depot itself exports.
 func (m *Matcher) Unknown(column []byte) bool {
 	m.folded = value.AppendFoldedName(m.folded[:0], column)
-	switch string(m.folded) {
-	case "id", "version", "created", "updated", value.DeletedMarker:
-		return false
-	}
-	return len(m.byFolded[string(m.folded)]) == 0
+	return len(m.byFolded[string(m.folded)]) == 0 && !isSystem(string(m.folded))
+}
+
+// IsSystemColumn reports whether a column is one that Depot itself exports.
+func IsSystemColumn(name string) bool { return isSystem(Fold(name)) }
+
+func isSystem(folded string) bool {
+	return folded == "id" || folded == "version" || folded == "created" || folded == "updated" || folded == value.DeletedMarker
 }
 
 // Candidates gives, for each field, the columns that match it equally well. It is for a caller that

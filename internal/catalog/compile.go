@@ -120,8 +120,11 @@ func (c *compiler) properties(s *Schema, spec SchemaSpec, at yamldoc.Place) erro
 		return at.Errorf("%s needs properties", s.Name)
 	}
 	fields, err := c.fields(spec.Properties, at.Key("properties"), nil)
-	for _, field := range fields {
-		property := &Property{Field: field, Column: c.dataset.Naming.Render(field.Name)}
+	for i, field := range fields {
+		property := &Property{Field: field, Column: c.dataset.Naming.Render(field.Name), Rest: spec.Properties[i].Spec.Rest}
+		if property.Rest && slices.ContainsFunc(s.Properties, func(p *Property) bool { return p.Rest }) {
+			return at.Key("properties").Key(field.Name).Errorf("only one property can have rest")
+		}
 		if field.Required {
 			property.Fill = field.Default
 		}

@@ -61,6 +61,9 @@ func (c *compiler) fields(specs PropertySpecs, section yamldoc.Place, within []s
 		if err != nil {
 			return nil, err
 		}
+		if spec.Rest && (len(within) > 0 || field.Type.Kind != value.Map || field.Type.Element.Kind != value.Any) {
+			return nil, at.Key("rest").Errorf("rest is for a schema's own property of type {map: any}")
+		}
 		if spec.Default != nil {
 			field.Default, err = value.FromJSON(field.Type, spec.Default)
 			if err != nil {

@@ -77,6 +77,8 @@ type PropertySpec struct {
 	Default jsontext.Value `json:"default,omitzero"`
 	// Expression supplies the property where the source has no value.
 	Expression string `json:"expression,omitzero"`
+	// Rest keeps, in a map of any, the source's columns that fill no other property.
+	Rest bool `json:"rest,omitzero"`
 	// CompoundSpec may stand in place of Type.
 	CompoundSpec
 }

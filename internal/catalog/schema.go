@@ -83,6 +83,8 @@ type Property struct {
 	Expression *expr.Node
 	// Fill is what stored rows get when the column is added: a required property's default.
 	Fill value.Value
+	// Rest keeps the source's columns that fill no other property.
+	Rest bool
 }
 
 // Filter is a named query.

@@ -58,7 +58,8 @@ func TestTheWrongJSONFile(t *testing.T) {
 	mapped := dogs(txn.JSON, marker)
 	mapped.Fields[1].Source = "title"
 	expectFiles(t, mapped,
-		`{"id":1,"age":1,"name":"a"}`, "1:1|_|1|_",
+		`{"id":1,"age":1}`, "1:1|_|1|_",
+		`{"id":1,"age":1,"name":"a"}`, `COLUMN_NOT_FOUND@0/name has "name" instead`,
 		`{"id":1,"name":"a"}`, "COLUMN_NOT_FOUND@0/ title",
 		`{"id":1} {"id":2,"Title":"b","title":"a"}`, "1:1|_|_|_ 1:2|a|_|_",
 		`{"id":1,"_deleted":true}`, "1:1|∅|∅|true",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/format/dms"
 	"github.com/depot/depot/internal/format/json"
@@ -18,6 +19,9 @@ func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []st
 	if len(columnOrder) > 0 && !Lookup(format).TakesColumnOrder {
 		headerless := formatsWhere(func(c codec.Codec) bool { return c.TakesColumnOrder })
 		return txn.Errorf(txn.InvalidRequest, "Only %s files have a columnOrder; other rows name their columns, and columnMapping renames them", List(headerless, "and"))
+	}
+	if options.Rows != "" && format != txn.JSON {
+		return txn.Errorf(txn.InvalidRequest, "Only JSON files have formatOptions.rows")
 	}
 	return codec.CheckOptions(options)
 }
@@ -44,6 +48,7 @@ func NewReader(spec Spec) (*Reader, error) {
 	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
 		return nil, err
 	}
+	spec.Values, spec.Nested = c.Values, c.Nested
 	rows := codec.NewEmitter(spec)
 	return &Reader{input: newInput(), rows: rows, reader: c.NewReader(rows)}, nil
 }
@@ -63,8 +68,11 @@ func newInput() *codec.Input {
 // is a *txn.Error that gives the place.
 func (r *Reader) Read(file File, index int, yield func(*value.Row) error) error {
 	r.input.Reset(file)
-	r.rows.Start(index, yield)
+	r.rows.Start(file, index, yield)
 	err := r.reader.Read(r.input)
+	if err == nil {
+		err = r.rows.Finish()
+	}
 	if cause := cmp.Or(r.rows.Stopped(), r.input.Err()); cause != nil {
 		return cause
 	}
@@ -74,13 +82,27 @@ func (r *Reader) Read(file File, index int, yield func(*value.Row) error) error 
 	return err
 }
 
+// Drift is how the files so far differ from the fields.
+func (r *Reader) Drift() binding.Drift { return r.rows.Drift }
+
 // ReadInline reads an action's data, an array of objects, as the rows of a JSON file are read.
 // A row's Line is its number.
 func ReadInline(spec Spec, data jsontext.Value, yield func(*value.Row) error) error {
+	_, err := ReadInlineDrift(spec, data, yield)
+	return err
+}
+
+// ReadInlineDrift is ReadInline, and also says how the rows differ from the fields.
+func ReadInlineDrift(spec Spec, data jsontext.Value, yield func(*value.Row) error) (binding.Drift, error) {
 	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
-		return err
+		return binding.Drift{}, err
 	}
+	spec.Values, spec.Nested = json.Codec.Values, json.Codec.Nested
 	rows := codec.NewEmitter(spec)
-	rows.Start(0, yield)
-	return json.ReadInline(rows, data)
+	rows.Start(nil, 0, yield)
+	err := json.ReadInline(rows, data)
+	if err == nil {
+		err = rows.Finish()
+	}
+	return rows.Drift, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A request costs more than a small file's bytes do, so those are fetched ahead, within these bounds.
@@ -71,6 +72,9 @@ type File struct {
 
 // URI names the file.
 func (f *File) URI() string { return f.object.URI }
+
+// Modified is when the object was written.
+func (f *File) Modified() time.Time { return f.object.Modified }
 
 // Size is the file's length in bytes.
 func (f *File) Size() int64 { return f.object.Size }

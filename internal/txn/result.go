@@ -146,3 +146,15 @@ func (r *Result) Count(writes []Counts) {
 		action.Counts, action.RowsAffected = &sum, new(sum.Affected())
 	}
 }
+
+// MaxIgnoredColumns is how many an action's result lists.
+const MaxIgnoredColumns = 20
+
+// Ignore adds to IgnoredColumns those that it lacks and has room for.
+func (a *ActionResult) Ignore(columns []string) {
+	for _, column := range columns {
+		if len(a.IgnoredColumns) < MaxIgnoredColumns && !slices.Contains(a.IgnoredColumns, column) {
+			a.IgnoredColumns = append(a.IgnoredColumns, column)
+		}
+	}
+}

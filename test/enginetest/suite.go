@@ -49,6 +49,8 @@ func Run(t *testing.T, backend Backend) {
 		{"AwkwardText", testAwkwardText},
 		{"Conversions", testConversions},
 		{"TableSources", testTableSources},
+		{"Drift", testDrift},
+		{"OtherPlacesForValues", testOtherPlacesForValues},
 		{"Ids", testIDs},
 		{"Expressions", testExpressions},
 		{"BoundTable", testBoundTable},

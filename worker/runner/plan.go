@@ -38,9 +38,9 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	}
 	job := &dialect.Job{
 		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
-		Source: &rowSource{runner: t.runner, dataset: t.dataset, files: files, meter: t.Meter}, Exports: t.exporter,
-		Batch: t.engine.Capabilities().Batch, Cursor: files.fed.Cursor, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
+		Exports: t.exporter, Batch: t.engine.Capabilities().Batch, Cursor: files.fed.Cursor, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
 	}
+	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter}
 	job.Entry.Uploads = files.fed.Uploads
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)

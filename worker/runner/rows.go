@@ -15,6 +15,7 @@ import (
 type rowSource struct {
 	runner  *Runner
 	dataset *catalog.Dataset
+	job     *dialect.Job
 	files   listing
 	// meter may be nil.
 	meter     func(read, total int64)
@@ -29,9 +30,16 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 		case input.Remote != nil:
 			return s.readRemote(ctx, input, yield)
 		case input.Data != nil:
-			return format.ReadInline(specOf(input), input.Data, yield)
+			drift, err := format.ReadInlineDrift(specOf(input), input.Data, yield)
+			s.job.NoteDrift(step, drift)
+			return err
 		}
-		return s.readFiles(ctx, specOf(input), s.objectsOf(step), yield)
+		reader, err := format.NewReader(specOf(input))
+		if err == nil {
+			err = s.readFiles(ctx, reader, s.objectsOf(step), yield)
+			s.job.NoteDrift(step, reader.Drift())
+		}
+		return err
 	}
 }
 
@@ -58,23 +66,19 @@ func (s *rowSource) objectsOf(step planner.Step) []storage.Object {
 func specOf(input *planner.Input) format.Spec {
 	spec := format.Spec{
 		Format: input.Format, NeedsProperty: input.NeedsProperty, ColumnOrder: input.ColumnOrder, Options: input.Options,
-		Fields: make([]format.Field, len(input.Fields)),
+		ExtraColumns: input.ExtraColumns, Unread: input.Unread, Fields: make([]format.Field, len(input.Fields)),
 	}
 	for i, f := range input.Fields {
 		spec.Fields[i] = format.Field{
 			Name: f.Name, Source: f.Source, Mapped: f.Mapped, Type: f.Type, Optional: f.Optional, Nullable: f.Nullable, Default: f.Default,
-			Identifies: f.Identifies, MakesID: f.MakesID, Property: f.Property, Marker: f.Name == catalog.Deleted && !f.Property,
+			Identifies: f.Identifies, MakesID: f.MakesID, Property: f.Property, Rest: f.Rest, Marker: f.Name == catalog.Deleted && !f.Property,
 		}
 	}
 	return spec
 }
 
-func (s *rowSource) readFiles(ctx context.Context, spec format.Spec, objects []storage.Object, yield func(*value.Row) error) error {
+func (s *rowSource) readFiles(ctx context.Context, reader *format.Reader, objects []storage.Object, yield func(*value.Row) error) error {
 	const rowsPerReport = 8192
-	reader, err := format.NewReader(spec)
-	if err != nil {
-		return err
-	}
 	var finished, total int64
 	for _, object := range objects {
 		total += object.Size

@@ -19,6 +19,8 @@ type Codec struct {
 	Values    Values
 	// TakesColumnOrder says that a file may have no header.
 	TakesColumnOrder bool
+	// Nested says that a column may hold objects, into which columnMapping can give a path.
+	Nested bool
 	// Container says that a file is more than a line for each row: it compresses its own parts, a row
 	// has no size of its own, and it is not empty even without rows.
 	Container bool

@@ -67,6 +67,7 @@ func (e *Emitter) BindOrder(names []string, width int, op *OpColumn) (Columns, *
 }
 
 func (e *Emitter) bind(names []string, op *OpColumn, mayBeOlder bool) (Columns, *txn.Error) {
+	e.dropUnknownFields()
 	n := len(e.Fields)
 	c := Columns{Positions: slices.Repeat([]int{-1}, n), Op: -1, op: op, marker: -1}
 	if op != nil {
@@ -86,6 +87,7 @@ func (e *Emitter) bind(names []string, op *OpColumn, mayBeOlder bool) (Columns, 
 			}
 		}
 	}
+	found = e.WithOrigins(found)
 	excused := slices.Clone(found)
 	for i, field := range e.Spec.Fields {
 		excused[i] = found[i] || mayBeOlder && field.Nullable
@@ -107,7 +109,8 @@ func (e *Emitter) bind(names []string, op *OpColumn, mayBeOlder bool) (Columns, 
 	case op != nil && !op.Optional && c.Op < 0:
 		return c, txn.Errorf(txn.ColumnNotFound, "%s", op.Missing)
 	}
-	return c, nil
+	failure := e.bindUnknown(names, &c, found, mayBeOlder)
+	return c, failure
 }
 
 // Lacking is the value of a field that has no column.

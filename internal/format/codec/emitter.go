@@ -2,6 +2,7 @@ package codec
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
@@ -17,32 +18,69 @@ type Emitter struct {
 	// Row is the current row. The Reader keeps its Line up to date.
 	Row value.Row
 
+	// Drift is of all the files so far.
+	Drift binding.Drift
+
 	converters []*value.Converter
 	marker     int  // the position of the Marker field, or -1
+	rest       int  // and of the Rest field
 	deletes    bool // whether Row does
+	wrote      bool // whether any row of the file did not
+	emitted    int64
 	yield      func(*value.Row) error
 	stopped    error
+
+	// Fields has first the wanted ones, then the columns that paths lead into, up to matched, and then those that are kept.
+	wanted, matched int
+	added           []addedValue
+	// These are by wanted field.
+	origins  []origin
+	paths    []*nestedPath
+	defaults []value.Value
+
+	hasOrigins bool
+	cells      withOrigins
+	kept       []byte
 }
 
 // NewEmitter makes an Emitter.
 func NewEmitter(spec Spec) *Emitter {
 	n := len(spec.Fields)
-	e := &Emitter{Spec: spec, Fields: make(binding.Fields, n), converters: make([]*value.Converter, n), marker: -1}
+	spec.Fields = slices.Clone(spec.Fields)
+	e := &Emitter{
+		Spec: spec, Fields: make(binding.Fields, n), Drift: binding.Drift{Policy: spec.ExtraColumns}, converters: make([]*value.Converter, n),
+		marker: -1, rest: -1, wanted: n, origins: make([]origin, n), paths: make([]*nestedPath, n), defaults: make([]value.Value, n),
+	}
 	e.Row.Values = make([]value.Value, n)
 	for i := range spec.Fields {
 		field := &spec.Fields[i]
-		e.Fields[i], e.converters[i] = field.binding(), value.NewConverter(field.Type)
+		e.Fields[i], e.converters[i], e.defaults[i] = field.binding(), value.NewConverter(field.Type), field.Default
 		if field.Marker {
 			e.marker = i
+		} else if field.Rest {
+			e.rest = i
 		}
 	}
-	e.Matcher = binding.NewMatcher(e.Fields)
+	if spec.Nested {
+		e.addPaths()
+	}
+	e.matched, e.Matcher = len(e.Fields), binding.NewMatcher(e.Fields)
 	return e
 }
 
-// Start begins on the file at that position among the action's files.
-func (e *Emitter) Start(index int, yield func(*value.Row) error) {
-	e.Row.File, e.Row.Line, e.yield, e.stopped = index, 0, yield, nil
+// Start begins on the file at that position among the action's files. It is nil for inline rows.
+func (e *Emitter) Start(file File, index int, yield func(*value.Row) error) {
+	e.Row.File, e.Row.Line, e.yield, e.stopped, e.wrote = index, 0, yield, nil, false
+	e.dropUnknownFields()
+	e.setOrigins(file)
+}
+
+// Finish makes the checks that need all of a file's rows.
+func (e *Emitter) Finish() error {
+	if failure := e.checkPaths(); failure != nil {
+		return failure
+	}
+	return nil
 }
 
 // Stopped is the error that yield returned, if any.
@@ -69,13 +107,17 @@ type Cells interface {
 // anything in the fields that do not identify it.
 func (e *Emitter) Emit(row Cells) error {
 	values := e.Row.Values
+	if e.emitted++; e.hasOrigins {
+		e.cells = withOrigins{row, e}
+		row = &e.cells
+	}
 	if i := e.marker; i >= 0 {
 		if err := row.Convert(i, e.converters[i], &values[i]); err != nil {
 			return e.invalidValue(i, err)
 		}
 		e.deletes = values[i].State == value.Present && values[i].Int != 0
 	}
-	for i, converter := range e.converters {
+	for i, converter := range e.converters[:e.wanted] {
 		if i == e.marker {
 			continue
 		}
@@ -85,6 +127,7 @@ func (e *Emitter) Emit(row Cells) error {
 			return e.invalidValue(i, err)
 		}
 	}
+	e.kept, e.wrote = e.kept[:0], e.wrote || !e.deletes
 	e.stopped = e.yield(&e.Row)
 	return e.stopped
 }

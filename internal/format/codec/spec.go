@@ -33,6 +33,8 @@ type Field struct {
 	Property bool
 	// Marker marks the Boolean that says that a row deletes. In DMS files it is set from Op.
 	Marker bool
+	// Rest marks the map that keeps the columns that fill no other field.
+	Rest bool
 }
 
 func (f *Field) binding() binding.Field {
@@ -52,10 +54,17 @@ type Spec struct {
 	// ColumnOrder names the columns of a CSV file that has no header.
 	ColumnOrder []string
 	Options     txn.FormatOptions
+
+	ExtraColumns txn.ExtraColumns
+	// Unread is the target's properties that are not among the fields. Their columns are not unknown.
+	Unread []string
+	// Values and Nested are the codec's.
+	Values Values
+	Nested bool
 }
 
 // File is one file to read. Read streams it from the start. ReadAt is costly, and is called for few
-// and large ranges.
+// and large ranges. It may also have a method Modified() time.Time.
 type File interface {
 	io.Reader
 	io.ReaderAt

@@ -53,7 +53,7 @@ func (r *Reader) ReadChanges(in *codec.Input, op *codec.OpColumn) error {
 		}
 		return r.rows.AtLine(failure)
 	}
-	r.columns = columns
+	r.columns, r.unescaped = columns, make([][]byte, len(r.rows.Fields))
 	r.splitter.setDialect(layout.delimiter, layout.padded)
 	r.rows.ResetConverters(layout.pointMayGroup())
 	return r.readRows(line, len(layout.names)-layout.lacking)

@@ -11,6 +11,7 @@ var Codec = codec.Codec{
 	Name:       txn.JSON,
 	Extensions: []string{".json", ".jsonl", ".ndjson"},
 	Values:     codec.JSONValues,
+	Nested:     true,
 	NewReader:  func(rows *codec.Emitter) codec.Reader { return newReader(rows) },
 	Inspect:    inspect,
 	NewWriter:  newWriter,

@@ -1,10 +1,9 @@
 package json
 
 import (
+	"bytes"
 	"errors"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/format/codec"
@@ -25,7 +24,7 @@ type reader struct {
 	// What the whole file has shown so far.
 	found   []bool // by field
 	names   []string
-	unknown bool
+	unknown []string
 }
 
 func newReader(rows *codec.Emitter) *reader {
@@ -35,7 +34,7 @@ func newReader(rows *codec.Emitter) *reader {
 
 func (r *reader) start() {
 	clear(r.found)
-	r.keys, r.names, r.unknown = r.keys[:0], r.names[:0], false
+	r.keys, r.names, r.unknown = r.keys[:0], r.names[:0], r.unknown[:0]
 	r.rows.ResetConverters(false)
 }
 
@@ -46,32 +45,70 @@ func (r *reader) Read(file *codec.Input) error {
 	}
 	r.start()
 	in := newInput(text)
-	for inArray := false; ; {
-		var row jsontext.Value
-		var err error
-		if kind := in.decoder.PeekKind(); kind == '[' && !inArray || kind == ']' && inArray {
-			inArray = !inArray
-			_, err = in.decoder.ReadToken()
-		} else {
-			row, err = in.decoder.ReadValue()
-		}
-		switch {
-		case errors.Is(err, io.EOF):
+	for isFirst := true; ; isFirst = false {
+		switch kind := in.decoder.PeekKind(); {
+		case kind == 0:
+			if _, err := in.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+				return r.syntax(in, err)
+			}
 			return r.checkKeys()
-		case err != nil:
-			r.rows.Row.Line = in.lineOfUnread()
-			return r.rows.AtLine(in.explain(err))
-		case row == nil:
-			continue
+		case r.rows.Spec.Options.Rows != "":
+			err = r.readBelow(in, r.rows.Spec.Options.Rows)
+		case kind == '[':
+			err = r.readArray(in)
+		default:
+			err = r.readRow(in, isFirst)
 		}
-		r.rows.Row.Line = in.lineOf(row)
-		if row[0] != '{' {
-			return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "Expected a JSON object, but found %s; %s", txn.Quote(string(row)), layouts))
-		}
-		if err := r.emitObject(row); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+}
+
+func (r *reader) readArray(in *input) error {
+	_, err := in.decoder.ReadToken()
+	for err == nil && in.decoder.PeekKind() != ']' {
+		if err := r.readRow(in, false); err != nil {
+			return err
+		}
+	}
+	if err == nil {
+		_, err = in.decoder.ReadToken()
+	}
+	return r.syntax(in, err)
+}
+
+// readRow reads the next value. mayBeWhole says that nothing came before it in the file.
+func (r *reader) readRow(in *input, mayBeWhole bool) error {
+	row, err := in.decoder.ReadValue()
+	if failure, ok := errors.AsType[*txn.Error](err); ok && mayBeWhole && failure.Code == txn.LimitExceeded {
+		failure.Message += ". If the file is one document with its rows inside, set formatOptions.rows"
+	}
+	if err != nil {
+		return r.syntax(in, err)
+	}
+	r.rows.Row.Line = in.lineOf(row)
+	if row[0] != '{' {
+		return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "Expected a JSON object, but found %s; %s", txn.Quote(string(row)), layouts))
+	}
+	if mayBeWhole && bytes.IndexByte(row, '[') >= 0 {
+		row = row.Clone() // Looking ahead may reuse its bytes.
+		if in.decoder.PeekKind() == 0 {
+			if err := r.checkDocument(row); err != nil {
+				return err
+			}
+		}
+	}
+	return r.emitObject(row)
+}
+
+// syntax places the decoder's error, if it gave one.
+func (r *reader) syntax(in *input, err error) error {
+	if err == nil {
+		return nil
+	}
+	r.rows.Row.Line = in.lineOfUnread()
+	return r.rows.AtLine(in.explain(err))
 }
 
 // emitObject yields a valid object.
@@ -85,6 +122,9 @@ func (r *reader) emitObject(row []byte) error {
 		key, raw := r.keyAt(position, quoted), parts.Next()
 		if len(raw) > 2*txn.MaxDepth && jsonwalk.Depth(raw) > txn.MaxDepth {
 			return r.rows.AtLine(tooDeep())
+		}
+		if key.isKept {
+			r.rows.Keep(quoted, raw)
 		}
 		for _, found := range key.matches {
 			if r.claims[found.Field].Offer(quoted[1:len(quoted)-1], found.Preferred) {

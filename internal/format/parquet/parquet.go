@@ -25,6 +25,7 @@ var Codec = codec.Codec{
 	Extensions: []string{".parquet"},
 	Signature:  codec.Signature{Magic: Signature, Advice: "Parquet; set format to PARQUET"},
 	Values:     codec.TypedValues,
+	Nested:     true,
 	Container:  true,
 	NewReader:  func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
 	Inspect:    inspect,

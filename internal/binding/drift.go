@@ -1,0 +1,65 @@
+package binding
+
+import (
+	"slices"
+
+	"github.com/depot/depot/internal/txn"
+)
+
+// Drift is how an action's sources differ from its target.
+type Drift struct {
+	Policy txn.ExtraColumns
+	// Ignored is up to MaxListed of the columns that filled no field.
+	Ignored []string
+	// Renames is the properties that some file may have under another name.
+	Renames []Rename
+}
+
+// Rename is a property that files lack in every row, while they have unknown keys. Only the target can tell whether that clears anything.
+type Rename struct {
+	Field string
+	// Files is their positions, in order. Unknown is the first one's unknown keys.
+	Files   []int
+	Unknown []string
+}
+
+// Ignore notes columns that fill no field, or refuses them.
+func (d *Drift) Ignore(columns []string) *txn.Error {
+	if d.Policy == txn.FailExtra && len(columns) > 0 {
+		return txn.Errorf(txn.UnknownColumn, "The source has columns that fill no property: %s. Add properties for them, name them in columnMapping, "+
+			"or set extraColumns to REPORT", List(columns)).InColumn(columns[0])
+	}
+	for _, column := range columns {
+		if len(d.Ignored) < MaxListed && !slices.Contains(d.Ignored, column) {
+			d.Ignored = append(d.Ignored, column)
+		}
+	}
+	return nil
+}
+
+// Compare is for a file in which what is absent is null, such as JSON. unknown is its keys that fill no field, and found says which
+// fields any of its rows had. It refuses at once a mapped property that looks renamed, and notes the others.
+func (d *Drift) Compare(fields Fields, file int, unknown []string, found []bool) *txn.Error {
+	if len(unknown) == 0 || d.Policy == txn.IgnoreExtra {
+		return nil
+	}
+	for i, field := range fields {
+		if found[i] || !field.Property {
+			continue
+		} else if field.Mapped {
+			return Renamed(field.Name, field.Source, "which columnMapping gives for "+field.Name, unknown)
+		}
+		at := slices.IndexFunc(d.Renames, func(r Rename) bool { return r.Field == field.Name })
+		if at < 0 {
+			at, d.Renames = len(d.Renames), append(d.Renames, Rename{Field: field.Name, Unknown: slices.Clone(unknown)})
+		}
+		d.Renames[at].Files = append(d.Renames[at].Files, file)
+	}
+	return nil
+}
+
+// Renamed is the error for a field whose source no row has, beside unknown keys. why says what makes that matter.
+func Renamed(field, source, why string, unknown []string) *txn.Error {
+	return txn.Errorf(txn.ColumnNotFound, "Column not found in source: no row has %s, %s. The source has %s instead. "+
+		"If the key was renamed, set columnMapping; if it is meant to be null, set extraColumns to IGNORE", txn.Quote(source), why, List(unknown)).InColumn(field)
+}

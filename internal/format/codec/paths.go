@@ -1,0 +1,120 @@
+package codec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/internal/value/jsonwalk"
+)
+
+// nestedPath takes a field from inside a column, which the reader gives as JSON.
+type nestedPath struct {
+	e *Emitter
+	// column is the position of the field that reads the whole column.
+	column int
+	below  string
+
+	// found is true once a row of the file has had the path. Until then, beside is the keys where it first broke off.
+	found  bool
+	beside []string
+
+	unquoted, folded, wanted []byte
+}
+
+// addPaths adds a field for each column that paths lead into.
+func (e *Emitter) addPaths() {
+	for i := range e.wanted {
+		name, below, isPath := e.Fields[i].Path()
+		if !isPath {
+			continue
+		}
+		column := slices.IndexFunc(e.Fields[e.wanted:], func(f binding.Field) bool { return f.Source == name })
+		if column < 0 {
+			column = len(e.Fields) - e.wanted
+			e.addField(e.Fields[i].Name, name, value.Of(value.Any))
+		}
+		e.paths[i] = &nestedPath{e: e, column: e.wanted + column, below: below}
+	}
+}
+
+func (p *nestedPath) start() { p.found, p.beside = false, nil }
+
+func (p *nestedPath) fill(row Cells, to *value.Converter, out *value.Value) error {
+	whole, err := p.e.addedValue(row, p.column)
+	if err != nil || whole.State != value.Present {
+		*out = value.Value{State: whole.State}
+		return err
+	}
+	raw := whole.Bytes
+	for below := p.below; below != ""; {
+		if raw[0] != '{' {
+			if raw[0] == 'n' {
+				out.State = value.Null
+			} else if !p.found && p.beside == nil {
+				p.beside = []string{strings.TrimSuffix(p.e.Fields[p.column].Source+"."+strings.TrimSuffix(p.below, below), ".")}
+			}
+			return nil
+		}
+		object := raw
+		if raw, below = p.member(object, below); raw == nil {
+			p.noteKeys(object)
+			return nil
+		}
+	}
+	p.found = true
+	return to.JSON(out, raw)
+}
+
+// member follows the path one step. A key that is the whole path wins, then its first part, and then one that folds as that does.
+func (p *nestedPath) member(object []byte, path string) (raw []byte, below string) {
+	first, below, _ := strings.Cut(path, ".")
+	var exact bool
+	for parts := jsonwalk.Open(object); ; {
+		quoted := parts.Next()
+		if quoted == nil {
+			break
+		}
+		name, member := jsonwalk.Unquote(&p.unquoted, quoted), parts.Next()
+		if string(name) == path {
+			return member, ""
+		} else if string(name) == first {
+			raw, exact = member, true
+		}
+	}
+	if exact {
+		return raw, below
+	}
+	p.wanted = value.AppendFoldedName(p.wanted[:0], []byte(first))
+	parts := jsonwalk.Open(object)
+	for quoted := parts.Next(); quoted != nil; quoted = parts.Next() {
+		member := parts.Next()
+		if p.folded = value.AppendFoldedName(p.folded[:0], jsonwalk.Unquote(&p.unquoted, quoted)); string(p.folded) == string(p.wanted) {
+			return member, below
+		}
+	}
+	return nil, ""
+}
+
+func (p *nestedPath) noteKeys(object []byte) {
+	if p.found || p.beside != nil {
+		return
+	}
+	parts := jsonwalk.Open(object)
+	for quoted := parts.Next(); quoted != nil && len(p.beside) <= binding.MaxListed; quoted = parts.Next() {
+		p.beside = append(p.beside, string(jsonwalk.Unquote(&p.unquoted, quoted)))
+		parts.Next()
+	}
+}
+
+// checkPaths refuses a path that no row had, where rows had other keys. It would fill its field with nulls.
+func (e *Emitter) checkPaths() *txn.Error {
+	for i, path := range e.paths {
+		if field := e.Fields[i]; path != nil && !path.found && path.beside != nil && e.Drift.Policy != txn.IgnoreExtra {
+			return binding.Renamed(field.Name, field.Source, "which columnMapping gives for "+field.Name, path.beside)
+		}
+	}
+	return nil
+}
