@@ -36,20 +36,33 @@ func (t *transaction) acquire(ctx context.Context, request scheduler.Request) (*
 	return t.runner.scheduler.Acquire(ctx, request)
 }
 
-// lockExportFoldersAndTrigger makes this process run its exports to one folder, and one trigger's transactions, in order.
-func (t *transaction) lockExportFoldersAndTrigger(ctx context.Context) (unlock func(), err error) {
-	locks := slices.Clone(t.exporter.folders)
-	if t.Feed != nil {
-		locks = append(locks, "trigger "+t.Feed.Name())
+// turn makes this process run one trigger's transactions, and its exports to one folder, in order.
+// The locks are taken apart, the trigger's first, so that a transaction can let go of its folders while its feed waits.
+type turn struct{ trigger, folders *scheduler.Grant }
+
+// takeTurn waits for the locks that the turn lacks.
+func (t *transaction) takeTurn(ctx context.Context, turn *turn) (err error) {
+	if t.Feed != nil && turn.trigger == nil {
+		turn.trigger, err = t.acquire(ctx, scheduler.Request{Locks: []string{"trigger " + t.Feed.Name()}, NoSlot: true})
 	}
-	if len(locks) == 0 {
-		return func() {}, nil
+	if err == nil && len(t.exporter.folders) > 0 && turn.folders == nil {
+		turn.folders, err = t.acquire(ctx, scheduler.Request{Locks: slices.Clone(t.exporter.folders), NoSlot: true})
 	}
-	grant, err := t.acquire(ctx, scheduler.Request{Locks: locks, NoSlot: true})
-	if err != nil {
-		return func() {}, err
+	return err
+}
+
+func (turn *turn) releaseFolders() {
+	if turn.folders != nil {
+		turn.folders.Release(nil)
+		turn.folders = nil
 	}
-	return func() { grant.Release(nil) }, nil
+}
+
+func (turn *turn) release() {
+	turn.releaseFolders()
+	if turn.trigger != nil {
+		turn.trigger.Release(nil)
+	}
 }
 
 // withSlot bounds how many transactions read the ledger, list files and describe tables at once. It locks no table.

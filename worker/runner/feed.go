@@ -46,7 +46,7 @@ type Skip struct {
 
 func (s *Skip) Error() string { return "skipped: " + s.Reason }
 
-// Wait is the error with which a Feed has its transaction give up its slot, call Until, and start the attempt again.
+// Wait is the error with which a Feed has its transaction give up its slot and its export folders, call Until, and start the attempt again.
 type Wait struct{ Until func(context.Context) }
 
 func (*Wait) Error() string { return "the trigger has earlier files to load" }
@@ -96,7 +96,7 @@ func (c Choice) assign(search storage.Search, action txn.Action) (sets []fileSet
 }
 
 // attemptWhenDue is attempt, after any waits that the feed asks for.
-func (t *transaction) attemptWhenDue(ctx context.Context) (dialect.Entry, error) {
+func (t *transaction) attemptWhenDue(ctx context.Context, turn *turn) (dialect.Entry, error) {
 	for {
 		entry, err := t.attempt(ctx)
 		wait, waits := errors.AsType[*Wait](err)
@@ -104,7 +104,11 @@ func (t *transaction) attemptWhenDue(ctx context.Context) (dialect.Entry, error)
 			return entry, err
 		}
 		t.progress.enter(txn.PhaseWait)
+		turn.releaseFolders() // The transactions that it waits for export there too.
 		wait.Until(ctx)
+		if err := t.takeTurn(ctx, turn); err != nil {
+			return dialect.Entry{}, err
+		}
 	}
 }
 

@@ -23,15 +23,15 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	defer stopReporting()
 
 	var entry dialect.Entry
+	var turn turn
+	defer turn.release()
 	err := t.refusal
 	if err == nil {
-		var unlock func()
-		unlock, err = t.lockExportFoldersAndTrigger(cancellable)
-		defer unlock()
+		err = t.takeTurn(cancellable, &turn)
 	}
 	if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
-			entry, err = t.attemptWhenDue(ctx)
+			entry, err = t.attemptWhenDue(ctx, &turn)
 			return err
 		})
 	}

@@ -210,3 +210,16 @@ func (w *world) checkModel(p *process, files []modelFile) {
 		w.Errorf("only %d of %d uploads loaded", loaded, len(files))
 	}
 }
+
+func TestCatchingUpDoesNotWaitForTheLateEventsExportFolder(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: UPSERT, target: Item, format: JSON},
+		{operation: EXPORT, source: Item, locationUri: "s3://out/items/", format: JSON, exportOptions: {overwrite: true}}]`)
+	p := w.process(nil)
+	late := w.upload("late", item("a", "late"))
+	w.upload("lost", item("b", "lost"))
+	for i := range 9 {
+		p.deliver(w.upload(fmt.Sprint(i), item("a", fmt.Sprint(i))), ok)
+	}
+	p.deliver(late, ok)
+	w.wantItems("a|8", "b|lost")
+}
