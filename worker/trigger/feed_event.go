@@ -96,7 +96,27 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 		f.caughtUp = true
 		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, f.arrived) }}
 	}
-	return f.choose(ctx, r, []storage.Object{object}, later, check)
+	newer, err := t.newerVersions(ctx, rows, upload)
+	if err != nil {
+		return runner.Choice{}, err
+	}
+	return f.choose(ctx, r, []storage.Object{object}, append(newer, later...), check)
+}
+
+// newerVersions gives the loaded versions of the upload's key that replaced it within the same second.
+// If a listing found them, no time tells them from it. But a listing sees only the latest version, so they are newer unless the upload is that.
+func (t *Trigger) newerVersions(ctx context.Context, rows []dialect.Upload, upload dialect.Upload) ([]dialect.Upload, error) {
+	tied := slices.DeleteFunc(slices.Clone(rows), func(row dialect.Upload) bool {
+		return !succeeded(row) || row.Version == upload.Version || t.compare(row, upload) != 0
+	})
+	if len(tied) == 0 || upload.Version == "" || !t.isOrdered() {
+		return nil, nil
+	}
+	latest, _, err := t.runner.Store.Stat(ctx, t.uri(upload.Key), "")
+	if err != nil || latest.CurrentVersion == upload.Version {
+		return nil, err
+	}
+	return tied, nil
 }
 
 // isHandledBy reports whether the row makes the event a replay. A failure does not, so that a redrive runs.
