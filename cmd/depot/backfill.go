@@ -45,6 +45,8 @@ type backfillReport struct {
 	Files     int `json:"files"`
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
+	// URIs is only for a dry run.
+	URIs []string `json:"uris,omitempty"`
 }
 
 func (a *app) backfill(ctx context.Context, name string, options trigger.BackfillOptions, dryRun bool) error {
@@ -63,7 +65,7 @@ func (a *app) backfill(ctx context.Context, name string, options trigger.Backfil
 	spinner := a.spinner("listing")
 	backfill, err := t.PlanBackfill(ctx, options)
 	_ = spinner.Finish()
-	if errors.Is(err, trigger.ErrNotDMS) {
+	if errors.Is(err, trigger.ErrNotDMS) || errors.Is(err, trigger.ErrDMSSince) {
 		return usageError{err}
 	} else if err != nil {
 		return err
@@ -74,6 +76,7 @@ func (a *app) backfill(ctx context.Context, name string, options trigger.Backfil
 	}
 	report := backfillReport{Files: len(backfill.URIs)}
 	if dryRun {
+		report.URIs = backfill.URIs
 		return a.print(report, func() {
 			for _, uri := range backfill.URIs {
 				fmt.Println(harmless(uri))
@@ -85,7 +88,7 @@ func (a *app) backfill(ctx context.Context, name string, options trigger.Backfil
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted: run it again to go on")
 	} else if err == nil && report.Failed > 0 {
-		err = fmt.Errorf("%d failed: fix them, or run it again with --failed", report.Failed)
+		err = fmt.Errorf("%d failed: upload fixed files, or fix another cause and run it with --failed", report.Failed)
 	}
 	return errors.Join(err, a.print(report, func() {
 		fmt.Printf("Found %d: %d succeeded, %d failed.\n", report.Files, report.Succeeded, report.Failed)

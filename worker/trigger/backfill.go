@@ -35,13 +35,19 @@ type Backfill struct {
 	found   findings
 }
 
-// ErrNotDMS is the error for a restart of any other trigger.
-var ErrNotDMS = errors.New("only a DMS trigger can be restarted")
+// The errors for options that do not suit the trigger.
+var (
+	ErrNotDMS   = errors.New("only a DMS trigger can be restarted")
+	ErrDMSSince = errors.New("a DMS trigger applies every file that waits, so it takes no --since")
+)
 
 // PlanBackfill lists the trigger's prefix. It changes nothing.
 func (t *Trigger) PlanBackfill(ctx context.Context, options BackfillOptions) (*Backfill, error) {
 	if options.Restart && !t.isDMS() {
 		return nil, ErrNotDMS
+	}
+	if !options.Since.IsZero() && t.isDMS() {
+		return nil, ErrDMSSince
 	}
 	r, err := t.record()
 	if err := cmp.Or(err, t.Validate()); err != nil {
