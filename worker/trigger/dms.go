@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/format"
@@ -152,20 +151,38 @@ func (t *Trigger) dueDMSFiles(ctx context.Context, restart bool) ([]dialect.Uplo
 	return feed.due, err
 }
 
+// dmsID is the same while the position and the files are, so a run that is interrupted and repeated leaves nothing pending.
+func (t *Trigger) dmsID(ctx context.Context, feed *dmsFeed) (string, error) {
+	r, err := t.record()
+	if err != nil {
+		return "", err
+	}
+	position, err := r.engine.Cursor(ctx, r.dataset, t.dmsCursor())
+	parts := []string{t.folder(), position, strconv.FormatBool(feed.restart)}
+	for _, upload := range feed.found {
+		parts = append(parts, t.listedID(upload))
+	}
+	return t.id(parts...), err
+}
+
 // loadDMS applies the folder in one transaction.
 func (t *Trigger) loadDMS(ctx context.Context, feed *dmsFeed, report Reporter) error {
 	key := t.prefix()
 	if len(feed.found) > 0 {
 		key = feed.found[0].Key
 	}
-	submission := t.submission(t.id(uuid.NewString()), key, feed)
+	id, err := t.dmsID(ctx, feed)
+	if err != nil {
+		return err
+	}
+	submission := t.submission(id, key, feed)
 	for i, action := range t.Actions {
 		if restarted := &submission.Request.Actions[i]; feed.restart && readsDMS(action) {
 			restarted.Operation, restarted.DeleteMissing, restarted.MaxDeletePercent = txn.Merge, true, new(100.0)
 		}
 	}
 	result, err := t.run(ctx, submission)
-	if err != nil {
+	if err != nil || result.Replayed {
 		return err
 	}
 	uploads := feed.due

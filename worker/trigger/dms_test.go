@@ -1,11 +1,13 @@
 package trigger_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/seed"
 	"github.com/depot/depot/worker/trigger"
@@ -108,4 +110,33 @@ func TestDMSConvergesInAnyOrder(t *testing.T) {
 		want = append(want, fmt.Sprint(id, "|", file))
 	}
 	w.wantItems(slices.Sorted(slices.Values(want))...)
+}
+
+// interrupting ends the process as a transaction is about to write, and notes that one's id.
+type interrupting struct {
+	dialect.Engine
+	stop func()
+	id   *string
+}
+
+func (e interrupting) Apply(_ context.Context, jobs ...*dialect.Job) ([]dialect.Entry, error) {
+	*e.id = jobs[0].Entry.Result.ID
+	e.stop()
+	return nil, context.Canceled
+}
+
+func TestDMSListingThatIsRepeatedEndsTheInterruptedTransaction(t *testing.T) {
+	w := newWorld(t, postgres(t), changes)
+	w.upload("LOAD1.csv", "a,loaded\n")
+	ctx, stop := context.WithCancel(w.Context())
+	defer stop()
+	var id string
+	first := w.process(func(engine dialect.Engine) dialect.Engine { return interrupting{engine, stop, &id} })
+	equal(w, "whether it was interrupted", first.trigger.ReconcileNow(ctx, ctx) != nil, true)
+
+	p := w.process(nil)
+	p.reconcile(ok)
+	state, err := p.engine().Lookup(w.Context(), w.catalog.Datasets[0], id)
+	w.must(err)
+	equal(w, "whether it has an outcome", state.Entry != nil, true)
 }
