@@ -139,7 +139,7 @@ func (f *dmsFeed) Unloaded(context.Context, txn.Status) []dialect.Upload {
 }
 
 func (f *dmsFeed) Finished() {
-	for _, upload := range slices.Concat(f.found, f.fresh) {
+	for _, upload := range f.due {
 		f.trigger.known.add(upload)
 	}
 }
