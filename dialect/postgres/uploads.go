@@ -40,12 +40,16 @@ func createUploads(dataset *catalog.Dataset) []string {
 
 func fromUploads(dataset *catalog.Dataset, query dialect.UploadQuery) string {
 	key := func(key string) string { return fmt.Sprintf("decode('%x', 'hex')", key) }
-	return " FROM " + own(dataset, uploadsTable) + " WHERE " + sqlgen.UploadCondition(syntax{dataset: dataset}, query, key)
+	return " FROM " + own(dataset, uploadsTable) + " WHERE " + sqlgen.UploadCondition(syntax{dataset: dataset}, query, key, true)
 }
 
 // Uploads implements dialect.Ledger.
 func (e *Engine) Uploads(ctx context.Context, dataset *catalog.Dataset, query dialect.UploadQuery) (uploads []dialect.Upload, err error) {
 	var batch pgx.Batch
+	if len(query.Keys) > 1 {
+		// A scan can look cheaper than many keys, but a listing would repeat it for each of its queries.
+		batch.Queue("SELECT set_config('enable_seqscan', 'off', true)")
+	}
 	batch.Queue("SELECT " + sqlgen.UploadColumns + fromUploads(dataset, query)).Query(func(rows pgx.Rows) (err error) {
 		uploads, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (u dialect.Upload, err error) {
 			var key []byte

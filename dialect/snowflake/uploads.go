@@ -30,7 +30,7 @@ func createUploads(dataset *catalog.Dataset) string {
 }
 
 func fromUploads(dataset *catalog.Dataset, query dialect.UploadQuery) string {
-	return " FROM " + own(dataset, uploadsTable) + " WHERE " + sqlgen.UploadCondition(syntax{}, query, quote)
+	return " FROM " + own(dataset, uploadsTable) + " WHERE " + sqlgen.UploadCondition(syntax{}, query, quote, false)
 }
 
 // Uploads implements dialect.Ledger.

@@ -13,13 +13,21 @@ import (
 const UploadColumns = "feed, object_key, etag, version, size, modified, sequencer, event_time, transaction_id, status"
 
 // UploadCondition renders a query as a condition on that table. key renders a literal for object_key.
-func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) string) string {
+//
+// indexed steers a planner that has indexes to choose from. Statistics that predate a feed say that it has no rows,
+// and then any index that starts with the feed looks free. So the feed's name is hidden, and keys are never sought by time.
+func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) string, indexed bool) string {
+	feed := syntax.Literal(value.Of(value.String), value.Value{State: value.Present, Bytes: []byte(q.Feed)})
 	at := func(t time.Time) string {
 		return syntax.Literal(value.Of(value.Datetime), value.Value{State: value.Present, Int: t.UnixMicro()})
 	}
+	since := "modified >= " + at(q.Since)
+	if indexed {
+		feed, since = "(SELECT "+feed+")", "("+since+") IS TRUE"
+	}
 	var parts []string
 	if len(q.Keys) > 0 {
-		parts = append(parts, fmt.Sprintf("object_key IN (%s) AND modified >= %s", strings.Join(Each(q.Keys, key), ", "), at(q.Since)))
+		parts = append(parts, fmt.Sprintf("object_key IN (%s) AND %s", strings.Join(Each(q.Keys, key), ", "), since))
 	}
 	switch from := q.From; {
 	case from != nil && q.ByName:
@@ -30,6 +38,5 @@ func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) stri
 			parts = append(parts, "event_time > "+at(from.EventTime))
 		}
 	}
-	feed := syntax.Literal(value.Of(value.String), value.Value{State: value.Present, Bytes: []byte(q.Feed)})
 	return "feed = " + feed + " AND " + anyOf(parts)
 }
