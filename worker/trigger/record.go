@@ -37,10 +37,11 @@ func (t *Trigger) record() (record, error) {
 // feed names the trigger's record. A wider prefix keeps it, so that nothing is loaded twice.
 func (t *Trigger) feed() string { return t.Name + "/" + digest(4, t.Bucket) }
 
+// uploadOf keeps whole seconds. Some stores list finer times than they give for one object, and the two must agree.
 func (t *Trigger) uploadOf(object storage.Object) dialect.Upload {
 	return dialect.Upload{
 		Feed: t.feed(), Key: t.key(object.URI), ETag: object.ETag, Version: object.CurrentVersion,
-		Size: object.Size, Modified: object.Modified.Truncate(time.Millisecond),
+		Size: object.Size, Modified: object.Modified.Truncate(time.Second),
 	}
 }
 
