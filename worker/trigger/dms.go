@@ -79,7 +79,8 @@ func (f *dmsFeed) Open(ctx context.Context) (choice runner.Choice, err error) {
 		return choice, err
 	}
 	if f.restart {
-		position = dmsPosition{Restarts: position.Restarts + 1}
+		// A rollback loses the number, so a count could name a record that has been used.
+		position = dmsPosition{Restarts: max(position.Restarts+1, int(time.Now().Unix()))}
 	}
 	r.feed = t.dmsFeedName(position)
 	if repeated, err := f.isRepeat(ctx, r, position); repeated || err != nil {
@@ -104,7 +105,9 @@ func (f *dmsFeed) Open(ctx context.Context) (choice runner.Choice, err error) {
 		}
 	}
 	choice.Uploads = slices.Concat(folder.migrated, f.due)
-	next, err := json.Marshal(position.after(choice.Uploads, t))
+	position = position.after(choice.Uploads, t)
+	position.format1Position = folder.format1(files)
+	next, err := json.Marshal(position)
 	choice.Cursor.To = string(next)
 	return choice, err
 }

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,8 @@ import (
 type format1Position struct {
 	// Loads is a digest of each load file's name and ETag.
 	Loads []string `json:"loads,omitempty"`
+	// First is the first change file.
+	First string `json:"first,omitzero"`
 	// Floor is the last of the change files that are too old to name, and FloorTime is when the newest of them was written.
 	Floor     string    `json:"floor,omitzero"`
 	FloorTime time.Time `json:"floorTime,omitzero"`
@@ -27,6 +30,9 @@ type format1File struct {
 
 // migrate takes the files that such a position covers as applied. The next commit puts them in the record.
 func (d *dmsFolder) migrate(r record) {
+	if d.position.Files > 0 {
+		return // This release wrote it. The first one drops the fields that it does not know.
+	}
 	old, t := d.position.format1Position, d.trigger
 	listed, loads := map[string]bool{}, 0
 	for i := range d.files {
@@ -53,4 +59,33 @@ func (d *dmsFolder) migrate(r record) {
 	}
 	d.position = d.position.after(d.migrated, t)
 	d.position.Files += len(old.Loads) - loads
+}
+
+// format1 is the position once the files in applying are applied too. Without it, the first release would apply
+// the whole folder again after a rollback.
+func (d *dmsFolder) format1(applying []dmsFile) (old format1Position) {
+	const mostRecent = 100
+	name := func(file dmsFile) string { return strings.TrimPrefix(file.URI, d.trigger.folder()) }
+	var changes []dmsFile
+	applied := slices.DeleteFunc(slices.Clone(d.files), func(file dmsFile) bool { return !file.applied })
+	for _, file := range append(applied, slices.DeleteFunc(slices.Clone(applying), func(file dmsFile) bool { return file.applied })...) {
+		// To that release, a parallel load's files are changes.
+		if strings.HasPrefix(path.Base(file.URI), "LOAD") {
+			old.Loads = append(old.Loads, digest(8, name(file), file.ETag))
+		} else {
+			changes = append(changes, file)
+		}
+	}
+	slices.SortFunc(changes, func(a, b dmsFile) int { return strings.Compare(a.URI, b.URI) })
+	for i, file := range changes {
+		if i == 0 {
+			old.First = name(file)
+		}
+		if i >= len(changes)-mostRecent {
+			old.Recent = append(old.Recent, format1File{name(file), digest(4, file.ETag)})
+		} else if old.Floor = name(file); file.Modified.After(old.FloorTime) {
+			old.FloorTime = file.Modified.UTC()
+		}
+	}
+	return old
 }
