@@ -2,7 +2,7 @@
 
 export PATH := $(CURDIR)/.tools/lint/bin:$(PATH)
 
-.PHONY: bench build demo test race soak soak-short test-snowflake lint lint-snowflake deploy-check help
+.PHONY: bench build demo test race soak soak-short test-upgrade test-snowflake lint lint-snowflake deploy-check help
 
 build: ## Build bin/depot
 	go build -o bin/depot ./cmd/depot
@@ -26,6 +26,12 @@ soak: ## Put real workers through crashes and outages, and check that nothing is
 
 soak-short: ## The same, with each kind of fault once
 	$(SOAK) -soak 2000 -soak-snowflake 330
+
+# The last release. The name is in full, since a shallow clone has to fetch it.
+RELEASED = a9461c797c38dddf7d3db13c932ef503e8e9a48f
+
+test-upgrade: ## Upgrade from the last release's binary while files arrive, roll back, and upgrade again
+	go test ./test/fault -count 1 -run '^TestUpgrade$$' -released $(RELEASED)
 
 bench: ## Measure Depot beside hand-written SQL, pgloader and pgbench
 	go run ./cmd/bench

@@ -34,7 +34,7 @@ func (s *stack) spawn(with setup) *process {
 	log, err := os.Create(p.logPath)
 	s.must(err)
 	defer log.Close()
-	p.command = exec.CommandContext(s.t.Context(), depotProgram(s.t), "worker", "--verbose")
+	p.command = exec.CommandContext(s.t.Context(), cmp.Or(with.program, depotProgram(s.t)), "worker", "--verbose")
 	p.command.Dir, p.command.Stdout, p.command.Stderr = dir, log, log
 	p.command.Env = append(os.Environ(), "DEPOT_CONFIG=depot.yaml", "AWS_ENDPOINT_URL="+cmp.Or(with.aws, s.URL))
 	s.must(p.command.Start())

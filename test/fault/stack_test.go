@@ -66,7 +66,9 @@ func (s *stack) must(err error) {
 
 // setup is how one worker differs from the plain one.
 type setup struct {
-	dsn string
+	// program is another binary than this commit's.
+	program string
+	dsn     string
 	// aws is the address of something in front of the emulator.
 	aws string
 	// worker is more keys of that section, and sections is more of the config.
