@@ -19,6 +19,8 @@ import (
 // bench is the servers, the working folder, and the figures so far.
 type bench struct {
 	rows, rounds int
+	// other is a depot binary to compare with, if any.
+	other string
 
 	folder            string
 	postgres          *localpg.Server
