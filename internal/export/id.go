@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	finalName  = regexp.MustCompile(`^` + finalPrefix + idPattern + `-\d{5}\.(?:parquet|(?:json|csv)(?:\.gz|\.zst)?)$`)
+	finalName  = regexp.MustCompile(`^` + finalPrefix + idPattern + `-\d{5}\.(?:parquet|xlsx|(?:json|csv)(?:\.gz|\.zst)?)$`)
 	stagedName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/\d{5}\.tmp$`)
 )
 

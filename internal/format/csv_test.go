@@ -17,14 +17,13 @@ func TestCSVFields(t *testing.T) {
 		"id,name,age\n1,\"\",\"\"\n2,,\n3, a , 5 \n4,NULL,\n5,5\" nail\\,", `2:1||∅ 3:2|∅|∅ 4:3| a |5 5:4|NULL|∅ 6:5|5" nail\|∅`,
 		"id,name,age\r\n1,\"a,\"\"b\"\"\r\nc\rd\" ,1\r2,b,2\n", "2:1|a,\"b\"\r\nc\rd|1 5:2|b|2",
 		"id,name,age\n\n1,a,1\n  \n,,,,\n2,b,2\n,,", "3:1|a|1 6:2|b|2",
-		"id,name,age\n1,a,1\n\uFEFFid,name,age\n2,b,2\n", "INVALID_VALUE@3/age repeats the header",
+		"id,name,age\n1,a,1\n\uFEFFid,name,age\n2,b,2\n", "2:1|a|1 4:2|b|2",
 		"id,name,age\n1,\"a\nb\",1\n2,b,2,3\n", "INVALID_FILE@4/ put quotes around",
 		"id,name,age\n1,a\n", "INVALID_FILE@2/ has 2, but the header has 3",
 		"id,name,age\n1,\"a,1\n2,b,2\n", "INVALID_FILE@2/ never closed",
 		"id,name,age\n1,\"a\"b,1\n", "INVALID_FILE@2/ follows a closing quote",
 		"id,name,age\n1,a,x\n", "INVALID_VALUE@2/age not a number",
 		"id;name;age\n1;a;1.000\n", "INVALID_VALUE@2/age decimalSeparator",
-		"id,name,age\n1,a,1\n2,b,2\nTotal,,3\n\n", "2:1|a|1 3:2|b|2 4:Total|∅|3",
 	)
 	spec := dogs(txn.CSV)
 	spec.Options = txn.FormatOptions{Delimiter: "¦", Null: txn.Texts{`\N`}}
@@ -32,7 +31,7 @@ func TestCSVFields(t *testing.T) {
 
 	spec = dogs(txn.CSV)
 	spec.Fields = spec.Fields[:2]
-	expectFiles(t, spec, "id,name\nid,name\n", "2:id|name")
+	expectFiles(t, spec, "id,name\nid,name\n\"id\",name\nid,Name\n", "3:id|name 4:id|Name")
 }
 
 func TestCSVHeaders(t *testing.T) {
@@ -40,7 +39,7 @@ func TestCSVHeaders(t *testing.T) {
 		"\"Dogs\" of ours, by name;;\n;;\nname\nAGE;Notes, more;Name ;ID\n1;x,y;a;7", "5:7|a|1",
 		"sep=|\nid|name|age|\n1|a,b|2|", "3:1|a,b|2",
 		"id\tname\tage\n1\t\t", "2:1|∅|∅",
-		"id, \"name\", age\n1, \"a, b\", 2\n2, , 3", "2:1|a, b|2 3:2| |3",
+		"id, \"name\", age\n1, \"a, b\", 2\n2, , 3", "2:1|a, b|2 3:2|∅|3",
 		strings.Repeat("\n", 500)+"id,name,age\n1,a,1", "502:1|a|1",
 		"id,name,age", "",
 		"\r\n", "",
@@ -117,15 +116,21 @@ func TestCSVRowsAcrossTheEdgeOfTheBuffer(t *testing.T) {
 	}
 }
 
-// FuzzCSV holds that no input panics, and that what encoding/csv writes is read back.
+// FuzzCSV holds that no input panics in any dialect, and that what encoding/csv and Spark write is read back.
 func FuzzCSV(f *testing.F) {
 	f.Add("Title\nid;name;age\r\n1;\"a\"\"\";2\n")
 	f.Add("Op, id, name, age\nD, 1, NULL, ")
+	f.Add("id,name,age,\n1,\"a\\\"\\\\\",2\n\uFEFFid,name,age,\nTotal,,2\n\"End\" of it\\")
 	ordered := dogs(txn.DMS, marker)
 	ordered.ColumnOrder = []string{"id", "name", "age"}
+	spark := dogsWith(txn.CSV, txn.FormatOptions{Escape: `\`})
 	f.Fuzz(func(t *testing.T, content string) {
 		read(t, dogs(txn.CSV), fileOf("f", content))
 		read(t, ordered, fileOf("LOAD1", content))
+		read(t, spark, fileOf("f", content))
+		read(t, dogsWith(txn.CSV, txn.FormatOptions{Escape: `\`, Quote: txn.NoQuotes, FooterRows: new(1)}), fileOf("f", content))
+		read(t, dogsWith(txn.CSV, txn.FormatOptions{FooterRows: new(2)}), fileOf("f", content))
+		_, _ = format.Inspect(fileOf("f", content), txn.CSV, txn.FormatOptions{})
 		if content == "" || content == "\u2060" || !utf8.ValidString(content) || strings.Contains(content, "\x00") {
 			return
 		}
@@ -133,6 +138,9 @@ func FuzzCSV(f *testing.F) {
 		if err := csv.NewWriter(&file).WriteAll([][]string{{"id", "name", "age"}, {"1", content, "2"}}); err != nil {
 			t.Fatal(err)
 		}
-		expectFiles(t, dogs(txn.CSV), file.String(), fmt.Sprintf("2:1|%s|2", content))
+		want := fmt.Sprintf("2:1|%s|2", content)
+		expectFiles(t, dogs(txn.CSV), file.String(), want)
+		expectFiles(t, dogsWith(txn.CSV, txn.FormatOptions{FooterRows: new(1)}), file.String()+"End", want)
+		expectFiles(t, spark, "id,name,age\n1,\""+strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(content)+"\",2", want)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/depot/depot/internal/format/dms"
 	"github.com/depot/depot/internal/format/json"
 	"github.com/depot/depot/internal/format/parquet"
+	"github.com/depot/depot/internal/format/xlsx"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -21,6 +22,7 @@ var codecs = []codec.Codec{
 	json.Codec,
 	csv.Codec,
 	parquet.Codec,
+	xlsx.Codec,
 	dms.Codec,
 }
 

@@ -19,7 +19,7 @@ func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []st
 		headerless := formatsWhere(func(c codec.Codec) bool { return c.TakesColumnOrder })
 		return txn.Errorf(txn.InvalidRequest, "Only %s files have a columnOrder; other rows name their columns, and columnMapping renames them", List(headerless, "and"))
 	}
-	return codec.CheckOptions(options)
+	return codec.CheckOptions(Lookup(format), options)
 }
 
 // IsDMSLoad reports whether uri names a file of a DMS full load, as opposed to one of changes.

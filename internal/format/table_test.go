@@ -25,7 +25,7 @@ func TestCheckExportNamesTheFormatsThatExport(t *testing.T) {
 		t.Error(err)
 	}
 	got := new(transcript).outcome(t, format.CheckExport(txn.DMS))
-	expect(t, "DMS", got, "INVALID_REQUEST@0/ EXPORT writes JSON, CSV or PARQUET")
+	expect(t, "DMS", got, "INVALID_REQUEST@0/ EXPORT writes JSON, CSV, PARQUET or XLSX")
 }
 
 func TestFromName(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -93,8 +94,20 @@ func render(columns []value.Column, row *value.Row) (out string) {
 	return out + "\n"
 }
 
+var notInXML = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]`)
+
+// loadedBack allows for the one row that CSV and XLSX cannot spell: all null, with no column in which "" is null.
+func loadedBack(f txn.Format, columns []value.Column, row *value.Row) *value.Row {
+	for i, column := range columns {
+		if kind := column.Type.Kind; f != txn.CSV && f != txn.XLSX || row.Values[i].State == value.Present || !kind.Textual() && kind != value.Binary {
+			return row
+		}
+	}
+	return &value.Row{Values: append([]value.Value{text("")}, row.Values[1:]...)}
+}
+
 func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
-	for _, f := range exportFormats {
+	for _, f := range append(exportFormats, txn.XLSX) {
 		t.Run(string(f), rapid.MakeCheck(func(t *rapid.T) {
 			var columns []value.Column
 			for i, typ := range rapid.SliceOfN(rapid.SampledFrom(types), 1, 4).Draw(t, "types") {
@@ -104,12 +117,16 @@ func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
 			rows := make([]value.Row, rapid.IntRange(0, 8).Draw(t, "rows"))
 			for i := range rows {
 				for _, column := range columns {
-					rows[i].Values = append(rows[i].Values, drawValue(t, column.Type))
+					v := drawValue(t, column.Type)
+					if f == txn.XLSX && column.Type.Kind == value.String {
+						v.Bytes = notInXML.ReplaceAll(v.Bytes, nil)
+					}
+					rows[i].Values = append(rows[i].Values, v)
 				}
-				want += render(columns, &rows[i])
+				want += render(columns, loadedBack(f, columns, &rows[i]))
 			}
 			spec, options := specOf(f, columns), txn.ExportOptions{Compression: rapid.SampledFrom(append([]txn.Compression{""}, txn.Compressions...)).Draw(t, "codec")}
-			if f == txn.CSV && rapid.Bool().Draw(t, "headless") {
+			if format.Lookup(f).TakesColumnOrder && rapid.Bool().Draw(t, "headless") {
 				options.IncludeHeader = new(false)
 				for _, column := range columns {
 					spec.ColumnOrder = append(spec.ColumnOrder, column.Name+" source")

@@ -7,10 +7,12 @@ type Signature struct {
 	Advice string
 }
 
+// OldExcel is the container of .xls files, and of any workbook that has a password.
+var OldExcel = Signature{"\xd0\xcf\x11\xe0", "an .xls workbook, or one with a password; save it as .xlsx with none, or as CSV"}
+
 // unsupported lists what no codec reads.
 var unsupported = []Signature{
-	{"PK\x03\x04", "a ZIP archive or an Excel workbook; unpack it, or save it as CSV"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
+	OldExcel,
 	{"BZh91AY&SY", "compressed with bzip2; use gzip or zstd"},
 	{"\xfd7zXZ", "compressed with xz; use gzip or zstd"},
 	{"\x1f\x8b", "compressed twice; compress it once"},

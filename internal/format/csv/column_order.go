@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -49,8 +49,12 @@ func (r *Reader) fitColumnOrder() (fileLayout, error) {
 // becomes the header.
 func (r *Reader) measureFit(layout *fileLayout) (fit int) {
 	split, in := &r.splitter, &r.input
-	split.setDialect(layout.delimiter, false)
-	for start, rows := 0, 0; start < len(in.data) && rows < openingRows; {
+	if header, ok := r.headerAt(r.firstRow(layout.delimiter).start, layout.delimiter); ok && grid.SameNames(header.names, layout.names) {
+		*layout = header
+		return 1
+	}
+	split.setDialect(layout.delimiter, unpadded)
+	for start, rows := 0, 0; start < len(in.data) && rows < grid.OpeningRows; {
 		size, err := split.split(in.data[start:], in.final)
 		if err != nil || !split.blank() && split.count != len(layout.names) {
 			break
@@ -61,21 +65,8 @@ func (r *Reader) measureFit(layout *fileLayout) (fit int) {
 				fit++
 			}
 			rows++
-			if rows == 1 && slices.Equal(foldedSet(split.names()), foldedSet(layout.names)) {
-				layout.names, layout.start, layout.end = split.names(), start, start+size
-				break
-			}
 		}
 		start += size
 	}
 	return fit
-}
-
-func foldedSet(names []string) []string {
-	folded := make([]string, len(names))
-	for i, name := range names {
-		folded[i] = binding.Fold(name)
-	}
-	slices.Sort(folded)
-	return folded
 }

@@ -3,21 +3,20 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"unicode/utf8"
 
-	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/txn"
 )
-
-// openingRows is how many rows, blank ones aside, may hold the header or decide the delimiter.
-const openingRows = 100
 
 // fileLayout is what a file's opening rows show.
 type fileLayout struct {
 	delimiter string
-	padded    bool
+	padding   padding
 	names     []string
+	quoted    []bool // by name; nil without a header
 	// lacking is how many of the last names the rows lack, in a change log that is older than those columns.
 	lacking int
 	// The header lies between these offsets. Without one they are equal.
@@ -37,37 +36,77 @@ func (r *Reader) delimiters() []string {
 // findHeader takes the first row that names all the needed columns, else the one that names most.
 // It tries every line, since a title need not be well-formed CSV. A blank file has no names.
 func (r *Reader) findHeader() fileLayout {
-	split, in := &r.splitter, &r.input
-	var best fileLayout
-	most := -1
-	for start, rows := 0, 0; start < len(in.data) && rows < openingRows; start = nextLine(in.data, start) {
+	in := &r.input
+	var search grid.Search[fileLayout]
+	for start, rows := 0, 0; start < len(in.data) && rows < grid.OpeningRows; start = nextLine(in.data, start) {
 		if isBlankLine(in.data[start:nextLine(in.data, start)]) {
 			continue
 		}
 		rows++
 		var row fileLayout
-		named, complete := -1, false
+		score := grid.Score{Named: -1}
 		for _, delimiter := range r.delimiters() {
-			split.setDialect(delimiter, delimiter != " ")
-			size, err := split.split(in.data[start:], in.final)
-			if err != nil {
+			layout, ok := r.headerAt(start, delimiter)
+			if !ok {
 				continue
 			}
-			names := split.names()
-			if n, all := r.countNamed(names); n > named || n == named && len(names) > len(row.names) {
-				named, complete = n, all
-				padded := split.padded && bytes.Contains(in.data[start:start+size], []byte(delimiter+" "))
-				row = fileLayout{delimiter: delimiter, padded: padded, names: names, start: start, end: start + size}
+			if s := grid.Rate(r.rows, layout.names); s.Named > score.Named || s.Named == score.Named && len(layout.names) > len(row.names) {
+				row, score = layout, s
 			}
 		}
-		if complete {
-			return row
-		}
-		if named > most {
-			best, most = row, named
+		if search.Offer(row, score) {
+			break
 		}
 	}
-	return best
+	return search.Best
+}
+
+// headerAt is the layout that the row at start would give as a header.
+func (r *Reader) headerAt(start int, delimiter string) (layout fileLayout, ok bool) {
+	split, in := &r.splitter, &r.input
+	split.setDialect(delimiter, paddedQuotes)
+	size, err := split.split(in.data[start:], in.final)
+	if err != nil {
+		return layout, false
+	}
+	layout = fileLayout{delimiter: delimiter, start: start}
+	trailing := split.endsWithDelimiter()
+	if split.gaps > 0 {
+		layout.padding = paddedQuotes
+	}
+	if split.gaps > 0 && (split.gaps == split.count-1 || trailing && split.gaps == split.count-2) {
+		layout.padding = paddedFields
+		split.setDialect(delimiter, paddedFields)
+		if size, err = split.split(in.data[start:], in.final); err != nil {
+			return layout, false
+		}
+	}
+	layout.names, layout.end = split.names(), start+size
+	for _, field := range split.fields {
+		layout.quoted = append(layout.quoted, field.quoted)
+	}
+	// The first row decides for all, or a stray delimiter in a later one would shift its values unseen.
+	if width := len(layout.names) - 1; trailing && r.widthBelow(layout) == width {
+		layout.names, layout.quoted = layout.names[:width], layout.quoted[:width]
+	}
+	return layout, true
+}
+
+// widthBelow counts the fields of the first row below a header that is not blank. It is 0 if the buffer holds none.
+func (r *Reader) widthBelow(header fileLayout) int {
+	split, in := &r.splitter, &r.input
+	split.setDialect(header.delimiter, header.padding)
+	for start := header.end; start < len(in.data); {
+		size, err := split.split(in.data[start:], in.final)
+		if err != nil {
+			break
+		}
+		if !split.blank() && !slices.Equal(split.names(), header.names) {
+			return split.count
+		}
+		start += size
+	}
+	return 0
 }
 
 // isBlankLine reports whether a line is blank whatever the delimiter.
@@ -83,28 +122,6 @@ func nextLine(data []byte, start int) int {
 	default:
 		return start + end + 1
 	}
-}
-
-// countNamed counts the fields that names has a column for, and reports whether they are all that is needed.
-func (r *Reader) countNamed(names []string) (count int, complete bool) {
-	named := make([]bool, len(r.rows.Spec.Fields))
-	var matches []binding.Match
-	for _, name := range names {
-		matches = r.rows.Matcher.AppendMatches(matches[:0], []byte(name))
-		for _, found := range matches {
-			named[found.Field] = true
-		}
-	}
-	needed, missing := false, false
-	for i, field := range r.rows.Fields {
-		if named[i] {
-			count++
-		}
-		if !field.Optional {
-			needed, missing = true, missing || !named[i]
-		}
-	}
-	return count, needed && !missing && (!r.rows.Spec.NeedsProperty || r.rows.Fields.FoundProperty(named))
 }
 
 // readLayout leaves the input at the first row of data, whose line it returns.
@@ -142,7 +159,6 @@ func (r *Reader) readLayout() (layout fileLayout, line int64, err error) {
 	if layout.end > 0 {
 		r.rows.Row.Line = 1 + countLineEnds(in.data[:layout.start])
 	}
-	r.header = append(r.header[:0], bytes.TrimRight(in.data[layout.start:layout.end], "\r\n")...)
 	in.data = in.data[layout.end:]
 	return layout, line, nil
 }
@@ -154,12 +170,12 @@ func (r *Reader) explainNoHeader() error {
 		return nil
 	}
 	r.rows.Row.Line = 1
-	split.setDialect(r.delimiters()[0], false)
+	split.setDialect(r.delimiters()[0], unpadded)
 	switch _, err := split.split(in.data, in.final); {
 	case errors.Is(err, errMoreInput) && len(in.data) > txn.MaxRowBytes:
 		return r.rows.AtLine(codec.RowTooLarge())
 	case err != nil && !errors.Is(err, errMoreInput):
-		return r.rows.AtLine(malformed(err))
+		return r.rows.AtLine(r.malformed(err))
 	default:
 		return txn.Errorf(txn.InvalidFile, "The file has no header in its first %d KiB; add one, or set columnOrder", windowSize>>10)
 	}

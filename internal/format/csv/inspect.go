@@ -2,9 +2,9 @@ package csv
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/value"
 )
 
@@ -24,32 +24,28 @@ func inspect(in *codec.Input, spec codec.Spec) (codec.Outline, error) {
 // guessHeader takes the delimiter and the width that most of the opening rows share and, since a title fills
 // few fields, the first such row that is mostly filled.
 func (r *Reader) guessHeader() (best fileLayout) {
-	split, in := &r.splitter, &r.input
+	in := &r.input
 	most := 0
 	for _, delimiter := range r.delimiters() {
-		split.setDialect(delimiter, true)
-		var rows [][]string
+		var rows []fileLayout
 		byWidth := map[int]int{}
-		for start := 0; start < len(in.data) && len(rows) < openingRows; {
-			size, err := split.split(in.data[start:], in.final)
-			if err != nil {
-				start = nextLine(in.data, start)
-				continue
-			}
-			start += size
-			if !split.blank() {
-				rows = append(rows, split.names())
-				byWidth[len(rows[len(rows)-1])]++
+		for start := 0; start < len(in.data) && len(rows) < grid.OpeningRows; {
+			if end := nextLine(in.data, start); isBlankLine(in.data[start:end]) {
+				start = end
+			} else if row, ok := r.headerAt(start, delimiter); ok {
+				rows, start = append(rows, row), row.end
+				byWidth[len(row.names)]++
+			} else {
+				start = end
 			}
 		}
-		for _, names := range rows {
-			filled := len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }))
-			sharing := byWidth[len(names)]
-			if len(names) == 1 {
+		for _, row := range rows {
+			sharing := byWidth[len(row.names)]
+			if len(row.names) == 1 {
 				sharing = 1 // every delimiter that does not occur gives such rows
 			}
-			if (filled > 1 && 2*filled >= len(names) || len(names) <= 2) && cmp.Or(sharing-most, len(names)-len(best.names)) > 0 {
-				best, most = fileLayout{delimiter: delimiter, names: names}, sharing
+			if grid.MayBeHeader(row.names) && cmp.Or(sharing-most, len(row.names)-len(best.names)) > 0 {
+				best, most = row, sharing
 			}
 		}
 	}

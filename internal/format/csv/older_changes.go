@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -23,15 +24,16 @@ func (r *Reader) fitOlderChanges(fitted fileLayout) (fileLayout, error) {
 			}
 		}
 	}
-	width, known := len(first.names), foldedSet(withOp)
+	width, known := len(first.names), grid.FoldedSet(withOp)
 	layout := fileLayout{delimiter: first.delimiter, names: withOp}
 	switch {
 	case width == 0:
 		return fitted, nil
 	case width >= len(withOp):
 		return layout, nil
-	case !slices.ContainsFunc(foldedSet(first.names), func(name string) bool { return !slices.Contains(known, name) }):
-		return first, nil // It is a header.
+	case !slices.ContainsFunc(grid.FoldedSet(first.names), func(name string) bool { return !slices.Contains(known, name) }):
+		header, _ := r.headerAt(first.start, first.delimiter)
+		return header, nil
 	case r.op.Optional && len(withOp) > len(order):
 		if hasOp, err := r.loadHasOp(first.delimiter); err != nil {
 			return layout, err
@@ -60,7 +62,7 @@ func (r *Reader) firstRow(delimiter string) fileLayout {
 // eachBufferedRow leaves each row that is not blank in the splitter, for as long as visit gives true.
 func (r *Reader) eachBufferedRow(delimiter string, visit func(start, end int) bool) {
 	split, in := &r.splitter, &r.input
-	split.setDialect(delimiter, false)
+	split.setDialect(delimiter, unpadded)
 	for start := 0; start < len(in.data); {
 		size, err := split.split(in.data[start:], in.final)
 		if err != nil || !split.blank() && !visit(start, start+size) {

@@ -1,14 +1,15 @@
 package csv
 
 import (
-	"bytes"
 	"errors"
-	"unicode/utf8"
 
 	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/internal/value"
 )
+
+// invisibleNull, the zero-width WORD JOINER, is how exports of earlier releases spell a row that is all null.
+const invisibleNull = "\u2060"
 
 // Reader reads CSV files.
 type Reader struct {
@@ -19,16 +20,18 @@ type Reader struct {
 	splitter  splitter
 
 	// Of the current file.
-	op      *codec.OpColumn // nil unless it is a change log
-	header  []byte          // as it was written
-	narrow  bool            // whether it has fewer columns than columnOrder
-	columns codec.Columns
+	op        *codec.OpColumn // nil unless it is a change log
+	hasHeader bool
+	width     int  // how many fields each row has
+	narrow    bool // whether it has fewer columns than columnOrder
+	columns   codec.Columns
 }
 
 // NewReader makes a Reader that also takes the given bare fields for null.
 func NewReader(rows *codec.Emitter, nulls ...string) *Reader {
-	r := &Reader{rows: rows, unescaped: make([][]byte, len(rows.Fields)), nulls: append([]string{invisibleNull}, nulls...)}
+	r := &Reader{rows: rows, nulls: append([]string{invisibleNull}, nulls...)}
 	r.nulls = append(r.nulls, rows.Spec.Options.Null...)
+	r.splitter.noQuotes, r.splitter.backslash = rows.Spec.Options.Quote == txn.NoQuotes, rows.Spec.Options.Escape == codec.Backslash
 	return r
 }
 
@@ -45,18 +48,22 @@ func (r *Reader) ReadChanges(in *codec.Input, op *codec.OpColumn) error {
 	if err != nil || layout.names == nil {
 		return err
 	}
-	r.narrow = layout.lacking > 0
+	r.hasHeader, r.narrow, r.width = layout.end > 0, layout.lacking > 0, len(layout.names)-layout.lacking
 	columns, failure := r.bind(layout)
 	if failure != nil {
-		if len(r.rows.Spec.ColumnOrder) == 0 && columns.Matched == 0 {
-			failure.Message += ". If the file has no header, set columnOrder"
-		}
-		return r.rows.AtLine(failure)
+		return grid.Unbound(r.rows, columns, failure)
 	}
 	r.columns = columns
-	r.splitter.setDialect(layout.delimiter, layout.padded)
+	if lacking := len(r.rows.Spec.Fields) - len(r.unescaped); lacking > 0 {
+		r.unescaped = append(r.unescaped, make([][]byte, lacking)...)
+	}
+	r.splitter.setDialect(layout.delimiter, layout.padding)
 	r.rows.ResetConverters(layout.pointMayGroup())
-	return r.readRows(line, len(layout.names)-layout.lacking)
+	options := r.rows.Spec.Options
+	if op != nil {
+		options.FooterRows = new(0) // a change log has no totals
+	}
+	return r.readRows(line, grid.NewBody(grid.Header{Names: layout.names, Quoted: layout.quoted}, options))
 }
 
 func (r *Reader) bind(layout fileLayout) (codec.Columns, *txn.Error) {
@@ -74,113 +81,53 @@ func (r *Reader) open(in *codec.Input) error {
 	return r.input.reset(text)
 }
 
-func (r *Reader) readRows(line int64, width int) error {
+func (r *Reader) readRows(line int64, body *grid.Body) error {
+	rec := &record{reader: r}
 	for ; len(r.input.data) > 0 || !r.input.final; line += r.splitter.lines {
-		r.rows.Row.Line = line
-		record, err := r.nextRecord()
-		switch {
-		case err != nil:
+		rec.line, r.rows.Row.Line = line, line
+		if err := r.next(rec); err != nil {
 			return err
-		case r.splitter.blank():
-			continue
-		case !utf8.Valid(record):
-			return r.rows.AtLine(codec.BadEncoding())
-		case r.splitter.count != width:
-			return r.rows.AtLine(r.wrongWidth(record, width))
-		case r.narrow && !bytes.ContainsAny(record[len(record)-1:], "\r\n"):
-			return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "The file may be cut short: it has fewer columns than columnOrder, and no line end after its last row; upload it again"))
 		}
-		if err := r.rows.Emit(r); err != nil {
-			if failure, ok := errors.AsType[*txn.Error](err); ok && r.rows.Stopped() == nil && r.repeatsHeader(record) {
-				failure.Message += ". The row repeats the header: if files were joined end to end, remove it, or load them as a folder"
-			}
+		if rec.malformed == nil && r.splitter.blank() {
+			continue
+		}
+		if err := body.Add(rec); err != nil {
 			return err
 		}
 	}
-	return nil
+	return body.End()
 }
 
-func (r *Reader) nextRecord() ([]byte, error) {
+// next takes a record from the input. One that cannot be split, but may be in the footer, is taken to be a line long.
+func (r *Reader) next(rec *record) error {
 	for in := &r.input; ; {
 		size, err := r.splitter.split(in.data, in.final)
 		switch {
 		case size > txn.MaxRowBytes+len("\r\n"):
-			return nil, r.rows.AtLine(codec.RowTooLarge())
+			return r.rows.AtLine(codec.RowTooLarge())
 		case err == nil:
-			record := in.data[:size]
+			rec.raw, rec.fields, rec.count, rec.malformed = in.data[:size], r.splitter.fields, r.splitter.count, nil
 			in.data = in.data[size:]
-			return record, nil
-		case !errors.Is(err, errMoreInput):
-			return nil, r.rows.AtLine(malformed(err))
+			return nil
+		case errors.Is(err, errMoreInput):
+		case r.rows.Spec.Options.FooterRows == nil || *r.rows.Spec.Options.FooterRows == 0:
+			return r.rows.AtLine(r.malformed(err))
+		default:
+			if size = nextLine(in.data, 0); size < len(in.data) || in.final {
+				rec.raw, rec.fields, rec.malformed = in.data[:size], []rawField{{text: in.data[:size]}}, r.malformed(err)
+				in.data, r.splitter.lines = in.data[size:], 1
+				return nil
+			}
 		}
 		if err := in.fill(); err != nil {
-			if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.LimitExceeded {
-				failure.Line = r.rows.Row.Line
+			failure, ok := errors.AsType[*txn.Error](err)
+			if !ok || failure.Code != txn.LimitExceeded {
+				return err
 			}
-			return nil, err
+			if r.splitter.needsEscape(in.data, in.final) {
+				failure = r.malformed(errOpenQuote)
+			}
+			return r.rows.AtLine(failure)
 		}
 	}
-}
-
-// Convert implements codec.Cells.
-func (r *Reader) Convert(i int, to *value.Converter, out *value.Value) error {
-	if r.columns.SetByOp(i) {
-		if done, err := r.columns.ConvertOp(r.splitter.fields[r.columns.Op].text, out); done {
-			return err
-		}
-	}
-	position := r.columns.Positions[i]
-	if position < 0 {
-		*out = r.columns.Lacking(i)
-		return nil
-	}
-	field := &r.splitter.fields[position]
-	if field.quoted || !r.isNull(field.text) {
-		err := to.Text(out, field.unescape(&r.unescaped[i]))
-		// Spaces around a null count only in a string, which would have taken the text.
-		if err == nil || field.quoted || !r.isNull(bytes.TrimSpace(field.text)) {
-			return err
-		}
-	}
-	*out = value.Value{State: value.Null}
-	return nil
-}
-
-func (r *Reader) isNull(bare []byte) bool {
-	for _, null := range r.nulls {
-		if null == string(bare) {
-			return true
-		}
-	}
-	return len(bare) == 0
-}
-
-// repeatsHeader finds the seams of files that were joined end to end.
-func (r *Reader) repeatsHeader(record []byte) bool {
-	rest, found := bytes.CutPrefix(bytes.TrimPrefix(record, []byte("\uFEFF")), r.header)
-	return found && len(r.header) > 0 && len(bytes.TrimLeft(rest, "\r\n")) == 0
-}
-
-func (r *Reader) wrongWidth(record []byte, width int) *txn.Error {
-	source, advice := "the header", "the row may be cut short, or have a line end outside quotes"
-	if len(r.header) == 0 {
-		source = "columnOrder"
-		if width > len(r.rows.Spec.ColumnOrder) {
-			source = "columnOrder with Op before it"
-		}
-	}
-	switch {
-	case r.narrow:
-		source, advice = "the first row", "one of them may be cut short, or have a line end outside quotes"
-	case r.splitter.count > width && r.op != nil && len(r.header) == 0:
-		advice = "if the table has gained a column, extend columnOrder"
-	case r.splitter.count > width:
-		advice = "put quotes around a field that holds " + txn.Quote(r.splitter.delimiter)
-	}
-	return txn.Errorf(txn.InvalidFile, "Wrong number of fields: %s has %d, but %s has %d; %s",
-		txn.Quote(string(bytes.TrimRight(record, "\r\n"))), r.splitter.count, source, width, advice)
-}
-
-func malformed(reason error) *txn.Error {
-	return txn.Errorf(txn.InvalidFile, "The row is not valid CSV: %v", reason)
 }

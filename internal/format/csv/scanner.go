@@ -12,35 +12,31 @@ import (
 type rawField struct {
 	text    []byte
 	quoted  bool
-	escaped bool // text has "" for each "
+	escaped bool // text has "" for each ", or backslashes
 }
 
-func (f *rawField) unescape(scratch *[]byte) []byte {
-	if !f.escaped {
-		return f.text
-	}
-	out := (*scratch)[:0]
-	for i := 0; i < len(f.text); i++ {
-		out = append(out, f.text[i])
-		if f.text[i] == '"' {
-			i++
-		}
-	}
-	*scratch = out
-	return out
-}
+// padding is what the spaces after a delimiter mean.
+type padding uint8
+
+const (
+	unpadded     padding = iota // they are text
+	paddedQuotes                // one may come before an opening quote, as in `1, "a, b"`
+	paddedFields                // no field starts with them
+)
 
 // splitter splits records in one dialect.
 type splitter struct {
 	delimiter string
-	// padded means that a space may come between a delimiter and an opening quote, as in `1, "a, b"`.
-	padded bool
-	ends   [256]bool // the bytes at which a bare field may end
+	padding   padding
+	noQuotes  bool      // a quote is an ordinary character
+	backslash bool      // it escapes, in quoted fields or, with noQuotes, in bare ones
+	ends      [256]bool // the bytes at which a bare field may end
 
 	// The last record.
 	fields []rawField // at most maxFields of them
 	count  int
 	lines  int64 // how many it spans
+	gaps   int   // how many delimiters a space follows, unless unpadded
 }
 
 const maxFields = 1 << 16
@@ -51,25 +47,36 @@ var (
 	errAfterQuote = errors.New(`text follows a closing quote; write a quote inside a quoted field as ""`)
 )
 
-func (s *splitter) setDialect(delimiter string, padded bool) {
-	s.delimiter, s.padded, s.ends = delimiter, padded, [256]bool{'\r': true, '\n': true}
+func (s *splitter) setDialect(delimiter string, padding padding) {
+	if delimiter == " " {
+		padding = unpadded
+	}
+	s.delimiter, s.padding, s.ends = delimiter, padding, [256]bool{'\r': true, '\n': true}
 	s.ends[delimiter[0]] = true
 }
 
 // split reads the record at the start of data and returns its size with its line end. final says that
 // nothing follows data.
 func (s *splitter) split(data []byte, final bool) (size int, err error) {
-	s.fields, s.count, s.lines = s.fields[:0], 0, 1
-	for at := 0; ; {
+	s.fields, s.count, s.lines, s.gaps = s.fields[:0], 0, 1, 0
+	at := 0
+	if s.padding == paddedFields {
+		at = skipSpaces(data, 0)
+	}
+	for {
 		s.count++
 		s.fields = append(s.fields[:min(len(s.fields), maxFields-1)], rawField{})
 		field := &s.fields[len(s.fields)-1]
-		if at < len(data) && data[at] == '"' {
+		switch {
+		case at < len(data) && data[at] == '"' && !s.noQuotes:
 			at, err = s.quotedField(field, data, at, final)
 			if err != nil {
 				return 0, err
 			}
-		} else {
+		case s.noQuotes && s.backslash:
+			end := s.escapedBareEnd(field, data, at)
+			field.text, at = data[at:end], end
+		default:
 			end := s.bareEnd(data, at)
 			field.text, at = data[at:end], end
 		}
@@ -80,8 +87,8 @@ func (s *splitter) split(data []byte, final bool) (size int, err error) {
 			return at, nil
 		case s.atDelimiter(rest):
 			at += len(s.delimiter)
-			if s.padded && bytes.HasPrefix(data[at:], []byte(` "`)) {
-				at++
+			if s.padding != unpadded {
+				at = s.skipPadding(data, at)
 			}
 		case rest[0] == '\r' && len(rest) > 1 && rest[1] == '\n':
 			return at + 2, nil
@@ -91,6 +98,24 @@ func (s *splitter) split(data []byte, final bool) (size int, err error) {
 			return 0, errAfterQuote
 		}
 	}
+}
+
+func (s *splitter) skipPadding(data []byte, at int) int {
+	if at == len(data) || data[at] != ' ' {
+		return at
+	}
+	s.gaps++
+	if s.padding == paddedFields || !s.noQuotes && bytes.HasPrefix(data[at:], []byte(` "`)) {
+		return skipSpaces(data, at)
+	}
+	return at
+}
+
+func skipSpaces(data []byte, at int) int {
+	for at < len(data) && data[at] == ' ' {
+		at++
+	}
+	return at
 }
 
 func (s *splitter) atDelimiter(text []byte) bool {
@@ -107,18 +132,15 @@ func (s *splitter) bareEnd(data []byte, at int) int {
 }
 
 func (s *splitter) quotedField(field *rawField, data []byte, start int, final bool) (end int, err error) {
-	for end = start + 1; ; end++ {
-		quote := bytes.IndexByte(data[end:], '"')
-		if quote < 0 && final {
-			return 0, errOpenQuote
-		} else if quote < 0 {
-			return 0, errMoreInput
-		}
-		end += quote + 1
-		if end == len(data) || data[end] != '"' {
-			break
-		}
-		field.escaped = true
+	if s.backslash {
+		end = escapedQuotedEnd(field, data, start)
+	} else {
+		end = quotedEnd(field, data, start)
+	}
+	if end < 0 && final {
+		return 0, errOpenQuote
+	} else if end < 0 {
+		return 0, errMoreInput
 	}
 	field.text, field.quoted = data[start+1:end-1], true
 	s.lines += countLineEnds(field.text)
@@ -126,6 +148,21 @@ func (s *splitter) quotedField(field *rawField, data []byte, start int, final bo
 		end++
 	}
 	return end, nil
+}
+
+// quotedEnd is -1 if data holds no closing quote.
+func quotedEnd(field *rawField, data []byte, start int) int {
+	for end := start + 1; ; end++ {
+		quote := bytes.IndexByte(data[end:], '"')
+		if quote < 0 {
+			return -1
+		}
+		end += quote + 1
+		if end == len(data) || data[end] != '"' {
+			return end
+		}
+		field.escaped = true
+	}
 }
 
 func countLineEnds(text []byte) int64 {
@@ -146,11 +183,17 @@ func (s *splitter) blank() bool {
 	return s.count == len(s.fields)
 }
 
+// endsWithDelimiter reports whether nothing follows the record's last delimiter.
+func (s *splitter) endsWithDelimiter() bool {
+	last := s.fields[len(s.fields)-1]
+	return s.count > 1 && !last.quoted && len(bytes.TrimSpace(last.text)) == 0
+}
+
 func (s *splitter) names() []string {
 	var scratch []byte
 	names := make([]string, len(s.fields))
 	for i := range s.fields {
-		names[i] = string(s.fields[i].unescape(&scratch))
+		names[i] = string(s.unescape(&s.fields[i], &scratch))
 	}
 	return names
 }

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"io"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/format/codec"
+	"github.com/depot/depot/internal/format/grid"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -23,13 +23,6 @@ type encoder struct {
 	columns     []value.Column
 	spreadsheet bool
 }
-
-const (
-	// emptyBinary is Base64 for no bytes. An empty field would load as null.
-	emptyBinary = "===="
-	// invisibleNull, the zero-width WORD JOINER, is a bare field that loads as null and yet makes its row count.
-	invisibleNull = "\u2060"
-)
 
 func (c *encoder) start(header bool) []byte {
 	var dst []byte
@@ -56,14 +49,14 @@ func (c *encoder) appendRow(dst []byte, row *value.Row) []byte {
 		}
 		switch t := &c.columns[i].Type; {
 		case v.State != value.Present:
-		case i == 0 && t.Kind.Textual() && string(v.Bytes) == c.columns[0].Name:
-			dst = appendQuoted(dst, "", v.Bytes) // or the row might be taken for a header
+		case t.Kind.Textual() && grid.NeedsQuotes(c.columns, i, v.Bytes):
+			dst = appendQuoted(dst, "", v.Bytes)
 		case t.Kind.Textual() || t.Kind.Structured():
 			dst = c.appendText(dst, v.Bytes)
 		case c.spreadsheet && (t.Kind == value.Binary || t.Kind == value.Number && math.IsInf(v.Float, -1)):
 			dst = c.appendText(dst, value.AppendText(nil, *t, v)) // may start with a sign, and is no number
 		case t.Kind == value.Binary && len(v.Bytes) == 0:
-			dst = append(dst, emptyBinary...)
+			dst = append(dst, `""`...)
 		default:
 			dst = value.AppendText(dst, *t, v)
 		}
@@ -74,14 +67,10 @@ func (c *encoder) appendRow(dst []byte, row *value.Row) []byte {
 	return c.endLine(dst)
 }
 
-// appendNullRow renders a row that is all null, which as bare separators would be skipped when loaded.
-// One field is written as "", which is null too for any type but text; failing that, as invisibleNull.
+// appendNullRow renders a row that is all null, which as an empty line or bare separators would be skipped when loaded.
 func (c *encoder) appendNullRow(dst []byte) []byte {
-	position, filler := slices.IndexFunc(c.columns, func(column value.Column) bool { return !column.Type.Kind.Textual() }), `""`
-	if position < 0 {
-		position, filler = 0, invisibleNull
-	}
-	dst = append(dst, strings.Repeat(",", position)+filler...)
+	position := grid.NullRowFiller(c.columns)
+	dst = append(dst, strings.Repeat(",", position)+`""`...)
 	return append(dst, strings.Repeat(",", len(c.columns)-1-position)...)
 }
 
