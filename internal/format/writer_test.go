@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"math/big"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -56,7 +55,7 @@ func drawValue(t *rapid.T, typ value.Type) value.Value {
 	switch typ.Kind {
 	case value.String:
 		return oneOf(strings.ReplaceAll(rapid.String().Draw(t, "string"), "\x00", ""), rapid.StringOf(rapid.RuneFrom([]rune("a,;|\t\"\r\n \\"))).Draw(t, "marks"),
-			"", "NULL", "c0", "c1", "c2", "Total", "1", "\uFEFFa", "\u2060", "\u00A0")
+			"", "NULL", "c0", "c1", "c2", "Total", "1", "\uFEFFa", "\u2060", "\u00A0", "_x0041_x0042_", "_x0041\x01", "]]>")
 	case value.Enum:
 		return oneOf(typ.Values...)
 	case value.Integer:
@@ -94,8 +93,6 @@ func render(columns []value.Column, row *value.Row) (out string) {
 	return out + "\n"
 }
 
-var notInXML = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]`)
-
 // loadedBack allows for the one row that CSV and XLSX cannot spell: all null, with no column in which "" is null.
 func loadedBack(f txn.Format, columns []value.Column, row *value.Row) *value.Row {
 	for i, column := range columns {
@@ -117,11 +114,7 @@ func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
 			rows := make([]value.Row, rapid.IntRange(0, 8).Draw(t, "rows"))
 			for i := range rows {
 				for _, column := range columns {
-					v := drawValue(t, column.Type)
-					if f == txn.XLSX && column.Type.Kind == value.String {
-						v.Bytes = notInXML.ReplaceAll(v.Bytes, nil)
-					}
-					rows[i].Values = append(rows[i].Values, v)
+					rows[i].Values = append(rows[i].Values, drawValue(t, column.Type))
 				}
 				want += render(columns, loadedBack(f, columns, &rows[i]))
 			}

@@ -174,6 +174,7 @@ func TestXLSXExportCells(t *testing.T) {
 		{value.Integer, whole(1_000_000_000_000_001), "1000000000000001", true},
 		{value.Decimal, text("12.500000000000000000"), "12.5", false},
 		{value.Decimal, text("0.1234567890123456"), "0.1234567890123456", true},
+		{value.Number, value.Value{State: value.Present, Float: 0.30000000000000004}, "0.30000000000000004", false},
 		{value.Date, whole(19_787), "45356", false},
 		{value.Date, whole(-25_567), "1900-01-01", true},
 		{value.Datetime, whole(43_200e6), "25569.5", false},
@@ -189,9 +190,9 @@ func TestXLSXExportCells(t *testing.T) {
 	}
 }
 
-func TestXLSXExportRefusesTextThatItWouldChange(t *testing.T) {
+func TestXLSXExportRefusesTextThatNoCellHolds(t *testing.T) {
 	for content, want := range map[string]string{
-		strings.Repeat("é", 32_767): "", strings.Repeat("😀", 16_384): "INVALID_VALUE@0/v 32,767", "a\x01": "INVALID_VALUE@0/v control character", "_x0041_x0042_": "INVALID_VALUE@0/v escapes",
+		strings.Repeat("é", 32_767): "", strings.Repeat("😀", 16_384): "INVALID_VALUE@0/v 32,767",
 	} {
 		w := must(format.NewWriter(io.Discard, txn.XLSX, []value.Column{{Name: "v", Type: value.Of(value.String)}}, txn.ExportOptions{}))
 		expect(t, content, new(transcript).outcome(t, w.Write(&value.Row{Values: []value.Value{text("%s", content)}})), want)
@@ -204,6 +205,6 @@ func TestAFullSheetEndsItsFile(t *testing.T) {
 	for ; w.Size() < math.MaxInt64; count++ {
 		must(0, w.Write(row))
 	}
-	must(0, w.Close())
+	expect(t, "one more", new(transcript).outcome(t, w.Write(row)), "LIMIT_EXCEEDED@0/ 1048576 rows")
 	expect(t, "rows below the header", fmt.Sprint(count), "1048575")
 }

@@ -1,10 +1,11 @@
 """Writes the workbooks in this folder. It needs openpyxl, pandas and XlsxWriter."""
+
 import datetime as dt
 import pathlib
 
-import openpyxl
-import pandas
-from openpyxl.utils.datetime import CALENDAR_MAC_1904
+import openpyxl  # type: ignore
+import pandas  # type: ignore
+from openpyxl.utils.datetime import CALENDAR_MAC_1904  # type: ignore
 
 here = pathlib.Path(__file__).parent
 header = ["ID", "Price", "Sold On", "At", "Gift", "Note"]

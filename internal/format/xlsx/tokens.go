@@ -1,12 +1,8 @@
 package xlsx
 
 import (
-	"bytes"
 	"encoding/xml"
 	"io"
-	"regexp"
-	"strconv"
-	"unicode/utf16"
 
 	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
@@ -101,21 +97,4 @@ func attribute(element xml.StartElement, name string) string {
 		}
 	}
 	return ""
-}
-
-// escapes is how a workbook spells what XML cannot, such as _x000D_.
-var escapes = regexp.MustCompile(`(_x[0-9a-fA-F]{4}_)+`)
-
-func unescape(text []byte) []byte {
-	if !bytes.Contains(text, []byte("_x")) {
-		return text
-	}
-	return escapes.ReplaceAllFunc(text, func(run []byte) []byte {
-		var units []uint16
-		for ; len(run) > 0; run = run[len("_x000D_"):] {
-			unit, _ := strconv.ParseUint(string(run[2:6]), 16, 16) // the pattern has checked it
-			units = append(units, uint16(unit))
-		}
-		return []byte(string(utf16.Decode(units)))
-	})
 }

@@ -3,16 +3,12 @@ package xlsx
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
-	"errors"
+	"encoding/xml"
+	"fmt"
 	"io"
-	"io/fs"
 	"math"
-	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
@@ -26,160 +22,180 @@ import (
 const (
 	// excelDigits is how many digits of a number Excel keeps.
 	excelDigits = 15
-	// A cell takes at most this many bytes of XML beside its text, and about this many once zipped.
-	cellXML, cellZipped = 90, 4
-	// emptyWorkbook is about the size of a file with no rows.
-	emptyWorkbook = 6000
+	// In a column of the usual width, Excel would show a time as ####.
+	sheetStart = xml.Header + `<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">` +
+		`<cols><col min="1" max="%d" width="20" customWidth="1"/></cols><sheetData>`
+	sheetEnd = `</sheetData></worksheet>`
 )
 
-// writer writes one sheet, which excelize keeps in the temporary folder until it is closed.
+// writer streams one sheet into a workbook.
 type writer struct {
-	to      io.Writer
-	columns []value.Column
-	book    *excelize.File
-	sheet   *excelize.StreamWriter
-	styles  struct{ date, datetime, quoted int }
+	template *template
+	columns  []value.Column
+	letters  []string // by column
+	out      countingWriter
+	archive  *zip.Writer
+	sheet    countingWriter
+	rows     int
 
-	rows             int
-	zipped, unzipped int64 // estimates
-	cells            []any
-	scratch          []byte
+	xml, scratch []byte // of the current row and cell
+}
+
+type countingWriter struct {
+	to   io.Writer
+	size int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	w.size += int64(n)
+	return n, err
 }
 
 func newWriter(to io.Writer, columns []value.Column, options txn.ExportOptions) (codec.Writer, error) {
-	book := excelize.NewFile()
-	w := &writer{to: to, columns: columns, book: book, cells: make([]any, len(columns)), zipped: emptyWorkbook}
-	// An export that fails does not close its writer.
-	runtime.AddCleanup(w, func(book *excelize.File) { _ = book.Close() }, book)
+	w := &writer{columns: columns, out: countingWriter{to: to}}
+	for i := range columns {
+		letters, err := excelize.ColumnNumberToName(i + 1)
+		if err != nil {
+			return nil, txn.Errorf(txn.LimitExceeded, "A sheet holds at most %d columns", excelize.MaxColumns)
+		}
+		w.letters = append(w.letters, letters)
+	}
 	if err := w.start(); err != nil || options.IncludeHeader != nil && !*options.IncludeHeader {
 		return w, err
 	}
+	w.startRow()
 	for i, column := range columns {
-		w.cells[i] = column.Name
+		w.appendText(i, 0, []byte(column.Name))
 	}
-	return w, w.writeCells()
+	return w, w.endRow()
 }
 
-func (w *writer) start() error {
-	var errs [4]error
-	w.styles.date, errs[0] = w.book.NewStyle(&excelize.Style{CustomNumFmt: new("yyyy-mm-dd")})
-	w.styles.datetime, errs[1] = w.book.NewStyle(&excelize.Style{CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")})
-	w.styles.quoted, errs[2] = w.book.NewStyle(&excelize.Style{NumFmt: 49}) // text
-	w.sheet, errs[3] = w.book.NewStreamWriter(w.book.GetSheetName(0))
-	if err := errors.Join(errs[:]...); err != nil {
+func (w *writer) start() (err error) {
+	if w.template, err = exportTemplate(); err != nil {
 		return err
 	}
-	w.book.Styles.CellXfs.Xf[w.styles.quoted].QuotePrefix = new(true)
-	// In a column of the usual width, Excel shows a time as ####.
-	return w.sheet.SetColWidth(1, max(1, len(w.columns)), float64(len("2026-01-01 00:00:00")+1))
-}
-
-func (w *writer) Write(row *value.Row) (err error) {
-	for i, v := range row.Values {
-		if w.cells[i], err = w.cellOf(i, v); err != nil {
+	w.archive = zip.NewWriter(&w.out)
+	for _, part := range w.template.parts {
+		if err := w.archive.Copy(part); err != nil {
 			return err
 		}
 	}
-	if !slices.ContainsFunc(w.cells, func(c any) bool { return c != nil }) {
-		w.cells[grid.NullRowFiller(w.columns)] = excelize.Cell{StyleID: w.styles.quoted, Value: ""}
+	if w.sheet.to, err = w.archive.Create(sheetPart); err != nil {
+		return err
 	}
-	return w.writeCells()
+	_, err = fmt.Fprintf(&w.sheet, sheetStart, max(1, len(w.columns)))
+	return err
 }
 
-func (w *writer) writeCells() error {
+func (w *writer) Write(row *value.Row) error {
 	if w.rows == excelize.TotalRows {
-		return txn.Errorf(txn.LimitExceeded, "A sheet holds at most %d rows; use CSV", excelize.TotalRows)
+		return txn.Errorf(txn.LimitExceeded, "A sheet holds at most %d rows; export to CSV or PARQUET", excelize.TotalRows)
 	}
-	w.rows++
-	w.zipped += int64(len(w.cells)) * cellZipped
-	w.unzipped += int64(len(w.cells)) * cellXML
-	return blameDisk(w.sheet.SetRow("A"+strconv.Itoa(w.rows), w.cells))
+	w.startRow()
+	for i, v := range row.Values {
+		if v.State != value.Present {
+			continue
+		}
+		if err := w.appendCell(i, v); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(row.Values, func(v value.Value) bool { return v.State == value.Present }) {
+		w.appendText(grid.NullRowFiller(w.columns), w.template.styles.quoted, nil)
+	}
+	return w.endRow()
 }
 
-// cellOf falls back on text for a value that Excel would change.
-func (w *writer) cellOf(i int, v value.Value) (any, error) {
-	if v.State != value.Present {
-		return nil, nil //nolint:nilnil // That is excelize's empty cell.
-	}
-	t := w.columns[i].Type
-	w.scratch = value.AppendText(w.scratch[:0], t, v)
-	w.zipped += int64(len(w.scratch)+1) / 2
-	switch t.Kind {
+func (w *writer) startRow() {
+	w.rows++
+	w.xml = append(strconv.AppendInt(append(w.xml[:0], `<row r="`...), int64(w.rows), 10), `">`...)
+}
+
+func (w *writer) endRow() error {
+	w.xml = append(w.xml, "</row>"...)
+	_, err := w.sheet.Write(w.xml)
+	return err
+}
+
+// appendCell falls back on text for a value that Excel would change.
+func (w *writer) appendCell(i int, v value.Value) error {
+	column := &w.columns[i]
+	w.scratch = value.AppendText(w.scratch[:0], column.Type, v)
+	var n float64
+	var fits bool
+	style := 0
+	switch column.Type.Kind {
 	case value.Boolean:
-		return v.Int != 0, nil
+		w.startCell(i, 0)
+		w.xml = append(strconv.AppendInt(append(w.xml, ` t="b"><v>`...), v.Int, 10), "</v></c>"...)
+		return nil
 	case value.Integer, value.Decimal:
-		digits := bytes.ReplaceAll(w.scratch, []byte("."), nil)
-		if n, err := strconv.ParseFloat(string(w.scratch), 64); err == nil && len(bytes.Trim(digits, "-0")) <= excelDigits && math.Abs(n) < 1e15 && len(digits) < 300 {
-			return n, nil
-		}
+		n, fits = exactNumber(w.scratch)
 	case value.Number:
-		if !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0) {
-			return v.Float, nil
-		}
+		n, fits = v.Float, !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0)
 	case value.Date:
-		if serial, ok := serialOfDay(v.Int); ok {
-			return excelize.Cell{StyleID: w.styles.date, Value: serial}, nil
-		}
+		n, fits = serialOfDay(v.Int)
+		style = w.template.styles.date
 	case value.Datetime:
-		if serial, ok := serialOfTime(v.Int); ok {
-			return excelize.Cell{StyleID: w.styles.datetime, Value: serial}, nil
-		}
+		n, fits = serialOfTime(v.Int)
+		style = w.template.styles.datetime
 	case value.String, value.Enum, value.Binary, value.Array, value.Map, value.Struct, value.Any:
 	}
-	return w.textCell(i, w.scratch)
+	switch text := w.scratch; {
+	case fits:
+		w.startCell(i, style)
+		w.xml = append(value.AppendText(append(w.xml, "><v>"...), value.Of(value.Number), value.Value{State: value.Present, Float: n}), "</v></c>"...)
+	case len(text) > excelize.TotalCellChars && len(utf16.Encode(bytes.Runes(text))) > excelize.TotalCellChars:
+		return txn.Errorf(txn.InvalidValue, "Invalid value for %s: %s is longer than the 32,767 characters that a cell holds; export it as CSV, JSON or PARQUET",
+			column.Name, txn.Quote(string(text))).InColumn(column.Name)
+	case needsApostrophe(text) || grid.NeedsQuotes(w.columns, i, text):
+		w.appendText(i, w.template.styles.quoted, text)
+	default:
+		w.appendText(i, 0, text)
+	}
+	return nil
 }
 
-// overlappingEscapes is text that excelize escapes only in part, so that it reads back as another.
-var overlappingEscapes = regexp.MustCompile(`_x[0-9a-fA-F]{4}_(x[0-9a-fA-F]{4}_|[0-9a-fA-F]{4}_)`)
+// exactNumber reports whether Excel would keep all of a number's plain digits.
+func exactNumber(digits []byte) (float64, bool) {
+	significant := bytes.Trim(digits, "-0.")
+	n, err := strconv.ParseFloat(string(digits), 64)
+	return n, err == nil && len(significant)-bytes.Count(significant, []byte(".")) <= excelDigits &&
+		math.Abs(n) < 1e15 && (len(significant) == 0 || math.Abs(n) > 1e-300)
+}
 
-// textCell refuses what excelize would cut or replace without a word.
-func (w *writer) textCell(i int, content []byte) (any, error) {
-	s, problem := string(content), ""
-	switch {
-	case len(s) > excelize.TotalCellChars && len(utf16.Encode([]rune(s))) > excelize.TotalCellChars:
-		problem = "is longer than the 32,767 characters that a cell holds"
-	case strings.ContainsFunc(s, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF }):
-		problem = "has a control character, which XML does not allow"
-	case strings.Contains(s, "_x") && overlappingEscapes.MatchString(s):
-		problem = "reads as one of a workbook's escapes"
+// needsApostrophe is true of text that reads as an empty cell, or that Excel would make a formula when someone edits it.
+func needsApostrophe(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) == 0 || bytes.ContainsAny(text[:1], "=+-@")
+}
+
+func (w *writer) startCell(i, style int) {
+	w.xml = strconv.AppendInt(append(append(w.xml, `<c r="`...), w.letters[i]...), int64(w.rows), 10)
+	if style != 0 {
+		w.xml = strconv.AppendInt(append(w.xml, `" s="`...), int64(style), 10)
 	}
-	if name := w.columns[i].Name; problem != "" {
-		return nil, txn.Errorf(txn.InvalidValue, "Invalid value for %s: %s %s; export it as CSV, JSON or PARQUET", name, txn.Quote(s), problem).InColumn(name)
-	}
-	w.unzipped += int64(len(s))
-	for _, b := range content {
-		if b < ' ' || b == '"' || b == '\'' || b == '&' || b == '<' || b == '>' || b == '_' {
-			w.unzipped += int64(len("_x005F")) // the longest escape
-		}
-	}
-	// A text cell is never a formula, but without the apostrophe Excel makes it one when it is edited.
-	if trimmed := strings.TrimSpace(s); trimmed == "" || strings.ContainsAny(trimmed[:1], "=+-@") || grid.NeedsQuotes(w.columns, i, content) {
-		return excelize.Cell{StyleID: w.styles.quoted, Value: s}, nil
-	}
-	return s, nil
+	w.xml = append(w.xml, '"')
+}
+
+func (w *writer) appendText(i, style int, text []byte) {
+	w.startCell(i, style)
+	w.xml = append(appendEscaped(append(w.xml, ` t="inlineStr"><is><t xml:space="preserve">`...), text), "</t></is></c>"...)
 }
 
 // Size is past any limit once the sheet is full, or nearly too large to be read back, so that the export starts another file.
 func (w *writer) Size() int64 {
-	if w.rows == excelize.TotalRows || w.unzipped > maxStreamedPart-8*txn.MaxRowBytes {
+	if w.rows == excelize.TotalRows || w.sheet.size > maxStreamedPart-txn.MaxRowBytes {
 		return math.MaxInt64
 	}
-	return w.zipped
+	const usualRatio = 10 // the compressor holds back too much for a small file to go by its output
+	return max(w.out.size, w.template.size+w.sheet.size/usualRatio)
 }
 
 func (w *writer) Close() error {
-	err := w.sheet.Flush()
-	if err == nil {
-		// Left to itself, excelize zips the whole file into memory first.
-		w.book.SetZipWriter(func(io.Writer) excelize.ZipWriter { return zip.NewWriter(w.to) })
-		err = w.book.Write(io.Discard)
+	if _, err := io.WriteString(&w.sheet, sheetEnd); err != nil {
+		return err
 	}
-	return blameDisk(cmp.Or(err, w.book.Close()))
-}
-
-func blameDisk(err error) error {
-	if _, local := errors.AsType[*fs.PathError](err); local {
-		return diskFailure(err)
-	}
-	return err
+	return w.archive.Close()
 }

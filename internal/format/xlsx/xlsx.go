@@ -1,7 +1,8 @@
 // Package xlsx reads and writes Excel workbooks.
 //
-// It writes with excelize. It reads a sheet's XML itself, because that library's streaming reader gives only
-// each cell's text: a date looks like a number, an error like a string, and damaged XML like the end of the sheet.
+// excelize makes an export's workbook, but the cells are read and written here. Its streaming reader gives only each
+// cell's text: a date looks like a number, an error like a string, and damaged XML like the end of the sheet.
+// Its streaming writer cuts numbers to 15 digits, replaces control characters, and holds the sheet until it is closed.
 package xlsx
 
 import (
