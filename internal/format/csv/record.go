@@ -78,22 +78,26 @@ func (rec *record) Convert(i int, to *value.Converter, out *value.Value) error {
 		return nil
 	}
 	field := &rec.fields[position]
-	switch text := field.text; {
-	case field.quoted && len(text) == 0 && r.rows.Spec.Fields[i].Type.Kind == value.Binary:
+	text := field.text
+	switch {
+	case !field.quoted && r.isNull(text):
+		*out = value.Value{State: value.Null}
+		return nil
+	case field.escaped:
+		text = r.splitter.unescape(field, &r.unescaped[i])
+	case len(text) == 0 && r.rows.Spec.Fields[i].Type.Kind == value.Binary:
 		*out = value.Value{State: value.Present, Bytes: []byte{}}
 		return nil
-	case field.quoted || !r.isNull(text):
-		if field.escaped {
-			text = r.splitter.unescape(field, &r.unescaped[i])
-		}
-		err := to.Text(out, text)
-		// Spaces around a null count only in a string, which would have taken the text.
-		if err == nil || field.quoted || !r.isNull(bytes.TrimSpace(field.text)) {
-			return grid.AdviseNull(err, text)
-		}
 	}
-	*out = value.Value{State: value.Null}
-	return nil
+	switch err := to.Text(out, text); {
+	case err == nil:
+		return nil
+	case !field.quoted && r.isNull(bytes.TrimSpace(field.text)): // spaces count only in a string, which would have taken the text
+		*out = value.Value{State: value.Null}
+		return nil
+	default:
+		return grid.AdviseNull(err, text)
+	}
 }
 
 func (r *Reader) isNull(bare []byte) bool {

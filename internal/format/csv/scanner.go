@@ -2,7 +2,9 @@ package csv
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // encoding/csv cannot serve here: it does not tell "" from a bare empty field, drops a CR inside quotes
@@ -122,7 +124,18 @@ func (s *splitter) atDelimiter(text []byte) bool {
 	return text[0] == s.delimiter[0] && (len(s.delimiter) == 1 || bytes.HasPrefix(text, []byte(s.delimiter)))
 }
 
+// bareEnd passes over eight bytes at a time, as far as the first that may be a delimiter or a line end.
 func (s *splitter) bareEnd(data []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for delimiters := ones * uint64(s.delimiter[0]); at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		differences := word ^ delimiters
+		// Subtracting n from a byte that is below n sets its high bit.
+		if found := ((differences-ones)&^differences | (word-ones*('\r'+1))&^word) & highs; found != 0 {
+			at += bits.TrailingZeros64(found) / 8
+			break
+		}
+	}
 	for ends := &s.ends; at < len(data); at++ {
 		if b := data[at]; ends[b] && (b < 0x80 || s.atDelimiter(data[at:])) {
 			break

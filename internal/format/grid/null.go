@@ -12,14 +12,7 @@ var usualNulls = []string{"NA", "N/A", "#N/A", "NULL", "NONE", "NAN", `\N`, "-"}
 
 // AdviseNull names the option for a value that was refused, and that looks like a missing one. refusal may be nil.
 func AdviseNull(refusal error, text []byte) error {
-	if refusal == nil {
-		return nil
-	}
-	return adviseNull(refusal, text)
-}
-
-func adviseNull(refusal error, text []byte) error {
-	if !slices.Contains(usualNulls, strings.ToUpper(string(bytes.TrimSpace(text)))) {
+	if refusal == nil || !slices.Contains(usualNulls, strings.ToUpper(string(bytes.TrimSpace(text)))) {
 		return refusal
 	}
 	return fmt.Errorf("%w. If it stands for no value, add it to formatOptions.null", refusal)
