@@ -66,7 +66,7 @@ package: .
 scenarios: [{name: a, steps: [{setContent: {a.B: [{id: 1}]}}, {transaction: [{operation: DELETE, data: [{}]}], expectError: NULL_ID}]}]`,
 			[]string{"setContent", "setContents", "DELETE", "REMOVE", "data", "rows", "NULL_ID", "NO_ID"}},
 		"request": {`{"dataset": "a", "context": [1], "actions": [{"operation": "Merge", "locationUri": "s3://a", "format": "csv", "deleteMissing": true}]}`,
-			[]string{`"a"`, `{"name": "a"}`, "locationUri", "locationURI", "csv", "xlsx", "true", `"true"`, `"operation": "Merge", `, ""}},
+			[]string{`"a"`, `{"name": "a"}`, "locationUri", "locationURI", "csv", "xls", "true", `"true"`, `"operation": "Merge", `, ""}},
 		"result": {txn.Result{
 			ID: "a", Status: txn.Failed, StartedAt: txn.Now(), Error: failure, Progress: txn.Progress{Attempt: 1},
 			ActionResults: []txn.ActionResult{{Operation: txn.Call}, {Target: new("a.B"), Operation: txn.Upsert, RowsAffected: new(int64(0)), Counts: &txn.Counts{}}},
