@@ -155,7 +155,8 @@ func rowsOf(input *planner.Input) value.Rows {
 	}
 	fields := sqlgen.Each(input.Fields, func(f planner.Field) format.Field { return format.Field{Name: f.Name, Source: f.Source, Type: f.Type} })
 	return func(yield func(*value.Row) error) error {
-		return format.ReadInline(format.Spec{Format: txn.JSON, Fields: fields}, data, yield)
+		_, err := format.ReadInline(format.Spec{Format: txn.JSON, Fields: fields}, data, yield)
+		return err
 	}
 }
 

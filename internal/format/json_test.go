@@ -92,7 +92,8 @@ func TestInlineRows(t *testing.T) {
 		`{"id":1}`:                "INVALID_REQUEST@0/ array of objects",
 	} {
 		rows := transcript{spec: dogs("")}
-		expect(t, data, rows.outcome(t, format.ReadInline(rows.spec, []byte(data), rows.add)), want)
+		_, err := format.ReadInline(rows.spec, []byte(data), rows.add)
+		expect(t, data, rows.outcome(t, err), want)
 	}
 }
 

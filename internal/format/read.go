@@ -23,7 +23,7 @@ func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []st
 	if options.Rows != "" && format != txn.JSON {
 		return txn.Errorf(txn.InvalidRequest, "Only JSON files have formatOptions.rows")
 	}
-	return codec.CheckOptions(options)
+	return codec.CheckOptions(Lookup(format), options)
 }
 
 // IsDMSLoad reports whether uri names a file of a DMS full load, as opposed to one of changes.
@@ -87,13 +87,7 @@ func (r *Reader) Drift() binding.Drift { return r.rows.Drift }
 
 // ReadInline reads an action's data, an array of objects, as the rows of a JSON file are read.
 // A row's Line is its number.
-func ReadInline(spec Spec, data jsontext.Value, yield func(*value.Row) error) error {
-	_, err := ReadInlineDrift(spec, data, yield)
-	return err
-}
-
-// ReadInlineDrift is ReadInline, and also says how the rows differ from the fields.
-func ReadInlineDrift(spec Spec, data jsontext.Value, yield func(*value.Row) error) (binding.Drift, error) {
+func ReadInline(spec Spec, data jsontext.Value, yield func(*value.Row) error) (binding.Drift, error) {
 	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
 		return binding.Drift{}, err
 	}

@@ -93,6 +93,6 @@ func BenchmarkTenInlineRows(b *testing.B) {
 	spec := specOf(txn.JSON, orderColumns)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(0, format.ReadInline(spec, data, discard))
+		must(format.ReadInline(spec, data, discard))
 	}
 }

@@ -55,7 +55,7 @@ func drawValue(t *rapid.T, typ value.Type) value.Value {
 	switch typ.Kind {
 	case value.String:
 		return oneOf(strings.ReplaceAll(rapid.String().Draw(t, "string"), "\x00", ""), rapid.StringOf(rapid.RuneFrom([]rune("a,;|\t\"\r\n \\"))).Draw(t, "marks"),
-			"", "NULL", "c0", "c1", "c2", "Total", "1", "\uFEFFa", "\u2060", "\u00A0")
+			"", "NULL", "c0", "c1", "c2", "Total", "1", "\uFEFFa", "\u2060", "\u00A0", "_x0041_x0042_", "_x0041\x01", "]]>")
 	case value.Enum:
 		return oneOf(typ.Values...)
 	case value.Integer:
@@ -93,8 +93,18 @@ func render(columns []value.Column, row *value.Row) (out string) {
 	return out + "\n"
 }
 
+// loadedBack allows for the one row that CSV and XLSX cannot spell: all null, with no column in which "" is null.
+func loadedBack(f txn.Format, columns []value.Column, row *value.Row) *value.Row {
+	for i, column := range columns {
+		if kind := column.Type.Kind; f != txn.CSV && f != txn.XLSX || row.Values[i].State == value.Present || !kind.Textual() && kind != value.Binary {
+			return row
+		}
+	}
+	return &value.Row{Values: append([]value.Value{text("")}, row.Values[1:]...)}
+}
+
 func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
-	for _, f := range exportFormats {
+	for _, f := range append(exportFormats, txn.XLSX) {
 		t.Run(string(f), rapid.MakeCheck(func(t *rapid.T) {
 			var columns []value.Column
 			for i, typ := range rapid.SliceOfN(rapid.SampledFrom(types), 1, 4).Draw(t, "types") {
@@ -106,10 +116,10 @@ func TestAnExportLoadsBackToTheSameRows(t *testing.T) {
 				for _, column := range columns {
 					rows[i].Values = append(rows[i].Values, drawValue(t, column.Type))
 				}
-				want += render(columns, &rows[i])
+				want += render(columns, loadedBack(f, columns, &rows[i]))
 			}
 			spec, options := specOf(f, columns), txn.ExportOptions{Compression: rapid.SampledFrom(append([]txn.Compression{""}, txn.Compressions...)).Draw(t, "codec")}
-			if f == txn.CSV && rapid.Bool().Draw(t, "headless") {
+			if format.Lookup(f).TakesColumnOrder && rapid.Bool().Draw(t, "headless") {
 				options.IncludeHeader = new(false)
 				for _, column := range columns {
 					spec.ColumnOrder = append(spec.ColumnOrder, column.Name+" source")

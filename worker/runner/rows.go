@@ -30,7 +30,7 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 		case input.Remote != nil:
 			return s.readRemote(ctx, input, yield)
 		case input.Data != nil:
-			drift, err := format.ReadInlineDrift(specOf(input), input.Data, yield)
+			drift, err := format.ReadInline(specOf(input), input.Data, yield)
 			s.job.NoteDrift(step, drift)
 			return err
 		}
