@@ -40,7 +40,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write a first config, package and request",
 		Long: `Write a first config, package and request for Postgres, and replace no file.
 
-SAMPLE is a JSON, CSV or Parquet file, here or on S3. It is read whole, to find each column's type.
+SAMPLE is a JSON, CSV, Parquet or Avro file, here or on S3. It is read whole, to find each column's type.
 --table binds the schema to a table that exists, in the database at $DATABASE_URL.
 With both, the request loads the sample into that table.`,
 		Example: "  depot init orders.csv\n  depot init s3://ingest/lines.parquet --key order_id,position\n  depot init products.csv --table public.products",

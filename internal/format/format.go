@@ -8,6 +8,7 @@ package format
 import (
 	"strings"
 
+	"github.com/depot/depot/internal/format/avro"
 	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/format/csv"
 	"github.com/depot/depot/internal/format/dms"
@@ -21,6 +22,7 @@ var codecs = []codec.Codec{
 	json.Codec,
 	csv.Codec,
 	parquet.Codec,
+	avro.Codec,
 	dms.Codec,
 }
 

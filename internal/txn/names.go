@@ -30,6 +30,7 @@ const (
 	JSON    Format = "JSON"
 	CSV     Format = "CSV"
 	Parquet Format = "PARQUET"
+	Avro    Format = "AVRO"
 	DMS     Format = "DMS"
 )
 
@@ -66,7 +67,7 @@ const (
 // The values of each closed set of names.
 var (
 	Operations   = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export}
-	Formats      = []Format{JSON, CSV, Parquet, DMS}
+	Formats      = []Format{JSON, CSV, Parquet, Avro, DMS}
 	PathFormats  = []PathFormat{PathExplicit, PathDirect, PathSchema, PathDatasetSchema}
 	DateOrders   = []DateOrder{DayFirst, MonthFirst}
 	Compressions = []Compression{Uncompressed, Gzip, Zstd}

@@ -152,7 +152,7 @@ components:
         columnMapping: {$ref: "#/components/schemas/Texts"}
         extraColumns: {enum: [REPORT, IGNORE, FAIL], default: REPORT}
         allowEmpty: {type: boolean}
-        format: {enum: [JSON, CSV, PARQUET, DMS]}
+        format: {enum: [JSON, CSV, PARQUET, AVRO, DMS]}
         pathFormat: {enum: [EXPLICIT, DIRECT, SCHEMA, DATASET_SCHEMA]}
         inputSuffix: {type: string}
         inputPattern: {type: string}

@@ -37,6 +37,7 @@ export enum Format {
   JSON = 'JSON',
   CSV = 'CSV',
   PARQUET = 'PARQUET',
+  AVRO = 'AVRO',
   DMS = 'DMS',
 }
 

@@ -56,6 +56,9 @@ func (in *Input) StartsWith(magic string) bool {
 	return string(head) == magic
 }
 
+// Content streams the bytes of an open input.
+func (in *Input) Content() io.Reader { return in.content }
+
 // Text opens the content as UTF-8, which the caller has yet to validate.
 func (in *Input) Text(spec Spec) (io.Reader, error) {
 	if err := in.Open(); err != nil {

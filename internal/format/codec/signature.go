@@ -14,5 +14,4 @@ var unsupported = []Signature{
 	{"BZh91AY&SY", "compressed with bzip2; use gzip or zstd"},
 	{"\xfd7zXZ", "compressed with xz; use gzip or zstd"},
 	{"\x1f\x8b", "compressed twice; compress it once"},
-	{"Obj\x01", "Avro; convert it to Parquet, JSON or CSV"},
 }

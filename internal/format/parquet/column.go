@@ -16,16 +16,18 @@ import (
 // Most writers aim for 1 MiB a page; DuckDB goes up to 100.
 const maxPageBytes = 512 << 20
 
-// pageResources is what the columns of a scan share.
-type pageResources struct {
+// scanState is what the columns of a scan share.
+type scanState struct {
 	codecs *codecs
 	held   int
+	// zoneGiven says that formatOptions.timeZone is set.
+	zoneGiven bool
 }
 
 // column steps through the entries of one leaf. An entry is two levels and, if it is defined, a value.
 type column struct {
 	element *element
-	shared  *pageResources
+	shared  *scanState
 	input   chunkInput
 	codec   format.CompressionCodec
 
@@ -41,7 +43,7 @@ type column struct {
 	reserved                 [2]int // of shared.held, for page and dictionary
 }
 
-func (c *column) start(input chunkInput, metadata *format.ColumnMetaData) {
+func (c *column) start(input chunkInput, metadata *chunkMetadata) {
 	c.input, c.codec, c.inChunk, c.inPage, c.peeked = input, metadata.Codec, metadata.NumValues, 0, false
 	c.dictionary.count = 0
 }

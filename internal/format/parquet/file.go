@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go/format"
-
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -40,7 +38,7 @@ type Cell struct {
 // fileReader reads one file at a time. Its zero value is ready to use.
 type fileReader struct {
 	ranges   ranges
-	metadata format.FileMetaData
+	metadata footer
 	columns  []*element
 	codecs   codecs
 }
@@ -66,18 +64,19 @@ func (r *fileReader) Open(file io.ReaderAt, size int64) ([]string, error) {
 	case length > maxFooterSize:
 		return nil, txn.Errorf(txn.LimitExceeded, "The Parquet footer is larger than %d MiB; write smaller files, or larger row groups", maxFooterSize>>20)
 	}
-	footer, err := r.ranges.read(size-trailerSize-length, length)
+	encoded, err := r.ranges.read(size-trailerSize-length, length)
 	if err != nil {
 		return nil, err
 	}
-	r.metadata = format.FileMetaData{}
-	if _, err := decodeThrift(footer, &r.metadata); err != nil {
+	r.metadata = footer{}
+	if _, err := decodeThrift(encoded, &r.metadata); err != nil {
 		return nil, damaged("its footer cannot be read")
 	}
 	r.columns, err = parseSchema(&r.metadata)
 	if err != nil {
 		return nil, err
 	}
+	markDurations(&r.metadata, r.columns)
 	names := make([]string, len(r.columns))
 	for i, column := range r.columns {
 		names[i] = column.Name
@@ -87,9 +86,9 @@ func (r *fileReader) Open(file io.ReaderAt, size int64) ([]string, error) {
 
 // Scan calls yield for each row of the open file, with its number from 1 and a cell for each wanted
 // column. The cells are valid until yield returns.
-func (r *fileReader) Scan(wanted []Wanted, yield func(number int64, cells []Cell) error) error {
+func (r *fileReader) Scan(wanted []Wanted, zoneGiven bool, yield func(number int64, cells []Cell) error) error {
 	rows := scan{cells: make([]Cell, len(wanted)), trees: make([]tree, len(wanted))}
-	shared := &pageResources{codecs: &r.codecs}
+	shared := &scanState{codecs: &r.codecs, zoneGiven: zoneGiven}
 	for i := range wanted {
 		root, err := newNode(r.columns[wanted[i].Position], &wanted[i].Type, shared)
 		if err != nil {

@@ -32,7 +32,7 @@ func (r *fileReader) describe(file io.ReaderAt, size int64) ([]value.Column, err
 		if e.leaf < 0 || e.repeated() {
 			continue
 		}
-		meaning, err := logicalOf(e, value.Any)
+		meaning, err := logicalOf(e, value.Any, false)
 		if err != nil {
 			return nil, err
 		}

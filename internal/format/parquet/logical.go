@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 	"strconv"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/x448/float16"
 
+	"github.com/depot/depot/internal/format/typed"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -59,14 +59,14 @@ func annotationOf(e *element) format.LogicalTypeValue {
 		deprecated.Date:            &format.DateType{},
 		deprecated.TimeMillis:      &format.TimeType{Unit: millis},
 		deprecated.TimeMicros:      &format.TimeType{Unit: micros},
-		deprecated.TimestampMillis: &format.TimestampType{Unit: millis},
-		deprecated.TimestampMicros: &format.TimestampType{Unit: micros},
+		deprecated.TimestampMillis: &format.TimestampType{IsAdjustedToUTC: true, Unit: millis},
+		deprecated.TimestampMicros: &format.TimestampType{IsAdjustedToUTC: true, Unit: micros},
 		deprecated.Uint32:          &format.IntType{},
 		deprecated.Uint64:          &format.IntType{},
 	}[e.ConvertedType.V]
 }
 
-func logicalOf(e *element, target value.Kind) (logical, error) {
+func logicalOf(e *element, target value.Kind, zoneGiven bool) (logical, error) {
 	annotation := annotationOf(e)
 	if decimal, ok := annotation.(*format.DecimalType); ok {
 		return decimalLogical(e, int(decimal.Scale))
@@ -75,7 +75,12 @@ func logicalOf(e *element, target value.Kind) (logical, error) {
 	case format.Boolean:
 		return logical{kind: value.Boolean, decode: func(out *value.Value, raw []byte) error { return setInt(out, int64(raw[0])) }}, nil
 	case format.Int32, format.Int64:
-		return integerLogical(e, annotation)
+		if e.durationUnit != 0 && annotation == nil && !target.Numeric() {
+			return textLogical(func(dst, raw []byte) ([]byte, error) {
+				return typed.AppendDuration(dst, signed(raw), e.durationUnit), nil
+			}), nil
+		}
+		return integerLogical(e, annotation, zoneGiven)
 	case format.Int96:
 		return logical{kind: value.Datetime, decode: decodeInt96}, nil
 	case format.Float, format.Double:
@@ -87,29 +92,35 @@ func logicalOf(e *element, target value.Kind) (logical, error) {
 	}
 }
 
-func integerLogical(e *element, annotation format.LogicalTypeValue) (logical, error) {
+// textLogical is for a type that Depot lacks, whose values become text.
+func textLogical(appendText func(dst, raw []byte) ([]byte, error)) logical {
+	var text []byte
+	return logical{kind: value.String, decode: func(out *value.Value, raw []byte) (err error) {
+		text, err = appendText(text[:0], raw)
+		out.Bytes = text
+		return err
+	}}
+}
+
+func integerLogical(e *element, annotation format.LogicalTypeValue, zoneGiven bool) (logical, error) {
 	var text []byte
 	switch t := annotation.(type) {
 	case *format.DateType:
 		return logical{kind: value.Date, decode: func(out *value.Value, raw []byte) error { return setInRange(out, value.Date, signed(raw)) }}, nil
 	case *format.TimestampType:
 		unit, err := durationOf(e, t.Unit)
+		if zoneGiven && !t.IsAdjustedToUTC {
+			return textLogical(func(dst, raw []byte) ([]byte, error) {
+				micros := typed.Micros(signed(raw), unit)
+				return typed.AppendLocal(dst, micros), value.CheckYear(value.Datetime, micros)
+			}), err
+		}
 		return logical{kind: value.Datetime, decode: func(out *value.Value, raw []byte) error {
-			return setInRange(out, value.Datetime, toMicros(signed(raw), unit))
+			return setInRange(out, value.Datetime, typed.Micros(signed(raw), unit))
 		}}, err
 	case *format.TimeType:
 		unit, err := durationOf(e, t.Unit)
-		return logical{kind: value.String, decode: func(out *value.Value, raw []byte) error {
-			switch n := signed(raw); {
-			case n < 0 || n > int64(24*time.Hour/unit):
-				return errors.New("the time is outside a day")
-			case n == int64(24*time.Hour/unit):
-				text = append(text[:0], "24:00:00"...)
-			default:
-				text = time.Unix(0, n*int64(unit)).UTC().AppendFormat(text[:0], "15:04:05.999999999")
-			}
-			return setBytes(out, text)
-		}}, err
+		return textLogical(func(dst, raw []byte) ([]byte, error) { return typed.AppendTimeOfDay(dst, signed(raw), unit) }), err
 	case *format.IntType:
 		if !t.IsSigned { // as a decimal, since it may not fit an integer
 			return logical{kind: value.Decimal, decode: func(out *value.Value, raw []byte) error {
@@ -136,20 +147,6 @@ func durationOf(e *element, unit format.TimeUnit) (time.Duration, error) {
 	}
 }
 
-// toMicros cuts as text is cut, towards the past. What would overflow comes out of range.
-func toMicros(n int64, unit time.Duration) int64 {
-	switch {
-	case unit == time.Millisecond:
-		return max(math.MinInt64/1000, min(n, math.MaxInt64/1000)) * 1000
-	case unit == time.Microsecond:
-		return n
-	case n%1000 < 0:
-		return n/1000 - 1
-	default:
-		return n / 1000
-	}
-}
-
 func setInRange(out *value.Value, kind value.Kind, n int64) error {
 	if err := value.CheckYear(kind, n); err != nil {
 		return err
@@ -164,21 +161,15 @@ func decodeInt96(out *value.Value, raw []byte) error {
 	if err := value.CheckYear(value.Date, day); err != nil {
 		return err
 	}
-	return setInRange(out, value.Datetime, day*(24*time.Hour).Microseconds()+toMicros(signed(raw[:8]), time.Nanosecond))
+	return setInRange(out, value.Datetime, day*(24*time.Hour).Microseconds()+typed.Micros(signed(raw[:8]), time.Nanosecond))
 }
 
-// decodeFloat takes a FLOAT for its shortest decimal form, so 1.1 stays 1.1 and is not 1.100000023841858.
-// Whole numbers are kept as they are.
 func decodeFloat(out *value.Value, raw []byte) error {
 	switch len(raw) {
 	case 2:
 		out.Float = float64(float16.Frombits(binary.LittleEndian.Uint16(raw)).Float32())
 	case 4:
-		out.Float = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
-		if out.Float != math.Trunc(out.Float) || math.Abs(out.Float) > 1<<63 {
-			var text [32]byte
-			out.Float, _ = strconv.ParseFloat(string(strconv.AppendFloat(text[:0], out.Float, 'e', -1, 32)), 64) // its own output
-		}
+		out.Float = typed.Widen(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
 	default:
 		out.Float = math.Float64frombits(binary.LittleEndian.Uint64(raw))
 	}
@@ -201,19 +192,18 @@ func bytesLogical(e *element, annotation format.LogicalTypeValue, target value.K
 		}
 	case *format.UUIDType:
 		if fixed(16) && target != value.Binary {
-			var text []byte
-			return logical{kind: value.String, decode: func(out *value.Value, raw []byte) error {
-				text = append(text[:0], uuid.UUID(raw).String()...)
-				return setBytes(out, text)
-			}}
+			return textLogical(func(dst, raw []byte) ([]byte, error) { return append(dst, uuid.UUID(raw).String()...), nil })
 		}
+	}
+	if e.converted(deprecated.Interval) && fixed(typed.IntervalSize) && target != value.Binary {
+		return textLogical(func(dst, raw []byte) ([]byte, error) { return typed.AppendInterval(dst, raw), nil })
 	}
 	return logical{kind: value.Binary, wantsBytes: target == value.Binary, decode: func(out *value.Value, raw []byte) error { return setBytes(out, raw) }}
 }
 
 func decodeText(out *value.Value, raw []byte) error {
 	if !utf8.Valid(raw) {
-		return errors.New("the text is not valid UTF-8")
+		return typed.ErrInvalidText
 	}
 	return setBytes(out, raw)
 }

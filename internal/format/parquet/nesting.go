@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"unicode/utf8"
@@ -9,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/depot/depot/internal/format/typed"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -33,36 +33,33 @@ type node struct {
 	logical  logical // of a leaf
 }
 
-var (
-	anyType    = value.Of(value.Any)
-	binaryType = value.Of(value.Binary)
-)
+var anyType = value.Of(value.Any)
 
 // newNode makes the node of a column or of a group's member.
-func newNode(e *element, target *value.Type, shared *pageResources) (*node, error) {
+func newNode(e *element, target *value.Type, shared *scanState) (*node, error) {
 	if !e.repeated() {
 		return newSingleNode(e, target, shared)
 	}
 	list := &node{shape: listShape, entry: e} // the oldest form of a list, which cannot be null
-	return list, list.adopt(newSingleNode(e, elementOf(target), shared))
+	return list, list.adopt(newSingleNode(e, typed.ElementOf(target), shared))
 }
 
 // newSingleNode makes the node of one occurrence of e.
-func newSingleNode(e *element, target *value.Type, shared *pageResources) (n *node, err error) {
+func newSingleNode(e *element, target *value.Type, shared *scanState) (n *node, err error) {
 	n = &node{defined: e.defined}
 	wraps := len(e.children) == 1 && e.children[0].repeated()
 	switch {
 	case e.leaf >= 0:
 		n.leaves = []*column{{element: e, shared: shared}}
-		n.logical, err = logicalOf(e, target.Kind)
+		n.logical, err = logicalOf(e, target.Kind, shared.zoneGiven)
 	case len(e.children) == 0 || annotated[*format.VariantType](e):
 		err = unsupported("holds %s as a VARIANT or an empty group, which cannot be read; write it as JSON text", txn.Quote(e.Name))
 	case wraps && (annotated[*format.ListType](e) || e.converted(deprecated.List)):
 		n.shape, n.entry = listShape, e.children[0]
 		if inner := n.entry.children; len(inner) == 1 && !inner[0].repeated() && n.entry.Name != "array" && n.entry.Name != e.Name+"_tuple" {
-			return n, n.adopt(newNode(inner[0], elementOf(target), shared))
+			return n, n.adopt(newNode(inner[0], typed.ElementOf(target), shared))
 		}
-		err = n.adopt(newSingleNode(n.entry, elementOf(target), shared))
+		err = n.adopt(newSingleNode(n.entry, typed.ElementOf(target), shared))
 	case wraps && (annotated[*format.MapType](e) || e.converted(deprecated.Map) || e.converted(deprecated.MapKeyValue)):
 		n.shape, n.entry = mapShape, e.children[0]
 		pair := n.entry.children
@@ -71,12 +68,12 @@ func newSingleNode(e *element, target *value.Type, shared *pageResources) (n *no
 		}
 		err = n.adopt(newNode(pair[0], &anyType, shared))
 		if err == nil && len(pair) == 2 {
-			err = n.adopt(newNode(pair[1], elementOf(target), shared))
+			err = n.adopt(newNode(pair[1], typed.ElementOf(target), shared))
 		}
 	default:
 		n.shape = groupShape
 		for _, child := range e.children {
-			if err := n.adopt(newNode(child, memberOf(target, child.Name), shared)); err != nil {
+			if err := n.adopt(newNode(child, typed.MemberOf(target, child.Name), shared)); err != nil {
 				return nil, err
 			}
 			n.children[len(n.children)-1].key = value.AppendJSON(nil, value.String, present([]byte(child.Name)))
@@ -90,30 +87,6 @@ func (n *node) adopt(child *node, err error) error {
 		n.children, n.leaves = append(n.children, child), append(n.leaves, child.leaves...)
 	}
 	return err
-}
-
-func elementOf(t *value.Type) *value.Type {
-	switch {
-	case t.Element != nil:
-		return t.Element
-	case t.Kind == value.Binary:
-		return t
-	default:
-		return &anyType
-	}
-}
-
-func memberOf(t *value.Type, name string) *value.Type {
-	if t.Kind != value.Struct {
-		return elementOf(t)
-	}
-	folded := value.AppendFoldedName(nil, []byte(name))
-	for i := range t.Fields {
-		if bytes.Equal(folded, value.AppendFoldedName(nil, []byte(t.Fields[i].Name))) {
-			return &t.Fields[i].Type
-		}
-	}
-	return &binaryType // it will be dropped, so any bytes will do
 }
 
 // tree reads one wanted column, a row at a time.
@@ -234,10 +207,7 @@ func (t *tree) appendEntry(n *node) error {
 	return nil
 }
 
-var (
-	errNullKey = errors.New("a map has a null key")
-	errNotText = errors.New("some bytes in it are not valid UTF-8; declare them as binary")
-)
+var errNullKey = errors.New("a map has a null key")
 
 func (t *tree) appendLeaf(n *node, asKey bool) error {
 	raw, there, err := n.leaves[0].take()
@@ -277,7 +247,7 @@ func (l *logical) nestedKind(bytes []byte) (value.Kind, error) {
 	case l.kind != value.Binary || l.wantsBytes:
 		return l.kind, nil
 	case !utf8.Valid(bytes):
-		return l.kind, errNotText
+		return l.kind, typed.ErrNotText
 	default:
 		return value.String, nil
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"io"
 	"slices"
-
-	"github.com/parquet-go/parquet-go/format"
 )
 
 const (
@@ -63,7 +61,7 @@ func resize(buffer []byte, size int) []byte {
 	return buffer[:size]
 }
 
-func (r *ranges) spanOf(chunk *format.ColumnChunk) (s span, ok bool) {
+func (r *ranges) spanOf(chunk *columnChunk) (s span, ok bool) {
 	s.start = chunk.MetaData.DataPageOffset
 	if dictionary := chunk.MetaData.DictionaryPageOffset; dictionary > 0 && dictionary < s.start {
 		s.start = dictionary
@@ -73,7 +71,7 @@ func (r *ranges) spanOf(chunk *format.ColumnChunk) (s span, ok bool) {
 }
 
 // attach starts each column on its chunk in the first of groups.
-func (r *ranges) attach(groups []format.RowGroup, columns []*column) error {
+func (r *ranges) attach(groups []rowGroup, columns []*column) error {
 	if r.ahead == 0 {
 		if err := r.fetch(groups, columns); err != nil {
 			return err
@@ -105,7 +103,7 @@ func (r *ranges) attach(groups []format.RowGroup, columns []*column) error {
 }
 
 // fetch reads the columns' chunks in as many of groups as fit.
-func (r *ranges) fetch(groups []format.RowGroup, columns []*column) error {
+func (r *ranges) fetch(groups []rowGroup, columns []*column) error {
 	var spans []span
 	var total int64
 	for g := range groups {

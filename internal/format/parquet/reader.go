@@ -68,7 +68,7 @@ func (r *Reader) read(from io.ReaderAt, size int64, op *codec.OpColumn) error {
 	want(&columns.Op, value.Of(value.String))
 	r.columns = columns
 	r.rows.ResetConverters(false)
-	return r.file.Scan(wanted, func(number int64, cells []Cell) error {
+	return r.file.Scan(wanted, r.rows.Spec.Options.TimeZone != "", func(number int64, cells []Cell) error {
 		r.rows.Row.Line, r.cells = number, cells
 		return r.rows.Emit(r)
 	})

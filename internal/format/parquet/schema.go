@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"time"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -18,6 +20,18 @@ type element struct {
 	leaf int
 	// The definition level at which the element is there, and the repetition level at which it repeats.
 	defined, repeats int
+	// durationUnit is 0 unless the leaf counts a duration.
+	durationUnit time.Duration
+}
+
+func (e *element) appendLeaves(leaves []*element) []*element {
+	if e.leaf >= 0 {
+		return append(leaves, e)
+	}
+	for _, child := range e.children {
+		leaves = child.appendLeaves(leaves)
+	}
+	return leaves
 }
 
 func (e *element) repeated() bool { return e.RepetitionType.V == format.Repeated }
@@ -32,7 +46,7 @@ func annotated[T format.LogicalTypeValue](e *element) bool {
 }
 
 // parseSchema returns the top-level columns.
-func parseSchema(metadata *format.FileMetaData) ([]*element, error) {
+func parseSchema(metadata *footer) ([]*element, error) {
 	parser := schemaParser{rest: metadata.Schema}
 	root, err := parser.parse(0, 0, 0)
 	if err != nil {

@@ -15,7 +15,7 @@ var errBadThrift = errors.New("malformed metadata")
 // error is io.ErrUnexpectedEOF.
 //
 // The library allocates a list before it reads the elements, so a first pass sees that they are there.
-func decodeThrift[T format.FileMetaData | format.PageHeader](data []byte, into *T) (size int, err error) {
+func decodeThrift[T footer | format.PageHeader](data []byte, into *T) (size int, err error) {
 	walk := thriftWalk{rest: data}
 	if walk.value(compactStruct, 0); walk.err != nil {
 		return 0, walk.err
