@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/depot/depot/internal/value"
 )
 
 // Micros converts a count of milliseconds, microseconds or nanoseconds. It cuts as text is cut, towards
@@ -27,7 +29,7 @@ func Micros(n int64, unit time.Duration) int64 {
 // AppendLocal appends a timestamp as text with no zone, to which formatOptions.timeZone then applies
 // as it does in any other format.
 func AppendLocal(dst []byte, micros int64) []byte {
-	return time.UnixMicro(micros).UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999")
+	return bytes.TrimSuffix(value.AppendText(dst, value.Of(value.Datetime), value.Value{State: value.Present, Int: micros}), []byte("Z"))
 }
 
 // AppendTimeOfDay appends the time that is n units after midnight.
