@@ -22,6 +22,9 @@ import (
 // filesPerCopy is the most that FILES takes.
 const filesPerCopy = 1000
 
+// errNeedsWorker means that the files have a value that only the worker's rules can read, or explain.
+var errNeedsWorker = errors.New("the worker has to read these files")
+
 // externalSource is an input whose files Snowflake reads from S3 itself, through a stage that points at folder.
 type externalSource struct {
 	*staging
@@ -173,6 +176,13 @@ func (x externalSource) selectFields(rows string, keys [][]string) string {
 		}
 		converted, columns = append(converted, fmt.Sprintf("%s AS C%d", sql, i)), append(columns, fmt.Sprint("C", i))
 		castFailure := fmt.Sprintf("%s IS NOT NULL AND C%d IS NULL", cell, i)
+		switch kind := field.Type.Kind; {
+		case kind == value.Integer:
+			castFailure = fmt.Sprintf("(%s OR TYPEOF(V%d) = 'DOUBLE' AND ABS(C%[2]d) > %[3]d)", castFailure, i, 1<<53)
+		case x.Input.Format == txn.Parquet && kind.Textual() && !field.Identifies:
+			// A duration looks like a plain count here.
+			castFailure = fmt.Sprintf("(%s OR TYPEOF(%s) <> 'VARCHAR')", castFailure, cell)
+		}
 		if !field.Identifies {
 			castFailure += " AND NOT " + deletes
 		}
@@ -204,7 +214,8 @@ func firstOf(variants []string) string {
 }
 
 // failure words a row's _violation, _file and _line.
-func (x externalSource) failure(row []string, keys [][]string) (failure *txn.Error) {
+func (x externalSource) failure(row []string, keys [][]string) error {
+	var failure *txn.Error
 	violation, _ := strconv.Atoi(row[0])
 	file, _ := strconv.Atoi(row[1])
 	switch fields := x.Input.Fields; {
@@ -213,8 +224,7 @@ func (x externalSource) failure(row []string, keys [][]string) (failure *txn.Err
 	case violation == notAnObject:
 		failure = txn.Errorf(txn.InvalidFile, "Expected a JSON object for each row: write one object a line, or one array of objects")
 	case violation < len(fields):
-		failure = txn.Errorf(txn.InvalidValue, "A value of %s is not exactly a valid %s. Snowflake reads this file itself, "+
-			"so text must be a plain number or an ISO date to become one", fields[violation].Name, fields[violation].Type).InColumn(fields[violation].Name)
+		return errNeedsWorker
 	default:
 		violation -= len(fields)
 		failure = txn.Errorf(txn.InvalidFile, "Two columns, of %s, match %s; remove one, or choose one with columnMapping",

@@ -68,9 +68,11 @@ func (st *staging) member(ctx context.Context, job *dialect.Job) (_ *member, err
 	m := &member{Job: job}
 	for i, step := range m.steps() {
 		var input string
-		if source, ok := st.externalSource(i); ok {
+		source, isExternal := st.externalSource(i)
+		if isExternal {
 			input, err = source.stage(ctx)
-		} else if step.Write != nil && step.Write.Input.Streamed() {
+		}
+		if errors.Is(err, errNeedsWorker) || !isExternal && step.Write != nil && step.Write.Input.Streamed() {
 			input, err = st.stream(ctx, i, step.Write)
 		}
 		if err != nil {

@@ -20,9 +20,6 @@ func CheckOptions(format txn.Format, options txn.FormatOptions, columnOrder []st
 		headerless := formatsWhere(func(c codec.Codec) bool { return c.TakesColumnOrder })
 		return txn.Errorf(txn.InvalidRequest, "Only %s files have a columnOrder; other rows name their columns, and columnMapping renames them", List(headerless, "and"))
 	}
-	if options.Rows != "" && format != txn.JSON {
-		return txn.Errorf(txn.InvalidRequest, "Only JSON files have formatOptions.rows")
-	}
 	return codec.CheckOptions(Lookup(format), options)
 }
 

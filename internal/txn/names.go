@@ -30,6 +30,7 @@ const (
 	JSON    Format = "JSON"
 	CSV     Format = "CSV"
 	Parquet Format = "PARQUET"
+	Avro    Format = "AVRO"
 	XLSX    Format = "XLSX"
 	DMS     Format = "DMS"
 )
@@ -67,7 +68,7 @@ const (
 // The values of each closed set of names.
 var (
 	Operations   = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export}
-	Formats      = []Format{JSON, CSV, Parquet, XLSX, DMS}
+	Formats      = []Format{JSON, CSV, Parquet, Avro, XLSX, DMS}
 	PathFormats  = []PathFormat{PathExplicit, PathDirect, PathSchema, PathDatasetSchema}
 	DateOrders   = []DateOrder{DayFirst, MonthFirst}
 	Compressions = []Compression{Uncompressed, Gzip, Zstd}
