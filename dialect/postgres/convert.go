@@ -18,6 +18,8 @@ const (
 	isoDatetime = `^(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])` +
 		`([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)? ?(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)?)?$`
 	base64Text = `^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$`
+	hexText    = `^\\x([0-9A-Fa-f]{2})*$`
+	infinite   = `^-?infinity$`
 )
 
 // conversion is a value, and the checks without which working it out could throw or round.
@@ -45,10 +47,10 @@ func (c conversion) matching(pattern string) conversion {
 	return c.require(c.value + ` COLLATE "C" ~ ` + quote(pattern))
 }
 
-// rendered is the value as text. Infinity and the years before Christ have no text form.
+// rendered is the value as text. Years outside 1 to 9999 have no text form.
 func (c conversion) rendered(kind value.Kind) conversion {
 	if kind == value.Date || kind == value.Datetime {
-		c = c.then("$ >= '0001-01-01 00:00Z' AND $ < '10000-01-01 00:00Z'", "$")
+		c = c.then("$ >= '0001-01-01 00:00Z' AND $ < '10000-01-01 00:00Z' OR NOT isfinite($)", "$")
 	}
 	c.value = asText(c.value, kind)
 	return c
@@ -89,7 +91,7 @@ func (s syntax) convert(c conversion, from, to value.Type) conversion {
 	case to.Kind == value.Boolean && from.Kind.Textual():
 		return c.then("", "lower(btrim($))").then("$ IN ('true', 'false', 't', 'f', 'yes', 'no', 'y', 'n', '1', '0')", "$::boolean")
 	case to.Kind == value.Binary && from.Kind.Textual():
-		return c.matching(base64Text).then("", "decode($, 'base64')")
+		return c.matching(base64Text+"|"+hexText).then("", "CASE WHEN ascii($) = 92 THEN decode(substr($, 3), 'hex') ELSE decode($, 'base64') END")
 	case to.Kind == value.Date || to.Kind == value.Datetime:
 		return toTime(c, from, to)
 	}
@@ -115,6 +117,9 @@ func toNumeric(c conversion, from, to value.Type) conversion {
 	case from.Kind.Textual():
 		c, from = c.matching(plainNumber).then("", "$::numeric"), value.Of(value.Decimal)
 	case from.Kind == value.Number:
+		if to.Kind == value.Integer {
+			c = c.then(fmt.Sprintf("abs($) < %d", value.ExactDoubles), "$")
+		}
 		c, from = c.then("", "$::text::numeric"), value.Of(value.Decimal) // a direct cast keeps only 15 digits
 	case from.Kind == value.Integer:
 		c, from = c.then("", "$::numeric"), value.Type{Kind: value.Decimal, Precision: 19}
@@ -137,9 +142,10 @@ func toNumeric(c conversion, from, to value.Type) conversion {
 func toTime(c conversion, from, to value.Type) conversion {
 	switch {
 	case from.Kind.Textual():
-		const dayExists = "substr($, 9, 2)::int <= extract(day FROM (left($, 8) || '01')::date + interval '1 month - 1 day')"
+		const dayExists = "CASE WHEN right($, 1) = 'y' THEN TRUE " + // infinity
+			"ELSE substr($, 9, 2)::int <= extract(day FROM (left($, 8) || '01')::date + interval '1 month - 1 day') END"
 		// The cast would round to microseconds, where files are cut.
-		c = c.then("", "btrim($)").matching(isoDatetime).then(dayExists, `regexp_replace($, '([.][0-9]{6})[0-9]+', E'\\1')`)
+		c = c.then("", "btrim($)").matching(isoDatetime+"|"+infinite).then(dayExists, `regexp_replace($, '([.][0-9]{6})[0-9]+', E'\\1')`)
 		c = c.then("", "CASE WHEN substr($, 11) ~ '[Z+-]' THEN $::timestamptz ELSE $::timestamp AT TIME ZONE 'UTC' END")
 	case from.Kind == value.Date:
 		return c.then("", "($::timestamp AT TIME ZONE 'UTC')")

@@ -91,9 +91,9 @@ func appendField(out []byte, kind value.Kind, v *value.Value) []byte {
 	case kind == value.Boolean:
 		return append(appendLength(out, 1), byte(v.Int))
 	case kind == value.Date:
-		return appendInt32(out, int32(v.Int-epochDays))
+		return appendInt32(out, int32(toWire(kind, v.Int)))
 	case kind == value.Datetime:
-		return appendInt64(out, v.Int-epochDays*microsPerDay)
+		return appendInt64(out, toWire(kind, v.Int))
 	}
 	return append(append(appendLength(out, len(v.Bytes)+1), jsonbVersion), v.Bytes...)
 }

@@ -88,7 +88,7 @@ func (s syntax) Store(sql string, table catalog.TableName, column planner.Column
 	case column.Native == "json[]" || column.Native == "jsonb[]":
 		c = c.then("$ IS NOT NULL", "ARRAY(SELECT NULLIF(e, 'null') FROM jsonb_array_elements($) AS e)::text")
 	case isArray(column):
-		c = c.then("$ IS NOT NULL", "ARRAY(SELECT jsonb_array_elements_text($))::text")
+		c = s.toArrayLiteral(c, column)
 	case strings.HasPrefix(column.Native, "time "):
 		c = c.matching(clockTime) // The cast would take "now", and round a seventh digit.
 	}
@@ -105,4 +105,19 @@ func (s syntax) Store(sql string, table catalog.TableName, column planner.Column
 		c = c.require(s.readsAs(c.value+"::text", sample))
 	}
 	return c.sql()
+}
+
+// toArrayLiteral turns a JSON array into the text of a native one. Arrays in an array are a further dimension.
+func (s syntax) toArrayLiteral(c conversion, column planner.Column) conversion {
+	const nested = "jsonb_typeof(%s -> 0) = 'array'"
+	array := c.value
+	// jsonb_to_record throws unless the rows are of one length, which the array's outline shows first.
+	outline := "translate(regexp_replace(" + array + "::text, " + quote(`"([^"\\]|\\.)*"`) + `, 'x', 'g'), '[]{}', '{}""')`
+	c = c.require(fmt.Sprintf("CASE WHEN "+nested+" THEN %s ELSE %[1]s IS NOT NULL END", array, s.readsAs(outline, "NULL::text[]")))
+	element, dimensions := "e", "(SELECT a::text FROM jsonb_to_record(jsonb_build_object('a', "+array+")) AS _array(a text[]))"
+	if column.Native == "bytea[]" { // JSON has bytes in Base64, whose letters the cast would store.
+		element, dimensions = `CASE WHEN e COLLATE "C" ~ `+quote(base64Text)+" THEN decode(e, 'base64')::text ELSE e END", "NULL"
+	}
+	c.value = fmt.Sprintf("CASE WHEN "+nested+" THEN %s ELSE ARRAY(SELECT %s FROM jsonb_array_elements_text(%[1]s) AS e)::text END", array, dimensions, element)
+	return c
 }

@@ -38,6 +38,12 @@ func TestBoundColumnsKeepTheirRealTypes(t *testing.T) {
 		{"json", "any", `{"a": [1]}`, `{"a": [1]}`, ""},
 		{"integer[]", "{array: integer}", "[1, null]", "{1,NULL}", "[3000000000]"},
 		{"text[]", "{array: string}", `["a,b", "\"", "NULL"]`, `{"a,b","\"","NULL"}`, ""},
+		{"integer[]", "{array: {array: integer}}", `"{{1,2},{3,NULL}}"`, "{{1,2},{3,NULL}}", "[[1], [2, 3]]"},
+		{"text[]", "{array: {array: string}}", `[["a]", "\"{"], ["b\n", null]]`, "{{a],\"\\\"{\"},{\"b\n\",NULL}}", `[["a"], null]`},
+		{"bytea[]", "{array: binary}", `["AP8=", null]`, `{"\\x00ff",NULL}`, ""},
+		{"date[]", "{array: date}", `"{infinity}"`, "{infinity}", ""},
+		{"timestamp", "datetime", `"-infinity"`, "-infinity", ""},
+		{"date", "datetime", `"infinity"`, "infinity", ""},
 		{"varchar(2)[]", "{array: string}", `["ab"]`, "{ab}", `["abc"]`},
 		{"numeric(4, 1)[]", "{array: decimal}", `[1.5]`, "{1.5}", `[1.55]`},
 	}
@@ -96,13 +102,13 @@ func TestBoundKeys(t *testing.T) {
 }
 
 func TestValuesThatNoFileCouldHold(t *testing.T) {
-	d := newDatabase(t, `CREATE TABLE odd AS SELECT 'a' AS id, 'NaN'::numeric AS nan, 'null'::jsonb AS nothing, '"7"'::json AS seven, 'infinity'::date AS forever`)
+	d := newDatabase(t, `CREATE TABLE odd AS SELECT 'a' AS id, 'NaN'::numeric AS nan, 'null'::jsonb AS nothing, '"7"'::json AS seven, '0044-03-15 BC'::date AS ides`)
 	d.must(d.tryDeploy("p.A: {properties: {n: integer, text: string}}"))
 	load := func(column string) txn.Result {
 		return <-d.start(`{"operation": "UPSERT", "target": "p.A", "locationUri": "aurora://odd", "columnMapping": {"text": "id", "n": "` + column + `"}}`)
 	}
-	if e := (<-d.start(`{"operation": "PATCH", "target": "p.A", "locationUri": "aurora://odd", "columnMapping": {"text": "forever"}}`)).Error; e == nil || e.Column != "text" {
-		t.Errorf("an infinite date as text gave %v", e)
+	if e := (<-d.start(`{"operation": "PATCH", "target": "p.A", "locationUri": "aurora://odd", "columnMapping": {"text": "ides"}}`)).Error; e == nil || e.Column != "text" {
+		t.Errorf("a date before the year 1 as text gave %v", e)
 	}
 	if e := load("nan").Error; e == nil || e.Code != txn.InvalidValue {
 		t.Errorf("NaN gave %v", e)

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,14 +13,6 @@ import (
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
-)
-
-// Postgres counts time from 2000-01-01, and Depot from 1970-01-01.
-const (
-	epochDays    = 10957
-	microsPerDay = int64(24 * time.Hour / time.Microsecond)
-	// The days of the years 1 to 9999. Postgres has more, and infinity, which no file could carry.
-	firstDay, lastDay = -719162 - epochDays, 2932896 - epochDays
 )
 
 // Read implements dialect.Engine.
@@ -146,13 +137,11 @@ func decode(t value.Type, column []byte) (v value.Value, ok bool) {
 		v.Bytes = column
 		return v, true
 	case t.Kind == value.Date:
-		days := int64(int32(binary.BigEndian.Uint32(column)))
-		v.Int = days + epochDays
-		return v, firstDay <= days && days <= lastDay
+		v.Int, ok = fromWire(t.Kind, int64(int32(binary.BigEndian.Uint32(column))))
+		return v, ok
 	case t.Kind == value.Datetime:
-		micros := int64(binary.BigEndian.Uint64(column))
-		v.Int = micros + epochDays*microsPerDay
-		return v, firstDay*microsPerDay <= micros && micros < (lastDay+1)*microsPerDay
+		v.Int, ok = fromWire(t.Kind, int64(binary.BigEndian.Uint64(column)))
+		return v, ok
 	}
 	v, err := value.FromText(t, column)
 	return v, err == nil

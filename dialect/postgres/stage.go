@@ -106,9 +106,7 @@ func (st *staged) selection(step int) string {
 	columns := []string{"(r->>0)::integer AS _file", "(r->>1)::bigint AS _line"}
 	for i, column := range st.columns {
 		sql := fmt.Sprintf("(r->>%d)", i+2)
-		if column.Type.Kind == value.Binary {
-			sql = "decode(" + sql + ", 'base64')"
-		} else if !column.Type.Kind.Textual() {
+		if !column.Type.Kind.Textual() {
 			sql = cast(sql, column.Type.Kind)
 		}
 		columns = append(columns, sql+" AS "+sqlgen.Name(column.Name))

@@ -89,6 +89,11 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		return "(" + operands[0] + " AT TIME ZONE 'UTC')::date"
 	case expr.UUID:
 		return "gen_random_uuid()::text"
+	case expr.Round:
+		if n.Type.Kind == value.Number { // by way of its shortest text, so that 2.675 is a half
+			return cast("round("+operands[0]+"::text::numeric, "+operands[1]+")", value.Number)
+		}
+		return "round(" + cast(operands[0], value.Decimal) + ", " + operands[1] + ")"
 	case expr.Trim:
 		return "btrim(" + operands[0] + `, E' \t\r\n')`
 	case expr.Text:
@@ -103,19 +108,22 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + cast(operands[0], n.Type.Kind) + " " + operators[n.Op] + " " + operands[1] + ")"
 }
 
-// asText renders a scalar as value.AppendText does.
+// asText renders a scalar as value.AppendJSON does, without quotes.
 func asText(sql string, kind value.Kind) string {
 	switch kind {
 	case value.Date:
-		return "to_char(" + sql + "::timestamp, 'YYYY-MM-DD')"
+		return orInfinity("to_char("+sql+"::timestamp, 'YYYY-MM-DD')", sql)
 	case value.Datetime:
-		return `(rtrim(rtrim(to_char(` + sql + ` AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z')`
+		return orInfinity(`rtrim(rtrim(to_char(`+sql+` AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US'), '0'), '.') || 'Z'`, sql)
 	case value.Binary:
 		return "replace(encode(" + sql + `, 'base64'), E'\n', '')`
 	case value.String, value.Enum, value.Integer, value.Number, value.Decimal, value.Boolean, value.Array, value.Map, value.Struct, value.Any:
 	}
 	return sql + "::text"
 }
+
+// orInfinity covers the times for which to_char gives null.
+func orInfinity(text, time string) string { return "COALESCE(" + text + ", " + time + "::text)" }
 
 func (syntax) NextValue(sequence catalog.TableName) string {
 	return "nextval(" + quote(sqlgen.Table(sequence)) + ")::text"

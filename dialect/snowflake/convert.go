@@ -49,11 +49,17 @@ func (s syntax) Convert(sql string, from, to value.Type) (converted string, canF
 		word := "LOWER(" + trimmed(sql) + ")"
 		return fmt.Sprintf("CASE WHEN %s IN ('true', 't', 'yes', 'y', '1') THEN TRUE WHEN %[1]s IN ('false', 'f', 'no', 'n', '0') THEN FALSE END", word), true
 	case to.Kind == value.Binary && from.Kind.Textual():
-		return "TRY_BASE64_DECODE_BINARY(" + sql + ")", true
+		return toBinary(sql), true
 	case to.Kind == value.Date || to.Kind == value.Datetime:
 		return toTime(sql, from, to)
 	}
 	return impossible(to)
+}
+
+// toBinary reads Postgres's \x00ff, or Base64. Hex digits that lack Base64's padding are neither.
+func toBinary(text string) string {
+	return fmt.Sprintf("CASE WHEN %s THEN TRY_HEX_DECODE_BINARY(SUBSTR(%s, 3)) WHEN NOT %s THEN TRY_BASE64_DECODE_BINARY(%[2]s) END",
+		matches(text, `[\\]x.*`), text, matches(text, `([0-9a-fA-F]{4})*[0-9a-fA-F]{1,3}`))
 }
 
 // scalarText is the text of a VARIANT that is not an object, an array or a float.
@@ -90,10 +96,14 @@ func toNumeric(sql string, from, to value.Type) (string, bool) {
 		return cast(sql, "FLOAT"), false
 	case to.Kind == value.Integer:
 		// Integers are checked too: Snowflake's arithmetic does not stop at 64 bits.
+		least, most := int64(math.MinInt64), int64(math.MaxInt64)
+		if from.Kind == value.Number {
+			least, most = 1-value.ExactDoubles, value.ExactDoubles-1
+		}
 		if from.Kind != value.Decimal || from.Precision == 0 || from.Scale > 0 {
 			sql, _ = toNumeric(sql, from, value.Type{Kind: value.Decimal, Precision: 19})
 		}
-		return cast(when(fmt.Sprintf("%s BETWEEN %d AND %d", sql, math.MinInt64, math.MaxInt64), sql), columnType(to)), true
+		return cast(when(fmt.Sprintf("%s BETWEEN %d AND %d", sql, least, most), sql), columnType(to)), true
 	case from.Kind.Textual():
 		return exactDecimal(trimmed(sql), to), true
 	case from.Kind == value.Number:

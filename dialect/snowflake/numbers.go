@@ -38,3 +38,8 @@ func floatToDecimal(sql string, to value.Type) string {
 	number := fmt.Sprintf("TRY_TO_DECIMAL(%s, %d, %d)", scientific(sql), to.Precision, to.Scale)
 	return when("TRY_TO_DOUBLE(TO_VARCHAR("+number+")) = "+sql, number)
 }
+
+// roundFloat rounds a float's shortest text, so that 2.675 is a half. From 1e16 on, a float has no fraction.
+func roundFloat(sql string, places int64) string {
+	return fmt.Sprintf("CASE WHEN ABS(%s) < 1e16 THEN TRY_TO_DOUBLE(TO_VARCHAR(TRY_TO_DECIMAL(%s, 38, %d))) ELSE %[1]s END", sql, scientific(sql), places)
+}

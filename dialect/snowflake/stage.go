@@ -109,7 +109,7 @@ func (st *staging) stream(ctx context.Context, step int, w *planner.Write) (stri
 	var size int
 	var parts *upload
 	defer func() { _ = parts.wait() }()
-	err := sqlgen.StagedRows(w, st.job.Source.Rows(ctx, st.job.Plan.Steps[step]))(func(row *value.Row) (err error) {
+	err := sqlgen.StagedRows(w, finite(&w.Input, st.job.Source.Rows(ctx, st.job.Plan.Steps[step])))(func(row *value.Row) (err error) {
 		if parts != nil {
 			return parts.write(row)
 		}

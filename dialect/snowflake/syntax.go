@@ -107,6 +107,11 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		return "CAST(" + operands[0] + " AS DATE)"
 	case expr.UUID:
 		return "UUID_STRING()"
+	case expr.Round:
+		if n.Type.Kind == value.Number {
+			return roundFloat(cast(operands[0], "FLOAT"), n.Operands[1].Value.Int)
+		}
+		return "ROUND(" + operands[0] + ", " + operands[1] + ")"
 	case expr.Trim:
 		return "TRIM(" + operands[0] + `, ' \t\r\n')`
 	case expr.Text:
@@ -125,7 +130,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + left + " " + operators[n.Op] + " " + operands[1] + ")"
 }
 
-// asText renders a scalar as value.AppendText does.
+// asText renders a scalar as value.AppendJSON does, without quotes.
 func asText(sql string, kind value.Kind) string {
 	switch kind {
 	case value.Number:

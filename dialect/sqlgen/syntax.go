@@ -11,7 +11,7 @@ import (
 type Syntax interface {
 	// Literal renders a value, or a null, of the type.
 	Literal(t value.Type, v value.Value) string
-	// Apply renders an arithmetic operator, Trim, Text, DateOf, Now or UUID.
+	// Apply renders an arithmetic operator, Round, Trim, Text, DateOf, Now or UUID.
 	Apply(n *expr.Node, operands []string) string
 	// NextValue is the sequence's next number, as text.
 	NextValue(sequence catalog.TableName) string

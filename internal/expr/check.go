@@ -52,12 +52,14 @@ func typed(operator string, operands []*Node) (*Node, error) {
 			return nil, fmt.Errorf("%s takes one string", operator)
 		}
 		return Apply(textOps[operator], value.Of(value.String), operands...), nil
+	case "round()":
+		return round(operands)
 	case "sys.now()":
 		return Apply(Now, value.Of(value.Datetime)), none(operator, operands)
 	case "sys.uuidv4()":
 		return Apply(UUID, value.Of(value.String)), none(operator, operands)
 	}
-	return nil, fmt.Errorf("expressions have no %s; they have + - * / %%, comparisons, && || !, ?:, ??, in, lower(), upper(), trim(), sys.now() and sys.uuidv4()", operator)
+	return nil, fmt.Errorf("expressions have no %s; they have + - * / %%, comparisons, && || !, ?:, ??, in, lower(), upper(), trim(), round(), sys.now() and sys.uuidv4()", operator)
 }
 
 func condition(op Op, operands ...*Node) *Node {
@@ -94,6 +96,23 @@ func arithmetic(operator string, left, right *Node) (*Node, error) {
 		t = value.Of(value.Decimal)
 	}
 	return Apply(arithmeticOps[operator], value.Of(t.Kind), l, r), nil
+}
+
+// mostPlaces leaves room, in Snowflake's 38 digits, for the whole part of any float that has a fraction.
+const mostPlaces = 18
+
+func round(operands []*Node) (*Node, error) {
+	if len(operands) != 2 || !operands[0].Type.Kind.Numeric() {
+		return nil, errors.New("round() takes a number and its places, as in round(price, 2)")
+	}
+	number, places := operands[0], operands[1]
+	switch {
+	case places.Op != Literal || places.Type.Kind != value.Integer || places.Value.Int > mostPlaces:
+		return nil, fmt.Errorf("the places of round() must be written out, from 0 to %d", mostPlaces)
+	case number.Type.Kind == value.Integer:
+		return number, nil
+	}
+	return Apply(Round, value.Of(number.Type.Kind), number, places), nil
 }
 
 func equal(left, right *Node) (*Node, error) {

@@ -24,7 +24,7 @@ var (
 	opNames = map[Op]string{
 		Add: "+", Subtract: "-", Multiply: "*", Divide: "/", Modulo: "%", Concat: "concat", IsNull: "isNull", Equal: "==", Less: "<",
 		LessOrEqual: "<=", And: "and", Or: "or", Not: "not", If: "if", Coalesce: "??", Lower: "lower", Upper: "upper", Trim: "trim",
-		Text: "text", DateOf: "day", Now: "now", UUID: "uuid",
+		Text: "text", Round: "round", DateOf: "day", Now: "now", UUID: "uuid",
 	}
 )
 
@@ -50,6 +50,8 @@ func TestTrees(t *testing.T) {
 	for source, want := range map[string]string{
 		"1 + 2 * -age":                    "integer (+ 1 (* 2 (- 0 age)))",
 		"age / 2":                         "decimal (/ age 2)",
+		"round(age / 3, 2)":               "decimal (round (/ age 3) 2)",
+		"round(age, 2)":                   "integer age",
 		"count % 2":                       "integer (% count 2)",
 		"price * weight":                  "number (* price weight)",
 		"'é' + 0.1000000000000000000001":  `string (concat "é" (text 0.1000000000000000000001))`,
@@ -119,6 +121,11 @@ func TestMistakes(t *testing.T) {
 		"now()":                    "expressions have no now(); they have",
 		"name.lower()":             "expressions have no name.lower()",
 		"age ** 2":                 "expressions have no **",
+		"round(price)":             "takes a number and its places",
+		"round(name, 1)":           "takes a number and its places",
+		"round(price, age)":        "from 0 to 18",
+		"round(price, -1)":         "from 0 to 18",
+		"round(price, 19)":         "from 0 to 18",
 		"lower(age)":               "lower() takes one string",
 		"sys.now(1)":               "takes no arguments",
 		"name - 1":                 "- needs numbers, and got string and integer",

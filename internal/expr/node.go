@@ -20,6 +20,7 @@ const (
 	Multiply
 	Divide
 	Modulo
+	Round // a number, and a literal for its places; half away from zero
 	Concat
 	IsNull
 	Equal
@@ -81,7 +82,7 @@ func (n *Node) Needs(name string) bool {
 		return n.Name == name
 	case IsNull, Equal, Less, LessOrEqual, And, Or, Not, If, Coalesce:
 		return false
-	case Literal, Argument, Add, Subtract, Multiply, Divide, Modulo, Concat, Lower, Upper, Trim, Text, DateOf, NonEmpty, Now, UUID:
+	case Literal, Argument, Add, Subtract, Multiply, Divide, Modulo, Round, Concat, Lower, Upper, Trim, Text, DateOf, NonEmpty, Now, UUID:
 		// These are null if any operand is.
 	}
 	return slices.ContainsFunc(n.Operands, func(o *Node) bool { return o.Needs(name) })
@@ -104,6 +105,9 @@ func (n *Node) Bind(arguments map[string]*Node) *Node {
 	return &bound
 }
 
+// copiesToRound is how often Snowflake's SQL repeats a float to round it.
+const copiesToRound = 9
+
 // spend takes the expression's terms from a budget, and stops once that is below zero.
 // A comparison's operands count twice, as the SQL repeats them to test for null.
 func (n *Node) spend(budget int) int {
@@ -115,6 +119,8 @@ func (n *Node) spend(budget int) int {
 		left := operand.spend(budget)
 		if n.Op == Equal || n.Op == Less || n.Op == LessOrEqual {
 			left = max(-1, 2*left-budget)
+		} else if n.Op == Round && n.Type.Kind == value.Number {
+			left = max(-1, budget-copiesToRound*(budget-left))
 		}
 		budget = left
 	}

@@ -65,6 +65,9 @@ func (r *Reader) Read(file File, index int, yield func(*value.Row) error) error 
 	r.input.Reset(file)
 	r.rows.Start(index, yield)
 	err := r.reader.Read(r.input)
+	if err == nil {
+		err = r.rows.FinishConverters()
+	}
 	if cause := cmp.Or(r.rows.Stopped(), r.input.Err()); cause != nil {
 		return cause
 	}

@@ -12,16 +12,6 @@ import (
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
-// Locale says how text writes dates and numbers. With the zero Locale, a value that has two
-// readings is refused.
-type Locale struct {
-	DateOrder txn.DateOrder
-	// DecimalSeparator is '.', ',' or 0.
-	DecimalSeparator byte
-	// PointMayGroup says that 1.234 could be 1234, as in a file separated by semicolons.
-	PointMayGroup bool
-}
-
 // Converter turns the values of one column into one type. It does not allocate: a result's Bytes are
 // part of the input or of the Converter, and are valid until its next call. The text of an error is a
 // reason, fit to follow a colon.
@@ -34,9 +24,11 @@ type Converter struct {
 	// What the column's earlier values have shown, which later ones must not contradict.
 	dateOrder txn.DateOrder
 	currency  rune
+	spelling  spelling
 
 	// One buffer for each step that a value can pass through.
 	unquoted, plain, scalar, json []byte
+	literal                       arrayLiteral
 
 	members map[*Field]map[string]int // by a struct's first field: its members' positions by folded name
 	seen    []bool                    // a stack: which members the structs now open have had
@@ -46,7 +38,9 @@ type Converter struct {
 func NewConverter(t Type) *Converter { return &Converter{typ: t} }
 
 // Reset starts on another file's column.
-func (c *Converter) Reset(locale Locale) { c.locale, c.dateOrder, c.currency = locale, "", 0 }
+func (c *Converter) Reset(locale Locale) {
+	c.locale, c.dateOrder, c.currency, c.spelling = locale, "", 0, spelling{}
+}
 
 // FromJSON converts one JSON value that stands alone, such as an argument or a default.
 // The result owns its bytes.
@@ -67,7 +61,7 @@ func (c *Converter) JSON(out *Value, raw []byte) error {
 	case raw[0] == 'n':
 		return out.setNull()
 	case c.typ.Kind.Structured():
-		return c.structured(out, raw)
+		return c.structuredFromJSON(out, raw)
 	default:
 		return c.scalarFromJSON(out, &c.typ, raw)
 	}
@@ -84,7 +78,9 @@ func (c *Converter) Text(out *Value, text []byte) error {
 	case len(text) == 0:
 		return out.setNull()
 	case t.Kind.Structured():
-		return c.structured(out, text)
+		return c.fromStructuredText(out, text)
+	case t.Kind == Binary:
+		return c.fromBinaryCell(out, text)
 	default:
 		return c.scalarFromText(out, t, text)
 	}
@@ -107,8 +103,12 @@ func (c *Converter) Typed(out *Value, from Kind, v *Value) error {
 		return c.fromPlain(out, t, v.Bytes, v.Bytes)
 	case from == t.Kind:
 		return out.set(v.Int, v.Float, v.Bytes)
+	case from == Decimal && t.Kind == String:
+		return out.setBytes(v.Bytes) // exact, even as an id
 	case from == Number && t.Kind == Integer && v.Float == math.Trunc(v.Float) && math.Abs(v.Float) < 1<<63:
-		return out.setInt(int64(v.Float))
+		return integerFromDouble(out, v.Float)
+	case from == Number && t.Kind == String && c.locale.Identifies && math.Abs(v.Float) >= ExactDoubles:
+		return integerFromDouble(out, v.Float)
 	}
 	c.unquoted = AppendJSON(c.unquoted[:0], from, *v) // has no escapes, so nothing else needs this buffer
 	return c.JSON(out, c.unquoted)
@@ -118,16 +118,29 @@ func (c *Converter) Typed(out *Value, from Kind, v *Value) error {
 // `any` the text of an array or an object counts as that, and other text as a string.
 func (c *Converter) fromString(out *Value, text []byte) error {
 	switch t := &c.typ; {
+	case t.Kind == Binary:
+		return c.fromBinaryCell(out, trim(text))
 	case !t.Kind.Structured():
 		return c.scalarFromText(out, t, text)
 	case t.Kind != Any || jsonwalk.Depth(trim(text)) > 0 && jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)):
-		return c.structured(out, trim(text))
+		return c.fromStructuredText(out, trim(text))
 	case bytes.IndexByte(text, 0) >= 0:
 		return errNUL
 	default:
 		c.json = appendQuoted(c.json[:0], text)
 		return out.setBytes(c.json)
 	}
+}
+
+// structuredFromJSON also takes a string that holds an array literal.
+func (c *Converter) structuredFromJSON(out *Value, raw []byte) error {
+	if c.typ.Kind == Array && raw[0] == '"' {
+		text := jsonwalk.Unquote(&c.unquoted, raw)
+		if _, ok := cutBounds(text); ok {
+			return c.fromStructuredText(out, text)
+		}
+	}
+	return c.structured(out, raw)
 }
 
 func (c *Converter) fromJSONText(out *Value, text []byte) error {

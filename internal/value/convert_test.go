@@ -72,11 +72,11 @@ func TestScalarsFromJSON(t *testing.T) {
 		`1.10`: "1.10", `true`: "true", `" a\n\u00e9"`: " a\né", `""`: "", ` null `: "null", `"\\u0000"`: `\u0000`,
 		`"a\u0000"`: "!NUL", `{}`: "!found an object", `[1]`: "!found an array", `"\ud800"`: "!not JSON", ``: "!not JSON", `1 2`: "!not JSON",
 	})
-	expectJSON(t, size, map[string]string{`"SMALL"`: "SMALL", `"small"`: "!one of SMALL, LARGE", `""`: "!one of"})
+	expectJSON(t, size, map[string]string{`"SMALL"`: "SMALL", `"small"`: `!"small" is not one of SMALL, LARGE`, `""`: "!one of"})
 	expectJSON(t, Of(Integer), map[string]string{`3`: "3", `3.0`: "3", `"3"`: "3", `3.5`: "!whole", `true`: "!expected integer", `""`: "!not a number"})
 	expectJSON(t, Of(Boolean), map[string]string{`true`: "true", `0`: "false", `"Yes"`: "true", `2`: "!not a boolean"})
 	expectJSON(t, Of(Date), map[string]string{`"2024-03-05"`: "2024-03-05", `20240305`: "!bare number"})
-	expectJSON(t, Of(Binary), map[string]string{`"+/8="`: "+/8=", `"-_8"`: "+/8=", `""`: "", `"a!"`: "!Base64", `1234`: "!expected binary"})
+	expectJSON(t, Of(Binary), map[string]string{`"+/8="`: `\xfbff`, `"-_8"`: `\xfbff`, `"\\xfbff"`: `\xfbff`, `""`: `\x`, `"a!"`: "!Base64", `1234`: "!expected binary"})
 }
 
 func TestBlankTextIsNullExceptInAString(t *testing.T) {
@@ -130,7 +130,8 @@ func TestTypedValues(t *testing.T) {
 		{Integer, whole(9007199254740993), Of(String), "9007199254740993"},
 		{Integer, whole(1), Of(Boolean), "true"},
 		{Integer, whole(19787), Of(Date), "!bare number"},
-		{Number, float(1 << 62), Of(Integer), "4611686018427387904"},
+		{Number, float(1<<53 - 1), Of(Integer), "9007199254740991"},
+		{Number, float(1 << 53), Of(Integer), "!2^53"},
 		{Number, float(1 << 63), Of(Integer), "!64-bit"},
 		{Number, float(3.5), Of(Integer), "!whole"},
 		{Number, float(0.1), money, "0.1"},

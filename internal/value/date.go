@@ -14,9 +14,10 @@ const (
 
 var errYearRange = errors.New("the date is outside the years 1 to 9999")
 
-// CheckYear refuses the Int of a Date or a Datetime that is outside the years 1 to 9999.
+// CheckYear refuses the Int of a Date or a Datetime that is outside the years 1 to 9999, unless it is infinite.
 func CheckYear(kind Kind, n int64) error {
-	if kind == Date && (n < minDay || n > maxDay) || n < minDay*microsPerDay || n >= (maxDay+1)*microsPerDay {
+	outside := kind == Date && (n < minDay || n > maxDay) || n < minDay*microsPerDay || n >= (maxDay+1)*microsPerDay
+	if outside && !IsInfinite(kind, n) {
 		return errYearRange
 	}
 	return nil
@@ -28,11 +29,17 @@ type moment struct {
 	hour, minute, second int
 	micros               int
 	offset               int // seconds ahead of UTC
+	hasZone              bool
 }
 
 func (c *Converter) fromDateText(out *Value, kind Kind, text []byte) error {
 	var m moment
 	if !m.parseISO(text) {
+		if new(plainNumber).parse(text) {
+			return c.fromEpoch(out, kind, text)
+		} else if n, ok := parseInfinity(kind, text); ok {
+			return out.setInt(n)
+		}
 		var err error
 		m, err = c.parseFreeForm(text)
 		if err != nil {
@@ -48,18 +55,29 @@ func (c *Converter) fromDateText(out *Value, kind Kind, text []byte) error {
 	case m.minute > 59 || m.second > 59 || clock > microsPerDay: // 24:00:00 is the end of a day
 		return fmt.Errorf("%s is not a time of day", quote(text))
 	case kind == Date && clock != 0:
-		return fmt.Errorf("%s has a time of day, which a date would lose; declare the property as a datetime", quote(text))
+		return losesTime(text)
 	case kind == Date:
 		return out.setInt(m.days())
 	}
-	micros := m.days()*microsPerDay + clock - int64(m.offset)*microsPerSecond
+	wall := m.days()*microsPerDay + clock
+	if c.locale.Zone != nil && !m.hasZone {
+		return c.fromWallClock(out, wall)
+	}
+	return out.setDatetime(wall - int64(m.offset)*microsPerSecond)
+}
+
+func losesTime(text []byte) error {
+	return fmt.Errorf("%s has a time of day, which a date would lose; declare the property as a datetime", quote(text))
+}
+
+func (v *Value) setDatetime(micros int64) error {
 	if err := CheckYear(Datetime, micros); err != nil {
 		return err
 	}
-	return out.setInt(micros)
+	return v.setInt(micros)
 }
 
-// parseISO is the fast path, for 2024-03-05 and for 2024-03-05T10:15:00.5 in UTC.
+// parseISO is the fast path, for 2024-03-05 and for 2024-03-05T10:15:00.5 in UTC or with no zone.
 func (m *moment) parseISO(text []byte) bool {
 	if len(text) < len("2024-03-05") || text[4] != '-' || text[7] != '-' {
 		return false
@@ -83,6 +101,7 @@ func (m *moment) parseISO(text []byte) bool {
 		fraction, text = cutDigits(text[1:])
 		m.micros = fractionMicros(fraction)
 	}
+	m.hasZone = len(text) > 0
 	return m.hour|m.minute|m.second >= 0 && (len(text) == 0 || string(text) == "Z" || string(text) == "+00:00")
 }
 
@@ -124,8 +143,4 @@ func (m *moment) days() int64 {
 		days++
 	}
 	return int64(days) + minDay
-}
-
-func bareNumber(text []byte) error {
-	return fmt.Errorf("%s is a bare number, which could count days, seconds or milliseconds; write the date as 2024-03-05 or 2024-03-05T10:15:00Z", quote(text))
 }

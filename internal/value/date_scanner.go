@@ -32,9 +32,6 @@ type dateScanner struct {
 }
 
 func (c *Converter) parseFreeForm(text []byte) (moment, error) {
-	if new(plainNumber).parse(text) {
-		return moment{}, bareNumber(text)
-	}
 	s := dateScanner{rest: text}
 	parts, ok := s.dateParts()
 	if ok && !s.hasClock && len(s.rest) > 0 {
@@ -179,7 +176,9 @@ func (s *dateScanner) clock() bool {
 // zone reads Z, UTC, GMT or an offset, and the name that may follow an offset. It leaves anything else.
 func (s *dateScanner) zone() {
 	s.skip(spaces)
-	_ = s.take("z") || s.take("utc") || s.take("gmt")
+	if s.take("z") || s.take("utc") || s.take("gmt") {
+		s.hasZone = true
+	}
 	before := s.rest
 	if negative := s.take("-"); negative || s.take("+") {
 		var hours, minutes, seconds int
@@ -196,7 +195,7 @@ func (s *dateScanner) zone() {
 			s.rest = before
 			return
 		}
-		s.offset = hours*3600 + minutes*60 + seconds
+		s.offset, s.hasZone = hours*3600+minutes*60+seconds, true
 		if negative {
 			s.offset = -s.offset
 		}

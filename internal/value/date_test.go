@@ -62,3 +62,85 @@ func TestDatetimesAgreeWithPackageTime(t *testing.T) {
 		}
 	})
 }
+
+func TestInfiniteDates(t *testing.T) {
+	for _, kind := range []Kind{Date, Datetime} {
+		expectTexts(t, Of(kind), Locale{}, map[string]string{"infinity": "infinity", "-Infinity": "-infinity", "inf": "!not a date"})
+		for _, to := range []Kind{Date, Datetime, String} {
+			var v Value
+			err := NewConverter(Of(to)).Typed(&v, kind, &Value{State: Present, Int: -Infinity(kind)})
+			expect(t, Of(to), kind.String(), v, err, "-infinity")
+		}
+	}
+}
+
+func TestEpochTimes(t *testing.T) {
+	for unit, cases := range map[txn.EpochUnit]map[string]string{
+		"": {"1700000000": "!formatOptions.epochUnit"},
+		txn.Seconds: {
+			"1700000000.25": "2023-11-14T22:13:20.25Z", "1.7e9": "2023-11-14T22:13:20Z", "0": "1970-01-01T00:00:00Z",
+			"1700000000123": "!check formatOptions.epochUnit", "1e99": "!years", "2024-03-05": "2024-03-05T00:00:00Z",
+		},
+		txn.Millis: {"1700000000123": "2023-11-14T22:13:20.123Z", "-1": "1969-12-31T23:59:59.999Z"},
+		txn.Micros: {"253402300799999999": "9999-12-31T23:59:59.999999Z", "9223372036854775807": "!years"},
+		txn.Nanos:  {"1700000000123456789": "2023-11-14T22:13:20.123456Z", "-1": "1969-12-31T23:59:59.999999Z"},
+	} {
+		expectTexts(t, Of(Datetime), Locale{EpochUnit: unit}, cases)
+	}
+	expectTexts(t, Of(Date), Locale{EpochUnit: txn.Seconds, Zone: zone(t, "Europe/Oslo")}, map[string]string{
+		"-86400": "1969-12-31", "1709593200": "2024-03-05", "1": "!time of day",
+	})
+}
+
+func zone(t testing.TB, name string) *time.Location {
+	t.Helper()
+	found, ok := LoadZone(name)
+	if !ok {
+		t.Fatalf("there is no zone %s", name)
+	}
+	return found
+}
+
+func TestTimesWithNoZone(t *testing.T) {
+	oslo := Locale{Zone: zone(t, "Europe/Oslo")}
+	expectTexts(t, Of(Datetime), oslo, map[string]string{
+		"2024-01-05 12:00:00": "2024-01-05T11:00:00Z", "5 Jul 2024 12:00": "2024-07-05T10:00:00Z", "2024-07-05": "2024-07-04T22:00:00Z",
+		"2024-07-05T12:00:00Z": "2024-07-05T12:00:00Z", "2024-07-05 12:00 UTC": "2024-07-05T12:00:00Z", "2024-07-05 12:00+00": "2024-07-05T12:00:00Z",
+		"2024-03-31 01:59:59": "2024-03-31T00:59:59Z", "2024-03-31 02:00:00": "!does not exist in Europe/Oslo", "2024-03-31 03:00:00": "2024-03-31T01:00:00Z",
+		"2024-10-27 01:59:59": "2024-10-26T23:59:59Z", "2024-10-27 02:00:00": "!occurs twice", "2024-10-27 03:00:00": "2024-10-27T02:00:00Z",
+		"2024-10-27 02:30:00+01:00": "2024-10-27T01:30:00Z", "0001-01-01 00:00:00": "!years",
+	})
+	expectTexts(t, Of(Date), oslo, map[string]string{"2024-07-05": "2024-07-05"})
+	expectTexts(t, Of(Datetime), Locale{Zone: zone(t, "Pacific/Apia")}, map[string]string{"2011-12-30 12:00:00": "!does not exist"})
+}
+
+// FuzzDate holds that a time which is taken is in range, reads back the same, and agrees with package time.
+func FuzzDate(f *testing.F) {
+	for _, seed := range []string{
+		"2024-03-05T10:15:00.5+05:30", "2024-10-27 02:30:00", "Tue Mar 5 10:15:00 UTC 2024", "25.12.2024 3:15 PM", "-infinity", "-1.5e9", "9999-12-31T24:00:00",
+	} {
+		f.Add(seed)
+	}
+	oslo := zone(f, "Europe/Oslo")
+	f.Fuzz(func(t *testing.T, input string) {
+		for _, locale := range []Locale{{Zone: time.UTC}, {Zone: oslo, EpochUnit: txn.Seconds, DateOrder: txn.DayFirst}} {
+			for _, kind := range []Kind{Date, Datetime} {
+				c := NewConverter(Of(kind))
+				c.Reset(locale)
+				var v Value
+				if c.Text(&v, []byte(input)) != nil || v.State != Present {
+					continue
+				}
+				text := AppendText(nil, Of(kind), v)
+				if again, err := FromText(Of(kind), text); err != nil || again.Int != v.Int {
+					t.Fatalf("%s %s reads back as %d, %v", kind, text, again.Int, err)
+				}
+				for _, layout := range []string{time.RFC3339Nano, time.DateTime} {
+					if want, err := time.ParseInLocation(layout, input, locale.Zone); kind == Datetime && err == nil && want.UnixMicro() != v.Int {
+						t.Fatalf("got %s, want %s", text, want.UTC())
+					}
+				}
+			}
+		}
+	})
+}

@@ -155,26 +155,67 @@ func (c *Converter) decimal(out *Value, t *Type, n *plainNumber, plain, written 
 	}
 	first, end, point := n.extent()
 	if point-first > mostBefore {
-		return fmt.Errorf("%s is too large for %s; raise the property's precision", quote(written), t.String())
+		return tooLarge(t, written)
 	}
-	if end-point > mostAfter {
-		return fmt.Errorf("%s would be rounded to fit %s; round it in the source, or raise the property's scale", quote(written), t.String())
+	if end-point <= mostAfter {
+		c.scalar = n.appendDigits(c.scalar[:0], min(n.count()-point, mostAfter))
+		return out.setBytes(c.scalar)
 	}
-	digits := c.scalar[:0]
+	if !c.locale.Round {
+		return fmt.Errorf("%s would be rounded to fit %s; set formatOptions.round to true, or raise the property's scale", quote(written), t.String())
+	}
+	return c.rounded(out, t, n, written)
+}
+
+// appendDigits writes the number out with so many places, and cuts off the rest.
+func (n *plainNumber) appendDigits(dst []byte, places int) []byte {
+	first, end, point := n.extent()
 	if n.negative && first < end {
-		digits = append(digits, '-')
+		dst = append(dst, '-')
 	}
 	for i := min(first, point-1); i < point; i++ {
-		digits = append(digits, n.digit(i))
+		dst = append(dst, n.digit(i))
 	}
-	for i := range min(n.count()-point, mostAfter) {
+	for i := range places {
 		if i == 0 {
-			digits = append(digits, '.')
+			dst = append(dst, '.')
 		}
-		digits = append(digits, n.digit(point+i))
+		dst = append(dst, n.digit(point+i))
 	}
+	return dst
+}
+
+// rounded rounds to the type's scale, half away from zero.
+func (c *Converter) rounded(out *Value, t *Type, n *plainNumber, written []byte) error {
+	_, _, point := n.extent()
+	size := *n
+	size.negative = false
+	digits := size.appendDigits(append(c.scalar[:0], "00"...), t.Scale) // with room for a sign and a carry
 	c.scalar = digits
-	return out.setBytes(digits)
+	for i, carry := len(digits)-1, n.digit(point+t.Scale) >= '5'; carry; i-- {
+		switch digits[i] {
+		case '.':
+		case '9':
+			digits[i] = '0'
+		default:
+			digits[i], carry = digits[i]+1, false
+		}
+	}
+	whole, _ := cutDigits(digits)
+	wholeDigits := len(bytes.TrimLeft(whole, "0"))
+	if wholeDigits > t.Precision-t.Scale {
+		return tooLarge(t, written)
+	}
+	start := len(whole) - max(wholeDigits, 1)
+	if n.negative && len(bytes.Trim(digits, "0.")) > 0 {
+		start--
+		digits[start] = '-'
+	}
+	return out.setBytes(digits[start:])
+}
+
+func tooLarge(t *Type, written []byte) error {
+	return fmt.Errorf("%s is too large for %s; raise the property's precision", quote(written), t.String())
 }
 
 // isCanonical reports whether plain, which n was parsed from, can stand as a Decimal's Bytes.

@@ -13,7 +13,10 @@ import (
 func (c *Converter) fromNumberText(out *Value, t *Type, text []byte) error {
 	var n plainNumber
 	if n.parse(text) && !c.doubtsPoint(&n, text) {
-		return c.fromParsed(out, t, &n, text, text)
+		if err := c.fromParsed(out, t, &n, text, text); err != nil || t.Kind != Integer || len(n.fraction) == 0 && n.exponent == 0 {
+			return err
+		}
+		return checkDigits(out.Int, text, text, true)
 	}
 	if f, ok := nonFinite(text); ok && t.Kind == Number {
 		return out.setFloat(f)
@@ -21,7 +24,10 @@ func (c *Converter) fromNumberText(out *Value, t *Type, text []byte) error {
 	if err := c.normalize(text); err != nil {
 		return err
 	}
-	return c.fromPlain(out, t, c.plain, text)
+	if err := c.fromPlain(out, t, c.plain, text); err != nil || t.Kind != Integer {
+		return err
+	}
+	return checkDigits(out.Int, c.plain, text, true)
 }
 
 // doubtsPoint reports whether a point in a plain number might not be the decimal point.

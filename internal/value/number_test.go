@@ -2,6 +2,8 @@ package value
 
 import (
 	"math/big"
+	"regexp"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -53,7 +55,8 @@ func TestNumbersAreExactOrRefused(t *testing.T) {
 		exact, _ := new(big.Rat).SetString(text)
 
 		v, err := FromText(Of(Integer), []byte(text))
-		if fits := exact.IsInt() && exact.Num().IsInt64(); fits != (err == nil) || fits && v.Int != exact.Num().Int64() {
+		mayBeLost := strings.ContainsAny(text, ".e") && exact.Num().CmpAbs(big.NewInt(1e11)) >= 0 && err != nil && strings.Contains(err.Error(), "lost")
+		if fits := exact.IsInt() && exact.Num().IsInt64() && !mayBeLost; fits != (err == nil) || fits && v.Int != exact.Num().Int64() {
 			t.Fatalf("as an integer: %d, %v", v.Int, err)
 		}
 
@@ -62,6 +65,88 @@ func TestNumbersAreExactOrRefused(t *testing.T) {
 		got, _ := new(big.Rat).SetString(string(v.Bytes))
 		if fits := unscaled.IsInt() && unscaled.Num().CmpAbs(big.NewInt(1e12)) < 0; fits != (err == nil) || fits && got.Cmp(exact) != 0 {
 			t.Fatalf("as a decimal: %s, %v", v.Bytes, err)
+		}
+	})
+}
+
+func TestRounding(t *testing.T) {
+	expectTexts(t, money, Locale{}, map[string]string{"1.2345": "!formatOptions.round"})
+	expectTexts(t, money, Locale{Round: true}, map[string]string{
+		"1.2345": "1.235", "-1.2345": "-1.235", "1.23449": "1.234", "0.30000000000000004": "0.300", "-9.9995": "-10.000", "-0.0004": "0.000",
+		"5e-4": "0.001", "1e-999999999": "0.000", "1.5": "1.5", "999999999.9995": "!too large", "$1,234.5678": "1234.568",
+	})
+	expectTexts(t, Type{Kind: Decimal, Precision: 2}, Locale{Round: true}, map[string]string{"2.5": "3", "-.5": "-1", "99.5": "!too large"})
+	expectTexts(t, Of(Integer), Locale{Round: true}, map[string]string{"2.5": "!whole"})
+}
+
+func TestLostDigitsAreRefused(t *testing.T) {
+	expectTexts(t, Of(Integer), Locale{}, map[string]string{
+		"4.00638E+12": "!lost its last digits", "4,00638E+12": "!lost its last digits", "-1E+11": "!lost", "9.9E+10": "99000000000",
+		"4.006381333931E+12": "4006381333931", "4006381333931.0": "4006381333931", "9007199254740992.0": "!2^53", "1.2345678901234568e+16": "!2^53",
+		"9007199254740992": "9007199254740992", "9007199254740992.00": "9007199254740992",
+	})
+	expectJSON(t, Of(Integer), map[string]string{
+		"1e12": "1000000000000", "9007199254740991.0": "9007199254740991", "-9007199254740992.0": "!2^53", "1.2345678901234568e18": "!2^53",
+		"1234567890123456800.0": "!2^53", "1234567890123456789": "1234567890123456789", `"4.00638E+12"`: "!lost",
+	})
+	expectTexts(t, Of(Number), Locale{}, map[string]string{"4.00638E+12": "4006380000000"})
+}
+
+func TestAWholeNumberIsOneID(t *testing.T) {
+	c := NewConverter(Of(String))
+	c.Reset(Locale{Identifies: true})
+	var v Value
+	for input, want := range map[string]string{
+		"1.0": "1", "-0.0": "0", "1.50e3": "1500", "10": "10", "1.50": "1.50", `"1.0"`: "1.0", "true": "true", "0e999999999": "0",
+		"123456789012345678901234": "123456789012345678901234", "9007199254740992.0": "!2^53", "1e999999999": "!2^53",
+	} {
+		err := c.JSON(&v, []byte(input))
+		expect(t, Of(String), input, v, err, want)
+	}
+	for f, want := range map[float64]string{1: "1", 1 << 60: "!2^53"} {
+		err := c.Typed(&v, Number, &Value{State: Present, Float: f})
+		expect(t, Of(String), "a double", v, err, want)
+	}
+}
+
+// FuzzNumber holds plain numbers to exact arithmetic. Any other text must only not panic.
+func FuzzNumber(f *testing.F) {
+	for _, seed := range []string{"-9.9995", "4.00638E+12", "1.0", ".5e-3", "(1.234,50 €)", "9223372036854775808", "１２", "1e999999999"} {
+		f.Add(seed)
+	}
+	plain := regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+	f.Fuzz(func(t *testing.T, input string) {
+		var exact *big.Rat
+		if plain.MatchString(input) {
+			exact, _ = new(big.Rat).SetString(input)
+		}
+		convert := func(typ Type, locale Locale, from func(*Converter, *Value, []byte) error) (got *big.Rat) {
+			c := NewConverter(typ)
+			c.Reset(locale)
+			var v Value
+			if from(c, &v, []byte(input)) == nil && exact != nil {
+				got, _ = new(big.Rat).SetString(string(AppendText(nil, typ, v)))
+			}
+			return got
+		}
+		convert(Of(Number), Locale{DecimalSeparator: ','}, (*Converter).Text)
+		for _, typ := range []Type{Of(Integer), Of(Decimal), money} {
+			if got := convert(typ, Locale{}, (*Converter).Text); got != nil && got.Cmp(exact) != 0 {
+				t.Fatalf("as %s: got %s", typ, got)
+			}
+		}
+		got := convert(money, Locale{Round: true}, (*Converter).Text)
+		if exact == nil {
+			return
+		}
+		want, _ := new(big.Rat).SetString(exact.FloatString(money.Scale)) // which rounds half away from zero
+		if fits := new(big.Rat).Abs(want).Cmp(big.NewRat(1e9, 1)) < 0; fits != (got != nil) || fits && got.Cmp(want) != 0 {
+			t.Fatalf("rounded: got %v, want %s", got, want)
+		}
+		if checkJSON([]byte(input)) == nil {
+			if got := convert(Of(String), Locale{Identifies: true}, (*Converter).JSON); got != nil && got.Cmp(exact) != 0 {
+				t.Fatalf("as an id: got %s", got)
+			}
 		}
 	})
 }

@@ -2,7 +2,6 @@ package value
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,14 +16,20 @@ func (c *Converter) scalarFromJSON(out *Value, t *Type, raw []byte) error {
 		return c.scalarFromText(out, t, jsonwalk.Unquote(&c.unquoted, raw))
 	case first == '{' || first == '[':
 		return mismatch(t, raw)
+	case t.Kind == String && c.locale.Identifies && first != 't' && first != 'f':
+		return c.idFromNumber(out, raw)
 	case t.Kind.Textual() || t.Kind == Boolean:
 		return c.scalarFromText(out, t, raw)
 	case first == 't' || first == 'f' || t.Kind == Binary:
 		return mismatch(t, raw)
 	case t.Kind.Numeric():
-		return c.fromPlain(out, t, raw, raw) // a JSON number has one reading, whatever the locale
+		// A JSON number has one reading, whatever the locale.
+		if err := c.fromPlain(out, t, raw, raw); err != nil || t.Kind != Integer {
+			return err
+		}
+		return checkDigits(out.Int, raw, raw, false)
 	default:
-		return bareNumber(raw)
+		return c.fromEpoch(out, t.Kind, raw)
 	}
 }
 
@@ -39,7 +44,7 @@ func (c *Converter) scalarFromText(out *Value, t *Type, text []byte) error {
 	case Date, Datetime:
 		return c.fromDateText(out, t.Kind, trim(text))
 	case Binary:
-		return c.fromBase64(out, trim(text))
+		return c.fromBinaryText(out, trim(text))
 	case Integer, Number, Decimal:
 		return c.fromNumberText(out, t, trim(text))
 	case Array, Map, Struct, Any: // not scalars
@@ -91,23 +96,6 @@ func booleanValue(out *Value, text []byte) error {
 		}
 	}
 	return fmt.Errorf("%s is not a boolean; write true/false, t/f, yes/no, y/n or 1/0", quote(text))
-}
-
-// fromBase64 takes either alphabet, with or without padding.
-func (c *Converter) fromBase64(out *Value, text []byte) error {
-	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	var err error
-	c.scalar, err = encoding.AppendDecode(c.scalar[:0], bytes.TrimRight(text, "="))
-	if err != nil {
-		return fmt.Errorf("%s is not Base64", quote(text))
-	}
-	if len(c.scalar) == 0 {
-		return out.setBytes([]byte{}) // drivers take nil for null
-	}
-	return out.setBytes(c.scalar)
 }
 
 // mismatch refuses a JSON value of the wrong kind.

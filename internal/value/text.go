@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -14,10 +15,13 @@ import (
 )
 
 // AppendText appends the canonical text of a Present value: plain digits, the shortest float that
-// reads back the same, true or false, 2024-03-05, RFC 3339 in UTC, Base64 or JSON.
+// reads back the same, true or false, 2024-03-05, RFC 3339 in UTC, infinity, \x00ff or JSON.
 func AppendText(dst []byte, t Type, v Value) []byte { return appendText(dst, t.Kind, v) }
 
 func appendText(dst []byte, kind Kind, v Value) []byte {
+	if IsInfinite(kind, v.Int) {
+		return appendInfinity(dst, v.Int)
+	}
 	switch kind {
 	case Integer:
 		return strconv.AppendInt(dst, v.Int, 10)
@@ -29,8 +33,8 @@ func appendText(dst []byte, kind Kind, v Value) []byte {
 		return time.UnixMicro(v.Int*microsPerDay).UTC().AppendFormat(dst, time.DateOnly)
 	case Datetime:
 		return time.UnixMicro(v.Int).UTC().AppendFormat(dst, time.RFC3339Nano)
-	case Binary:
-		return base64.StdEncoding.AppendEncode(dst, v.Bytes)
+	case Binary: // Base64 such as CAFE would also read as hex.
+		return hex.AppendEncode(append(dst, hexPrefix...), v.Bytes)
 	case String, Enum, Decimal, Array, Map, Struct, Any: // held as their text
 	}
 	return append(dst, v.Bytes...)
@@ -49,7 +53,7 @@ func appendFloat(dst []byte, f float64) []byte {
 	}
 }
 
-// AppendJSON appends a value as JSON. What JSON has no type for is a string of its canonical text.
+// AppendJSON appends a value as JSON. What JSON has no type for is a string of its canonical text, or of Base64 for bytes.
 func AppendJSON(dst []byte, kind Kind, v Value) []byte {
 	if v.State != Present {
 		return append(dst, "null"...)
@@ -58,7 +62,9 @@ func AppendJSON(dst []byte, kind Kind, v Value) []byte {
 	switch kind {
 	case String, Enum:
 		return appendQuoted(dst, v.Bytes)
-	case Date, Datetime, Binary:
+	case Binary:
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes), '"')
+	case Date, Datetime:
 		quoted = true
 	case Number:
 		quoted = math.IsNaN(v.Float) || math.IsInf(v.Float, 0)

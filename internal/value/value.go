@@ -15,7 +15,7 @@ const (
 type Value struct {
 	State State
 	// Int is an Integer, a Boolean (0 or 1), a Date (days since 1970-01-01) or a Datetime
-	// (microseconds since then, in UTC).
+	// (microseconds since then, in UTC). Either may be Infinity.
 	Int   int64
 	Float float64 // a Number
 	// Bytes is a String or an Enum (valid UTF-8 with no NUL), a Binary, a structured value as JSON, or a

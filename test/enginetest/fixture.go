@@ -3,6 +3,7 @@ package enginetest
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -221,6 +222,9 @@ func (f *fixture) rows(name, columns string) []string {
 func show(t value.Type, v value.Value) string {
 	if v.State != value.Present {
 		return "~"
+	}
+	if t.Kind == value.Binary {
+		return base64.StdEncoding.EncodeToString(v.Bytes)
 	}
 	text := string(value.AppendText(nil, t, v))
 	if t.Kind == value.Decimal && strings.Contains(text, ".") {

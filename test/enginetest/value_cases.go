@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/seed"
 )
@@ -96,11 +97,20 @@ func testConversions(t *testing.T, backend Backend) {
 	f := deployed(t, backend, strings.Replace(typesPackage, "precision: 38, scale: 18", "precision: 5, scale: 2", 1))
 	f.apply(`{operation: UPSERT, target: t.All, data: [{id: a}]}`)
 	const refused = ""
+	backslash := `\`
+	if backend.Executor.Type == catalog.Snowflake {
+		backslash = `\\`
+	}
 	for _, c := range []struct{ property, columnType, literal, want string }{
 		{"whole", "NUMERIC(25, 2)", "3.00", "3"},
 		{"whole", "NUMERIC(25, 2)", "3.50", refused},
 		{"whole", "NUMERIC(25, 2)", "9223372036854775808", refused},
 		{"whole", "DOUBLE PRECISION", "2.5", refused},
+		{"whole", "DOUBLE PRECISION", "9007199254740991", "9007199254740991"},
+		{"whole", "DOUBLE PRECISION", "9007199254740993", refused},
+		{"bytes", "VARCHAR", "'" + backslash + "x00ff'", "AP8="},
+		{"bytes", "VARCHAR", "'yv4='", "yv4="},
+		{"bytes", "VARCHAR", "'00ff10'", refused},
 		{"whole", "VARCHAR", "'9007199254740993'", "9007199254740993"},
 		{"whole", "VARCHAR", "'4.0'", "4"},
 		{"whole", "VARCHAR", "'4.4'", refused},

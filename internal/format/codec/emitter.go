@@ -50,13 +50,23 @@ func (e *Emitter) Stopped() error { return e.stopped }
 
 // ResetConverters must come before the first row of each file.
 func (e *Emitter) ResetConverters(pointMayGroup bool) {
-	locale := value.Locale{DateOrder: e.Spec.Options.DateOrder, PointMayGroup: pointMayGroup}
-	if separator := e.Spec.Options.DecimalSeparator; separator != "" {
-		locale.DecimalSeparator = separator[0]
-	}
-	for _, converter := range e.converters {
+	locale, _ := LocaleOf(e.Spec.Options) // CheckOptions has passed them
+	locale.PointMayGroup = pointMayGroup
+	for i, converter := range e.converters {
+		locale.Identifies = e.Spec.makesID(i)
 		converter.Reset(locale)
 	}
+}
+
+// FinishConverters must follow the last row of each file. Its failure is about a whole column, so it has no line.
+func (e *Emitter) FinishConverters() error {
+	for i, converter := range e.converters {
+		if err := converter.Finish(); err != nil {
+			e.Row.Line = 0
+			return e.invalidValue(i, err)
+		}
+	}
+	return nil
 }
 
 // Cells is the current row of a file.

@@ -15,6 +15,9 @@ func CheckOptions(options txn.FormatOptions) error {
 	if s := options.DecimalSeparator; s != "" && s != "." && s != "," {
 		return txn.Errorf(txn.InvalidRequest, `The decimalSeparator %s must be "." or ","`, txn.Quote(s))
 	}
+	if _, err := LocaleOf(options); err != nil {
+		return err
+	}
 	_, err := encodingNamed(options.Encoding)
 	return err
 }

@@ -56,6 +56,7 @@ MACROS = {
     "AS_BINARY": "(x) AS unhex(py_as(x, 'BINARY'))",
     "HEX_ENCODE": "(x) AS hex(x)",
     "TRY_HEX_DECODE_STRING": "(x) AS py_from_hex(x)",
+    "TRY_HEX_DECODE_BINARY": "(x) AS unhex(CASE WHEN regexp_full_match(x, '([0-9a-fA-F]{2})*') THEN x END)",
     "DATE_PART": "(u, x) AS CASE u WHEN 'NANOSECOND' THEN microsecond(x) % 1000000 * 1000 ELSE error('Unknown part') END",
     "TRY_TO_TIMESTAMP_TZ": "(x) AS TRY_CAST(py_timestamp(sf_typed(x, 'VARCHAR')) AS TIMESTAMPTZ)",
     "TRY_BASE64_DECODE_BINARY": "(x) AS unhex(py_from_base64(x))",
