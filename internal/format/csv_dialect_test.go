@@ -136,7 +136,7 @@ func TestCSVExportsHaveNoSpellingOfTheirOwn(t *testing.T) {
 		expect(t, c.want, file.String(), c.want+"\n")
 	}
 	earlier := format.Spec{Format: txn.CSV, Fields: []format.Field{property("text", value.String), property("bytes", value.Binary)}}
-	expectFiles(t, earlier, "text,bytes\n\u2060,\na,====\n", "2:∅|∅ 3:a|")
+	expectFiles(t, earlier, "text,bytes\n\u2060,\na,====\n", `2:∅|∅ 3:a|\x`)
 }
 
 func TestOptionsThatWouldLoadTheWrongRows(t *testing.T) {

@@ -80,7 +80,7 @@ func (e *Emitter) Finish() error {
 	if failure := e.checkPaths(); failure != nil {
 		return failure
 	}
-	return nil
+	return e.finishConverters()
 }
 
 // Stopped is the error that yield returned, if any.
@@ -88,13 +88,23 @@ func (e *Emitter) Stopped() error { return e.stopped }
 
 // ResetConverters must come before the first row of each file.
 func (e *Emitter) ResetConverters(pointMayGroup bool) {
-	locale := value.Locale{DateOrder: e.Spec.Options.DateOrder, PointMayGroup: pointMayGroup}
-	if separator := e.Spec.Options.DecimalSeparator; separator != "" {
-		locale.DecimalSeparator = separator[0]
-	}
-	for _, converter := range e.converters {
+	locale, _ := LocaleOf(e.Spec.Options) // CheckOptions has passed them
+	locale.PointMayGroup = pointMayGroup
+	for i, converter := range e.converters {
+		locale.Identifies = e.Spec.makesID(i)
 		converter.Reset(locale)
 	}
+}
+
+// finishConverters must follow the last row of each file. Its failure is about a whole column, so it has no line.
+func (e *Emitter) finishConverters() error {
+	for i, converter := range e.converters {
+		if err := converter.Finish(); err != nil {
+			e.Row.Line = 0
+			return e.invalidValue(i, err)
+		}
+	}
+	return nil
 }
 
 // Cells is the current row of a file.

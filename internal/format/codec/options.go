@@ -2,7 +2,6 @@ package codec
 
 import (
 	"strings"
-	"time"
 	_ "time/tzdata" // the worker's image may have no zones
 	"unicode/utf8"
 
@@ -32,14 +31,14 @@ func CheckOptions(format Codec, options txn.FormatOptions) error {
 	if options.Rows != "" && format.Name != "" && format.Values != JSONValues {
 		return txn.Errorf(txn.InvalidRequest, "Only JSON has formatOptions.rows")
 	}
-	if _, err := time.LoadLocation(options.TimeZone); err != nil || options.TimeZone == "Local" {
-		return txn.Errorf(txn.InvalidRequest, "Unknown timeZone %s; use a name such as Europe/Oslo or UTC", txn.Quote(options.TimeZone))
-	}
 	if d := Delimiter(options); d != "" && (utf8.RuneCountInString(d) != 1 || strings.ContainsAny(d, "\"\r\n\x00")) {
 		return txn.Errorf(txn.InvalidRequest, "The delimiter %s must be one character, and not a quote or a line end", txn.Quote(d))
 	}
 	if s := options.DecimalSeparator; s != "" && s != "." && s != "," {
 		return txn.Errorf(txn.InvalidRequest, `The decimalSeparator %s must be "." or ","`, txn.Quote(s))
+	}
+	if _, err := LocaleOf(options); err != nil {
+		return err
 	}
 	_, err := encodingNamed(options.Encoding)
 	return err
