@@ -65,8 +65,8 @@ type Applier interface {
 type Inspector interface {
 	// Describe lists a relation's columns.
 	Describe(ctx context.Context, relation planner.RelationID) ([]planner.Column, error)
-	// Read streams the rows of an input's relation, with the types of its fields.
-	Read(ctx context.Context, input *planner.Input) value.Rows
+	// Read streams the rows of an input's relation, with the types of its fields, sorted by those at the positions orderBy.
+	Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows
 }
 
 // Snapshotter is an Engine that can show several reads the same moment.
@@ -80,14 +80,14 @@ type Snapshotter interface {
 type Snapshot struct {
 	ID string
 	// Read streams one input at a time.
-	Read func(*planner.Input) value.Rows
+	Read func(input *planner.Input, orderBy ...int) value.Rows
 }
 
 // ExportBuffer is an Engine that cannot hand over an export's rows before it commits, and so never uses a job's
 // ExportSink. It keeps the rows with the entry instead, until an amendment clears the entry's PostCommit.
 type ExportBuffer interface {
-	// BufferedRows streams the rows that the entry's action exported.
-	BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry Entry, action int, columns []value.Column) value.Rows
+	// BufferedRows streams the rows that the entry's action exported, sorted by the columns at the positions orderBy.
+	BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry Entry, action int, columns []value.Column, orderBy ...int) value.Rows
 }
 
 var (

@@ -110,7 +110,7 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 		export, err := planExport(a, facts)
 		return []Step{{Export: export}}, err
 	case a.Search != nil && len(found) == 0 && !a.AllowEmpty:
-		return nil, txn.Errorf(txn.NoInput, "No files to read at %s: check the path, or set allowEmpty if that can be right", a.LocationURI)
+		return nil, noInput(a.LocationURI)
 	}
 	var steps []Step
 	for _, part := range in.parts(a, found) {
@@ -129,12 +129,4 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 		steps = append(steps, Step{Write: write})
 	}
 	return steps, nil
-}
-
-func planExport(a Action, facts Facts) (*Export, error) {
-	export := &Export{URI: a.LocationURI, Format: a.Format, Options: a.ExportOptions}
-	for _, property := range a.relation.Schema.Content() {
-		export.Input.Fields = append(export.Input.Fields, Field{Name: property.Name, Source: property.Name, Type: property.Type})
-	}
-	return export, export.Input.read(a, a.relation.Schema.Dataset, facts)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
+	"github.com/depot/depot/internal/partition"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -150,6 +151,8 @@ type Export struct {
 	URI     string
 	Format  txn.Format
 	Options txn.ExportOptions
+	// Keys is the partition columns, by which the rows must come sorted.
+	Keys partition.Keys
 }
 
 // Results is an entry for each action, with zero counts for txn.Result.Count to fill.
@@ -190,6 +193,14 @@ func (s Step) Input() *Input {
 		return &s.Export.Input
 	}
 	return nil
+}
+
+// OrderBy is the positions of the input's fields by which its rows must come sorted.
+func (s Step) OrderBy() []int {
+	if s.Export == nil {
+		return nil
+	}
+	return s.Export.Keys.Positions()
 }
 
 // Subject is the schema that the step writes, calls or exports.

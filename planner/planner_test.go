@@ -45,7 +45,7 @@ p.Names: {type: view, using: {dog: p.Dog}, sql: 'SELECT name FROM @{dog}', prope
 p.Tidy: {type: procedure, arguments: [{name: days, type: integer}], using: {log: p.Log, names: p.Names, cat: p.Cat}, sql: 'DELETE FROM @{log}'}
 `
 
-func resolve(t *testing.T, dataset string, access planner.FileAccess, actions string) (*planner.Intent, error) {
+func load(t testing.TB) *catalog.Catalog {
 	t.Helper()
 	folder := t.TempDir()
 	for name, text := range map[string]string{"depot.yaml": config, "p.yaml": schemas} {
@@ -57,6 +57,11 @@ func resolve(t *testing.T, dataset string, access planner.FileAccess, actions st
 	if err != nil {
 		t.Fatal(err)
 	}
+	return loaded
+}
+
+func resolve(t *testing.T, dataset string, access planner.FileAccess, actions string) (*planner.Intent, error) {
+	t.Helper()
 	body, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{dataset: %s, actions: [%s]}", dataset, actions))
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +70,7 @@ func resolve(t *testing.T, dataset string, access planner.FileAccess, actions st
 	if err != nil {
 		t.Fatal(err)
 	}
-	return planner.Resolve(loaded, request, access)
+	return planner.Resolve(load(t), request, access)
 }
 
 func wantFailure(t *testing.T, what string, err error, code txn.Code, says string) {
@@ -88,7 +93,9 @@ func TestRefusedActions(t *testing.T) {
 		{"d", "operation: ROLLUP, target: p.Dog, source: p.Dog, sourceDatasetId: gap", txn.ExecutorNotFound, "gap"},
 
 		{"d", "target: p.Dog, data: []", txn.InvalidRequest, "no operation"},
-		{"d", "operation: UPSERT, data: []", txn.InvalidRequest, "needs a target"},
+		{"d", "operation: UPSERT, data: []", txn.InvalidRequest, "needs a target: one of p.Cat, p.Dog"},
+		{"d", "operation: CALL", txn.InvalidRequest, "needs a target: only p.Tidy fits"},
+		{"d", "operation: REFRESH", txn.InvalidRequest, "needs a target: the dataset has none"},
 		{"d", "operation: UPSERT, target: p.Dog", txn.InvalidRequest, "exactly one"},
 		{"d", dog + "data: [], source: p.Dog", txn.InvalidRequest, "exactly one"},
 		{"d", dog + "data: {id: a}", txn.InvalidRequest, "array"},
@@ -120,6 +127,8 @@ func TestRefusedActions(t *testing.T) {
 		{"flake", dog + "locationUri: 'snowflake://snowflake.account_usage.users'", txn.LocationNotAllowed, "system catalog"},
 		{"d", dog + "locationUri: 'aurora://a.b', format: CSV", txn.InvalidRequest, "no format"},
 
+		{"d", export + "locationUri: 's3://out/a', exportOptions: {partitionColumns: [nmae]}", txn.InvalidRequest, `"name"`},
+		{"d", export + "locationUri: 's3://out/a', exportOptions: {partitionColumns: [name, id]}", txn.InvalidRequest, "every column"},
 		{"d", export + "locationUri: 's3://in/day1'", txn.LocationNotAllowed, "exportLocations"},
 		{"d", export + "locationUri: 's3://outside/x'", txn.LocationNotAllowed, "exportLocations"},
 		{"d", export + "locationUri: 's3://out/a'}, {" + export + "locationUri: 's3://out/a/'", txn.ExportExists, "earlier action"},

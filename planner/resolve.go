@@ -9,6 +9,7 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
+	"github.com/depot/depot/internal/partition"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -30,6 +31,7 @@ type Action struct {
 	relation  *Relation
 	remote    *catalog.Executor
 	scope     *expr.Node
+	keys      partition.Keys        // of an export
 	arguments map[string]*expr.Node // of a procedure
 }
 
@@ -101,12 +103,14 @@ func (r resolver) action(a *Action) (err error) {
 		return err
 	}
 	if a.Operation == txn.Export {
-		return cmp.Or(r.schemaSource(a), r.exportFolder(a))
+		return r.export(a)
 	}
 	if err := r.target(a); err != nil {
 		return err
 	}
 	switch {
+	case a.target == nil && (a.Operation == txn.Call || a.Operation == txn.Refresh):
+		return r.noTarget(a)
 	case a.Operation == txn.Call:
 		a.arguments, err = bindArguments(a.target.Name, a.target.Arguments, a.Arguments)
 		return err
@@ -121,7 +125,7 @@ func (r resolver) action(a *Action) (err error) {
 	case err != nil:
 		return err
 	case a.target == nil && a.Search == nil:
-		return invalid("%s needs a target", a.Operation)
+		return r.noTarget(a)
 	case a.Scope != nil:
 		a.scope, err = bindFilter(a.target, a.Scope.Query, a.Scope.Arguments)
 	}
@@ -143,6 +147,16 @@ func (r resolver) target(a *Action) (err error) {
 		return invalid("%s needs %s as its target, and the %s %s is not one", a.Operation, m.wants, a.target.Kind, a.Target)
 	}
 	return checkReplicable(a.Operation, a.target)
+}
+
+func (r resolver) noTarget(a *Action) error {
+	var names []string
+	for _, s := range r.dataset.Schemas {
+		if a.Operation == txn.Call && s.Kind == catalog.Procedure || a.Operation != txn.Call && operations[a.Operation].writes(s) {
+			names = append(names, s.Name)
+		}
+	}
+	return invalid("%s needs a target: %s", a.Operation, txn.Candidates(names))
 }
 
 // targets is every schema that the action may turn out to write.

@@ -21,8 +21,6 @@ func checkFields(a txn.Action) error {
 	case a.Operation == "":
 		return invalid("The action has no operation")
 
-	case sourceless && a.Target == "":
-		return invalid("%s needs a target", a.Operation)
 	case sourceless && sources > 0:
 		return invalid("%s has no source: remove locationUri, source and data", a.Operation)
 	case export && (a.Source == "" || a.LocationURI == "" || a.Data != nil):

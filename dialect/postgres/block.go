@@ -122,7 +122,7 @@ func (c *compiler) nextAction() {
 	case step.Export != nil:
 		// A cursor keeps seeing the rows as they are now, whatever later actions do.
 		c.write(fmt.Sprintf("_cursor := '%s';\nPERFORM %s;\nOPEN _cursor NO SCROLL FOR\n%s;\nPERFORM %s;\n",
-			exportCursor(c.beginStep()), useUTC, sqlgen.Select(c.syntax(), &step.Export.Input), useDatabaseZone))
+			exportCursor(c.beginStep()), useUTC, sqlgen.Sorted(c.syntax(), &step.Export.Input, step.OrderBy()), useDatabaseZone))
 	case c.haveForeignKeys(steps[:count]):
 		c.bufferedWrites(count)
 	case c.verify && c.infos.of(step.Write.Target.Table).intercepts():

@@ -25,7 +25,7 @@ const (
 )
 
 // Read implements dialect.Engine.
-func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
+func (e *Engine) Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		return e.transact(ctx, func(ctx context.Context, s *session) error {
 			opening := s.openingInUTC("read " + input.Relation.String())
@@ -33,7 +33,7 @@ func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 			if err := s.send(ctx, opening); err != nil {
 				return classify(err)
 			}
-			return s.read(ctx, input)(yield)
+			return s.read(ctx, input, orderBy)(yield)
 		})
 	}
 }
@@ -43,7 +43,7 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared s
 	var useErr error
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
 		relations := sqlgen.Each(inputs, func(input *planner.Input) string { return sqlgen.From(syntaxFor(input), input.Relation) })
-		snapshot := dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input) }}
+		snapshot := dialect.Snapshot{Read: func(input *planner.Input, orderBy ...int) value.Rows { return s.read(ctx, input, orderBy) }}
 		if err := s.send(ctx, s.opening("read")); err != nil {
 			return classify(err)
 		}
@@ -68,9 +68,9 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared s
 
 func syntaxFor(input *planner.Input) syntax { return syntax{dataset: input.Relation.Schema.Dataset} }
 
-func (s *session) read(ctx context.Context, input *planner.Input) value.Rows {
+func (s *session) read(ctx context.Context, input *planner.Input, orderBy []int) value.Rows {
 	return func(yield func(*value.Row) error) error {
-		return s.stream(ctx, sqlgen.Select(syntaxFor(input), input), input, &value.Row{}, yield)
+		return s.stream(ctx, sqlgen.Sorted(syntaxFor(input), input, orderBy), input, &value.Row{}, yield)
 	}
 }
 

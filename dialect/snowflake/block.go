@@ -162,6 +162,7 @@ FROM (
 detail := (SELECT TO_VARCHAR(MIN(MISFIT)) FROM %[1]s WHERE TURN = %[2]s AND ACTION = %[3]d);
 %[6]s`, own(w.dataset, heldTable), currentTurn(w.dataset), step.Action, strings.Join(cells, ", "),
 		sqlgen.SelectFrom(syntax{inBlock: true}, input, source), haltOnDetail)
+	w.checkPartitions(step)
 }
 
 // call runs a procedure as a block of its own, where its RETURN and its variables cannot reach this one.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 
@@ -89,8 +88,7 @@ func violationError(step planner.Step, detail string) error {
 		return txn.Errorf(txn.SQLError, "The procedure %s ended the transaction, so earlier actions may have taken effect: "+
 			"take the COMMIT, ROLLBACK or DDL out of it", step.Call.Procedure.Name)
 	case step.Export != nil:
-		field, _ := strconv.Atoi(detail)
-		return step.Export.Input.CastFailure(field, "a row")
+		return exportViolation(step.Export, detail)
 	}
 	violation, err := sqlgen.ParseViolation(detail)
 	if err != nil {

@@ -22,14 +22,14 @@ import (
 const secondsPerDay = 24 * 60 * 60
 
 // Read implements dialect.Engine.
-func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
+func (e *Engine) Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		s, err := e.connect(ctx, input.Relation.Schema.Dataset.SQLName, "")
 		if err != nil {
 			return err
 		}
 		defer s.close()
-		return s.read(ctx, input, sqlgen.Source(syntax{}, input.Relation))(yield)
+		return s.read(ctx, input, sqlgen.Source(syntax{}, input.Relation), orderBy)(yield)
 	}
 }
 
@@ -53,12 +53,15 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, _ string
 		break // The rows are fetched part by part.
 	}
 	result := "TABLE(RESULT_SCAN(" + quote(<-ids) + "))"
-	return use(dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input, all.add(syntax{}, input, result)) }})
+	return use(dialect.Snapshot{Read: func(input *planner.Input, orderBy ...int) value.Rows {
+		return s.read(ctx, input, all.add(syntax{}, input, result), orderBy)
+	}})
 }
 
-func (s *session) read(ctx context.Context, input *planner.Input, source string) value.Rows {
+func (s *session) read(ctx context.Context, input *planner.Input, source string, orderBy []int) value.Rows {
 	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+sqlgen.Name(f.Name), f.Type) })
-	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.SelectFrom(syntax{}, input, source) + "\n) AS s"
+	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.SelectFrom(syntax{}, input, source) + "\n) AS s" +
+		sqlgen.OrderBy(syntax{}, input, orderBy)
 	return func(yield func(*value.Row) error) error {
 		d := newDecoder(input.Columns())
 		for cells, err := range s.rows(ctx, sql) {
@@ -80,13 +83,16 @@ func (s *session) read(ctx context.Context, input *planner.Input, source string)
 }
 
 // BufferedRows implements dialect.ExportBuffer. It starts from the ledger's row, to tell an export of no rows from one that it cannot see.
-func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
+func (e *Engine) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column, orderBy ...int) value.Rows {
 	var cells []string
 	for i, column := range columns {
-		cells = append(cells, forDriver(cast(fmt.Sprintf("STRIP_NULL_VALUE(GET(h.CELLS, %d))", i), columnType(column.Type)), column.Type))
+		cells = append(cells, forDriver(heldCell(i, column.Type), column.Type))
 	}
 	sql := fmt.Sprintf("SELECT %s, h.TURN, COUNT(*) OVER ()\nFROM (%s) AS e LEFT JOIN %s AS h ON h.TURN = e.TURN AND h.ACTION = %d\nWHERE e.FOLLOW_UP IS NOT NULL",
 		strings.Join(cells, ", "), selectEntries(dataset, quote(entry.Result.ID)), own(dataset, heldTable), action)
+	if len(orderBy) > 0 {
+		sql += "\nORDER BY " + strings.Join(sqlgen.Each(orderBy, func(i int) string { return heldCell(i, columns[i].Type) }), ", ")
+	}
 	return func(yield func(*value.Row) error) error {
 		s, err := e.connect(ctx, dataset.SQLName, queryTag(entry))
 		if err != nil {

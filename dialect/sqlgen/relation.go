@@ -108,6 +108,28 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	return selectList(append(columns, castFailures.number()+" AS _cast_failure")) + "\n  FROM " + source
 }
 
+// Sorted is Select with equal values of the fields at the given positions together.
+func Sorted(syntax Syntax, input *planner.Input, orderBy []int) string {
+	if len(orderBy) == 0 {
+		return Select(syntax, input)
+	}
+	return "  SELECT * FROM (\n" + Select(syntax, input) + "\n  ) AS s" + OrderBy(syntax, input, orderBy)
+}
+
+// OrderBy is the clause that sorts a Select with the alias s, or nothing.
+func OrderBy(syntax Syntax, input *planner.Input, positions []int) string {
+	if len(positions) == 0 {
+		return ""
+	}
+	return "\n  ORDER BY " + strings.Join(Each(positions, func(position int) string {
+		field := input.Fields[position]
+		if field.Type.Kind.Textual() {
+			return syntax.Bytewise("s." + Name(field.Name))
+		}
+		return "s." + Name(field.Name)
+	}), ", ")
+}
+
 func selectList(columns []string) string { return "  SELECT\n    " + strings.Join(columns, ",\n    ") }
 
 // cases is the arms of a CASE.

@@ -10,8 +10,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sort"
 	"strings"
 
+	"github.com/depot/depot/internal/partition"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -26,6 +28,11 @@ type Spec struct {
 	Columns []value.Column
 }
 
+// Keys is the partition columns.
+func (s Spec) Keys() (partition.Keys, error) {
+	return partition.KeysOf(s.Options.PartitionColumns, s.Columns, s.URI)
+}
+
 // Staged is an export that is written but not yet in view. The ledger stores it.
 type Staged struct {
 	// Folder ends in a slash.
@@ -34,6 +41,16 @@ type Staged struct {
 	Extension string `json:"extension"`
 	Files     int    `json:"files"`
 	Rows      int64  `json:"rows"`
+	// PartitionColumns and Partitions are empty if the files go straight in Folder.
+	PartitionColumns []string    `json:"partitionColumns,omitempty"`
+	Partitions       []Partition `json:"partitions,omitempty"`
+}
+
+// Partition is where the files go from FirstFile on, up to the next partition's.
+type Partition struct {
+	// Path is below the export's folder, and ends in a slash.
+	Path      string `json:"path"`
+	FirstFile int    `json:"first"`
 }
 
 // Result names the files as they will be once promoted.
@@ -46,7 +63,12 @@ func (s Staged) Result() *txn.ExportResult {
 }
 
 func (s Staged) finalURI(part int) string {
-	return fmt.Sprintf("%s%s%s-%05d%s", s.Folder, finalPrefix, s.ID, part, s.Extension)
+	name := fmt.Sprintf("%s%s-%05d", finalPrefix, s.ID, part)
+	if len(s.Partitions) == 0 {
+		return s.Folder + name + s.Extension
+	}
+	next := sort.Search(len(s.Partitions), func(i int) bool { return s.Partitions[i].FirstFile > part })
+	return fmt.Sprintf("%s%s%s-p%d%s", s.Folder, s.Partitions[next-1].Path, name, len(s.PartitionColumns), s.Extension)
 }
 
 func (s Staged) stagingFolder() string { return s.Folder + stagingPrefix + string(s.ID) + "/" }

@@ -19,10 +19,7 @@ const (
 	idPattern     = `(\d{8}T\d{9}Z-[0-9a-f]{8}[no])`
 )
 
-var (
-	finalName  = regexp.MustCompile(`^` + finalPrefix + idPattern + `-\d{5}\.(?:parquet|(?:json|csv)(?:\.gz|\.zst)?)$`)
-	stagedName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/\d{5}\.tmp$`)
-)
+var stagedName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/\d{5}\.tmp$`)
 
 // ID tells one attempt at an export from every other, and a later one sorts higher. It is a time, a random
 // number, and "o" if the export overwrites or "n" if not: 20261230T020000120Z-9f86d081n.
@@ -86,10 +83,8 @@ func (i ID) replaces(other ID) bool { return i.overwrites() && i > other }
 type file struct {
 	storage.Object
 	export ID
-}
-
-func finalFiles(ctx context.Context, store *storage.Store, folder string) ([]file, error) {
-	return scan(ctx, store, folder, finalPrefix, finalName)
+	// toSubFolder is true if its export was to a folder below the one that was searched.
+	toSubFolder bool
 }
 
 func stagedFiles(ctx context.Context, store *storage.Store, folder string) ([]file, error) {
@@ -104,7 +99,7 @@ func scan(ctx context.Context, store *storage.Store, folder, prefix string, name
 		}
 		match := name.FindStringSubmatch(object.URI[len(folder):])
 		if match != nil {
-			files = append(files, file{object, ID(match[1])})
+			files = append(files, file{Object: object, export: ID(match[1])})
 		}
 	}
 	return files, nil

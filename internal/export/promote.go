@@ -84,10 +84,10 @@ func discard(ctx context.Context, store *storage.Store, staged Staged) error {
 
 func (s Staged) owns(f file) bool { return f.export == s.ID }
 
-func (s Staged) replaces(f file) bool { return s.ID.replaces(f.export) }
+func (s Staged) replaces(f file) bool { return s.ID.replaces(f.export) && s.covers(f) }
 
 func (s Staged) replacedBy(files []file) bool {
-	return slices.ContainsFunc(files, func(f file) bool { return f.export.replaces(s.ID) })
+	return slices.ContainsFunc(files, func(f file) bool { return f.export.replaces(s.ID) && !f.toSubFolder })
 }
 
 func where(files []file, keep func(file) bool) []file {

@@ -1,10 +1,13 @@
 package export
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/depot/depot/internal/format"
+	"github.com/depot/depot/internal/partition"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -13,19 +16,27 @@ import (
 const cleanUpTimeout = 10 * time.Second
 
 // Write streams rows into a hidden folder below the claim's. If it fails it removes what it wrote,
-// and an error from rows comes back unchanged.
+// and an error from rows comes back unchanged. Rows should be sorted by the spec's Keys, since each change of partition starts a file.
 func Write(ctx context.Context, store *storage.Store, spec Spec, claim Claim, rows value.Rows) (Staged, error) {
+	keys, err := spec.Keys()
+	if err != nil {
+		return Staged{}, err
+	}
 	id, err := filesID(ctx, store, claim)
 	if err != nil {
 		return Staged{}, err
 	}
-	w := &writer{ctx: ctx, store: store, spec: spec, staged: Staged{
-		Folder: claim.Folder, ID: id, Extension: format.Extension(spec.Format, spec.Options),
+	w := &writer{ctx: ctx, store: store, spec: spec, keys: keys, seen: map[string]bool{}, closing: newClosing(), staged: Staged{
+		Folder: claim.Folder, ID: id, Extension: format.Extension(spec.Format, spec.Options), PartitionColumns: spec.Options.PartitionColumns,
 	}}
-	if err := w.writeAll(rows); err != nil {
-		if w.upload != nil {
-			w.upload.Abort()
-		}
+	err = w.writeAll(rows)
+	if w.upload != nil {
+		w.upload.Abort()
+	}
+	if closeErr := w.closing.wait(); err == nil {
+		err = closeErr
+	}
+	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
 		_ = discard(ctx, store, w.staged) // what stays goes with the claim
@@ -34,7 +45,7 @@ func Write(ctx context.Context, store *storage.Store, spec Spec, claim Claim, ro
 	return w.staged, nil
 }
 
-// writer spreads rows over files.
+// writer spreads rows over files, one at a time.
 type writer struct {
 	ctx       context.Context
 	store     *storage.Store
@@ -42,37 +53,70 @@ type writer struct {
 	staged    Staged
 	sizeLimit sizeLimit
 
-	upload *storage.Upload
-	file   format.Writer
+	keys partition.Keys
+	// kept is the positions of the columns that go in the files, and narrowed is the current row with only those.
+	kept     []int
+	narrowed value.Row
+	// path is the current file's partition, and rowPath the current row's.
+	path, rowPath []byte
+	seen          map[string]bool
+
+	// upload is nil between files.
+	upload  *storage.Upload
+	file    format.Writer
+	closing *closing
 }
 
 func (w *writer) writeAll(rows value.Rows) (err error) {
+	w.leaveOutKeys()
 	w.sizeLimit, err = newSizeLimit(w.spec)
 	if err != nil {
 		return err
 	}
 	w.spec.Options.MaxFileSize = w.sizeLimit.fullAt
 
-	// Even without rows there is a file, to show the columns, unless it would be empty.
-	if err := w.startFile(); err != nil {
-		return err
-	}
 	if err := rows(w.write); err != nil {
 		return err
 	}
-	if w.staged.Rows == 0 && !format.Lookup(w.spec.Format).Container && w.file.Size() == 0 {
-		w.upload.Abort()
-		return nil
+	// Even without rows there is a file, to show the columns, unless it would be empty or belong to no partition.
+	if w.staged.Rows == 0 {
+		if len(w.keys) > 0 {
+			return nil
+		}
+		if err := w.startFile(); err != nil || !format.Lookup(w.spec.Format).Container && w.file.Size() == 0 {
+			return err
+		}
 	}
 	return w.endFile()
 }
 
-func (w *writer) write(row *value.Row) error {
-	fits, err := w.sizeLimit.fits(w.file, row)
-	if err != nil {
-		return err
+func (w *writer) leaveOutKeys() {
+	var columns []value.Column
+	for i, column := range w.spec.Columns {
+		if !slices.Contains(w.keys.Positions(), i) {
+			w.kept, columns = append(w.kept, i), append(columns, column)
+		}
 	}
-	if w.staged.Rows > 0 && !fits {
+	w.spec.Columns, w.narrowed.Values = columns, make([]value.Value, len(columns))
+}
+
+func (w *writer) write(row *value.Row) (err error) {
+	if len(w.keys) > 0 {
+		if err := w.enterPartition(row); err != nil {
+			return err
+		}
+		for i, position := range w.kept {
+			w.narrowed.Values[i] = row.Values[position]
+		}
+		w.narrowed.Line, row = row.Line, &w.narrowed
+	}
+	fits := false
+	if w.upload != nil {
+		if fits, err = w.sizeLimit.fits(w.file, row); err != nil {
+			return err
+		}
+	}
+	if !fits {
 		if err := w.endFile(); err != nil {
 			return err
 		}
@@ -82,6 +126,22 @@ func (w *writer) write(row *value.Row) error {
 	}
 	w.staged.Rows++
 	return w.file.Write(row)
+}
+
+// enterPartition ends the current file if the row belongs in another folder.
+func (w *writer) enterPartition(row *value.Row) (err error) {
+	w.rowPath, err = w.keys.AppendPath(w.rowPath[:0], row)
+	if err != nil || bytes.Equal(w.rowPath, w.path) {
+		return err
+	}
+	w.path, w.rowPath = w.rowPath, w.path
+	path := string(w.path)
+	if w.seen[path] = true; len(w.seen) > txn.MaxPartitions {
+		return partition.TooMany()
+	}
+	err = w.endFile()
+	w.staged.Partitions = append(w.staged.Partitions, Partition{Path: path, FirstFile: w.staged.Files})
+	return err
 }
 
 func (w *writer) startFile() (err error) {
@@ -94,9 +154,16 @@ func (w *writer) startFile() (err error) {
 }
 
 func (w *writer) endFile() error {
+	if w.upload == nil {
+		return nil
+	}
 	if err := w.file.Close(); err != nil {
 		return err
 	}
+	if err := w.closing.add(w.ctx, w.upload); err != nil {
+		return err
+	}
+	w.upload = nil
 	w.staged.Files++
-	return w.upload.Close()
+	return nil
 }

@@ -71,6 +71,42 @@ func (d disk) list(ctx context.Context, prefix, after string, withHidden bool) o
 	}
 }
 
+func (d disk) children(_ context.Context, folder string) objects {
+	return func(yield func(Object, error) bool) {
+		entries, err := d.entries(folder, folder, true)
+		if err != nil {
+			yield(Object{}, diskError(err, folder))
+		}
+		for _, entry := range entries {
+			if !yield(diskObject(entry.uri, entry), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (d disk) peek(ctx context.Context, folder string, limit int32) ([]Object, error) {
+	return first(d.children(ctx, folder), int(limit))
+}
+
+// above follows links and "..", since the folders that matter are those that the file is really in.
+func (d disk) above(uri string) []string {
+	if strings.HasPrefix(uri, s3Scheme) {
+		return foldersAbove(uri, len(s3Scheme))
+	}
+	path, err := filepath.Abs(d.path(uri))
+	if err != nil {
+		return nil
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	if strings.HasSuffix(uri, "/") {
+		path = Folder(path)
+	}
+	return foldersAbove(path, 0)
+}
+
 type entry struct {
 	fs.FileInfo
 	// uri ends in a slash for a folder, so that entries sort as S3's keys do.
@@ -87,7 +123,7 @@ func (d disk) entries(folder, prefix string, withHidden bool) ([]entry, error) {
 	var entries []entry
 	for _, name := range names {
 		uri := folder + name.Name()
-		if !strings.HasPrefix(uri, prefix) || !withHidden && Hidden(name.Name()) {
+		if !strings.HasPrefix(uri, prefix) || !withHidden && Hidden(name.Name()+"/") && !isTableLog(name.Name()) {
 			continue
 		}
 		info, err := os.Stat(d.path(uri))
@@ -142,10 +178,7 @@ func (s diskSection) Close() error {
 
 func (d disk) put(_ context.Context, uri string, content io.Reader) error {
 	path := d.path(uri)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return diskError(err, uri)
-	}
-	partial, err := os.Create(filepath.Join(filepath.Dir(path), ".depot-"+rand.Text()))
+	partial, err := createIn(filepath.Dir(path))
 	if err != nil {
 		return diskError(err, uri)
 	}
@@ -156,9 +189,22 @@ func (d disk) put(_ context.Context, uri string, content io.Reader) error {
 	}
 	if err != nil {
 		_ = os.Remove(partial.Name())
-		pruneHidden(filepath.Dir(path))
+		prune(filepath.Dir(path))
 	}
 	return diskError(err, uri)
+}
+
+// createIn makes a hidden file and its folder. It tries again if another writer has just pruned that.
+func createIn(dir string) (file *os.File, err error) {
+	for range 10 {
+		if err = os.MkdirAll(dir, 0o777); err == nil {
+			file, err = os.Create(filepath.Join(dir, ".depot-"+rand.Text()))
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return file, err
 }
 
 func (d disk) copy(ctx context.Context, from Object, to string) error {
@@ -176,15 +222,19 @@ func (d disk) remove(_ context.Context, uris []string) error {
 		if err != nil && !missing(err) {
 			return diskError(err, uri)
 		}
-		pruneHidden(filepath.Dir(d.path(uri)))
+		prune(filepath.Dir(d.path(uri)))
 	}
 	return nil
 }
 
-// pruneHidden lets a hidden folder go with its last file, as every folder does on S3.
-func pruneHidden(dir string) {
+// prune lets a hidden folder or a partition's folders go with their last file, as every folder does on S3.
+func prune(dir string) {
 	if Hidden(filepath.Base(dir)) {
 		_ = syscall.Rmdir(dir) // fails while it has files
+		return
+	}
+	for isPartition(filepath.Base(dir)+"/") && syscall.Rmdir(dir) == nil {
+		dir = filepath.Dir(dir)
 	}
 }
 

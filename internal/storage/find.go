@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -12,8 +13,29 @@ import (
 const pageSize = 1000
 
 // Find returns an action's files: a set for each schema that has any, in name order.
-// No files is no sets and no error.
+// No files is no sets and no error. Files of a Delta, Hudi or Iceberg table are INVALID_FILE.
 func (s *Store) Find(ctx context.Context, search Search) ([]Set, error) {
+	// The listing shows the tables in the folder. Those around it are asked about meanwhile.
+	around := search.object()
+	if search.Layout == txn.PathSchema || search.Layout == txn.PathDatasetSchema {
+		around = search.folder() // of which only sub-folders are listed
+	}
+	probed := make(chan error, 1)
+	go func() { probed <- s.refuseTablesAbove(ctx, probeTable, around) }()
+
+	watcher := tableWatcher{s.backend(search.URI), map[string]*tableFormat{}}
+	sets, err := (&Store{remote: watcher, local: watcher}).find(ctx, search)
+	probeErr := <-probed
+	if hasCode(probeErr, txn.InvalidFile) {
+		return nil, probeErr
+	}
+	if err := cmp.Or(watcher.refusal(search.folder(), sets), err, probeErr); err != nil {
+		return nil, err
+	}
+	return sets, nil
+}
+
+func (s *Store) find(ctx context.Context, search Search) ([]Set, error) {
 	switch search.Layout {
 	case txn.PathExplicit:
 		return s.findExplicit(ctx, search)

@@ -93,36 +93,39 @@ func TestLayouts(t *testing.T) {
 		search
 		want string
 	}{
-		"a file":                       {search{URI: "flat/a.json", Target: dog}, "pet.Dog: flat/a.json"},
-		"a file with a trailing slash": {search{URI: "flat/a.json/", Target: dog}, "pet.Dog: flat/a.json"},
-		"a hidden file by name":        {search{URI: "flat/_x.json", Target: dog}, "pet.Dog: flat/_x.json"},
-		"an empty file by name":        {search{URI: "flat/empty", Target: dog}, "pet.Dog: flat/empty"},
-		"a literal name":               {search{URI: "odd/a b+c%20é", Target: dog}, "pet.Dog: odd/a b+c%20é"},
-		"a literal name in a folder":   {search{URI: "odd", Target: dog}, "pet.Dog: odd/a b+c%20é"},
-		"a folder, in name order":      {search{URI: "flat", Target: dog}, "pet.Dog: flat/a-b.txt flat/a.json flat/a/c.json"},
-		"a hidden folder by name":      {search{URI: "flat/.git/", Target: dog}, "pet.Dog: flat/.git/x"},
-		"a suffix":                     {search{URI: "flat/", Target: dog, Suffix: ".json"}, "pet.Dog: flat/a.json flat/a/c.json"},
-		"a pattern":                    {search{URI: "flat", Target: dog, Pattern: regexp.MustCompile("^a/")}, "pet.Dog: flat/a/c.json"},
-		"a pattern in a schema folder": {search{URI: "day1", Pattern: regexp.MustCompile("^pet/Dog/1$")}, "pet.Dog: day1/pet/Dog/1"},
-		"part of a name":               {search{URI: "fla", Target: dog}, ""},
-		"explicit, but a folder":       {search{URI: "flat", Target: dog, Layout: txn.PathExplicit}, ""},
-		"direct, but a file":           {search{URI: "flat/a.json", Target: dog, Layout: txn.PathDirect}, ""},
-		"the target's schema folder":   {search{URI: "day1", Target: dog}, "pet.Dog: day1/pet/Dog/1"},
-		"only another schema's folder": {search{URI: "day10", Target: "shop.Sale"}, ""},
-		"direct over schema folders":   {search{URI: "day10", Target: "shop.Sale", Layout: txn.PathDirect}, "shop.Sale: day10/pet/Dog/1"},
-		"every writable schema":        {search{URI: "day1"}, "pet.Dog: day1/pet/Dog/1; pet.Dog.Toy: day1/pet/Dog/Toy/4; pet.DogChange: day1/pet/DogChange/2"},
-		"dataset and schema":           {search{URI: "lake", Layout: txn.PathDatasetSchema}, "shop.Sale: lake/d1/shop/Sale/1"},
-		"a schema's folder":            {search{URI: "day1/pet/DogChange"}, "pet.DogChange: day1/pet/DogChange/2"},
-		"a file in a schema's folder":  {search{URI: "day1/pet/Dog/Toy/4"}, "pet.Dog.Toy: day1/pet/Dog/Toy/4"},
-		"an unwritable schema's file":  {search{URI: "day1/pet/Visit/3"}, "INVALID_REQUEST"},
-		"no way to tell the target":    {search{URI: "flat"}, "INVALID_REQUEST"},
-		"no target and no files":       {search{URI: "nothing"}, ""},
+		"a file":                          {search{URI: "flat/a.json", Target: dog}, "pet.Dog: flat/a.json"},
+		"a file with a trailing slash":    {search{URI: "flat/a.json/", Target: dog}, "pet.Dog: flat/a.json"},
+		"a hidden file by name":           {search{URI: "flat/_x.json", Target: dog}, "pet.Dog: flat/_x.json"},
+		"an empty file by name":           {search{URI: "flat/empty", Target: dog}, "pet.Dog: flat/empty"},
+		"a literal name":                  {search{URI: "odd/a b+c%20é", Target: dog}, "pet.Dog: odd/a b+c%20é"},
+		"a literal name in a folder":      {search{URI: "odd", Target: dog}, "pet.Dog: odd/a b+c%20é"},
+		"a folder, in name order":         {search{URI: "flat", Target: dog}, "pet.Dog: flat/a-b.txt flat/a.json flat/a/c.json"},
+		"a hidden folder by name":         {search{URI: "flat/.git/", Target: dog}, "pet.Dog: flat/.git/x"},
+		"a suffix":                        {search{URI: "flat/", Target: dog, Suffix: ".json"}, "pet.Dog: flat/a.json flat/a/c.json"},
+		"a pattern":                       {search{URI: "flat", Target: dog, Pattern: regexp.MustCompile("^a/")}, "pet.Dog: flat/a/c.json"},
+		"a pattern in a schema folder":    {search{URI: "day1", Pattern: regexp.MustCompile("^pet/Dog/1$")}, "pet.Dog: day1/pet/Dog/1"},
+		"partitions are not hidden":       {search{URI: "hive", Target: dog}, "pet.Dog: hive/_day=1/a hive/pet=Dog/k=../b"},
+		"partitions in a schema's folder": {search{URI: "day2"}, "pet.Dog: day2/pet/Dog/Toy=1/a"},
+		"part of a name":                  {search{URI: "fla", Target: dog}, ""},
+		"explicit, but a folder":          {search{URI: "flat", Target: dog, Layout: txn.PathExplicit}, ""},
+		"direct, but a file":              {search{URI: "flat/a.json", Target: dog, Layout: txn.PathDirect}, ""},
+		"the target's schema folder":      {search{URI: "day1", Target: dog}, "pet.Dog: day1/pet/Dog/1"},
+		"only another schema's folder":    {search{URI: "day10", Target: "shop.Sale"}, ""},
+		"direct over schema folders":      {search{URI: "day10", Target: "shop.Sale", Layout: txn.PathDirect}, "shop.Sale: day10/pet/Dog/1"},
+		"every writable schema":           {search{URI: "day1"}, "pet.Dog: day1/pet/Dog/1; pet.Dog.Toy: day1/pet/Dog/Toy/4; pet.DogChange: day1/pet/DogChange/2"},
+		"dataset and schema":              {search{URI: "lake", Layout: txn.PathDatasetSchema}, "shop.Sale: lake/d1/shop/Sale/1"},
+		"a schema's folder":               {search{URI: "day1/pet/DogChange"}, "pet.DogChange: day1/pet/DogChange/2"},
+		"a file in a schema's folder":     {search{URI: "day1/pet/Dog/Toy/4"}, "pet.Dog.Toy: day1/pet/Dog/Toy/4"},
+		"an unwritable schema's file":     {search{URI: "day1/pet/Visit/3"}, "INVALID_REQUEST"},
+		"no way to tell the target":       {search{URI: "flat"}, "INVALID_REQUEST"},
+		"no target and no files":          {search{URI: "nothing"}, ""},
 	}
 	everywhere(t, func(t *testing.T, at place) {
 		for _, path := range []string{
 			"flat/a.json", "flat/a-b.txt", "flat/a/c.json", "flat/_x.json", "flat/.git/x", "flat/a/_tmp/y", "flat/pet/Dog/_SUCCESS", "flatter/z",
 			"odd/a b+c%20é", "day1/pet/Dog/1", "day1/pet/DogChange/2", "day1/pet/Visit/3", "day1/pet/Dog/Toy/4", "day1/stray",
 			"day10/pet/Dog/1", "lake/d1/shop/Sale/1", "lake/d2/shop/Sale/1",
+			"hive/_day=1/a", "hive/_day=1/_a=b", "hive/.tmp=1/a", "hive/pet=Dog/k=../b", "day2/pet/Dog/Toy=1/a",
 		} {
 			at.put(path, "x")
 		}
@@ -138,8 +141,8 @@ func TestLayouts(t *testing.T) {
 func TestAnUnknownTargetShowsBothWaysOut(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir+"/a.json", "x")
-	_, err := storage.New(nil).Find(t.Context(), storage.Search{URI: dir, Schemas: []string{"pet.Dog"}, Writable: []string{"pet.Dog"}})
-	if text := fmt.Sprint(err); !strings.Contains(text, `"target": "pet.Dog"`) || !strings.Contains(text, dir+"/pet/Dog/") {
+	_, err := storage.New(nil).Find(t.Context(), storage.Search{URI: dir, Writable: []string{"pet.Dog", "pet.Cat"}})
+	if text := fmt.Sprint(err); !strings.Contains(text, `"target" to the action (one of pet.Cat, pet.Dog)`) || !strings.Contains(text, dir+"/<namespace>/<Name>/") {
 		t.Error(text)
 	}
 }
@@ -195,7 +198,7 @@ func TestAMissingBucket(t *testing.T) {
 	}
 }
 
-func TestASmallFolderCostsTwoRequests(t *testing.T) {
+func TestASmallFolderCostsTwoRequestsAndThreeForEachFolderAbove(t *testing.T) {
 	cloud := awstest.AWS(t)
 	bucket := cloud.Bucket()
 	cloud.Put(bucket, "in/shop/Sale/1", "x")
@@ -204,7 +207,7 @@ func TestASmallFolderCostsTwoRequests(t *testing.T) {
 		requests.Add(1)
 		emulator.ServeHTTP(w, r)
 	}))
-	if got := find(t, store, "s3://"+bucket+"/", storage.Search{URI: "in"}); got != "shop.Sale: in/shop/Sale/1" || requests.Load() != 2 {
+	if got := find(t, store, "s3://"+bucket+"/", storage.Search{URI: "in"}); got != "shop.Sale: in/shop/Sale/1" || requests.Load() != 2+3 {
 		t.Errorf("found %q in %d requests", got, requests.Load())
 	}
 }

@@ -159,16 +159,16 @@ func (s Search) forOneSchema(uri string, found []Object) ([]Set, error) {
 		return nil, txn.Errorf(txn.InvalidRequest,
 			"%s lies in the folder of %s, which this operation cannot write: set target, or use another operation", s.URI, schema)
 	}
-	example, place := "petstore.Dog", s.folder()
-	if len(s.Writable) > 0 {
-		example = slices.Min(s.Writable)
+	if len(s.Writable) == 0 {
+		return nil, txn.Errorf(txn.InvalidRequest, "The dataset has no schema that this operation can write %s to", s.URI)
 	}
+	place := s.folder()
 	if !strings.HasSuffix(uri, "/") {
 		place = uri[:strings.LastIndex(uri, "/")+1]
 	}
 	return nil, txn.Errorf(txn.InvalidRequest,
-		`Cannot tell which schema %s is for: add "target": %q to the action, or put the files in the schema's folder, %s`,
-		s.URI, example, place+schemaFolder(example))
+		`Cannot tell which schema %s is for: add a "target" to the action (%s), or put the files in that schema's folder, %s<namespace>/<Name>/`,
+		s.URI, txn.Candidates(s.Writable), place)
 }
 
 // schemaAbove is the schema whose folder is the nearest above uri, if any is.

@@ -64,7 +64,7 @@ func (b *s3Backend) statRefused(ctx context.Context, uri, version string) (Objec
 		}
 		return Object{}, false, err
 	}
-	found, err := first(b.pages(ctx, uri, "", 1), 1)
+	found, err := first(b.pages(ctx, uri, "", "", 1), 1)
 	if len(found) == 0 || found[0].URI != uri {
 		return Object{}, false, err
 	}
@@ -72,20 +72,34 @@ func (b *s3Backend) statRefused(ctx context.Context, uri, version string) (Objec
 }
 
 func (b *s3Backend) list(ctx context.Context, prefix, after string, _ bool) objects {
-	return b.pages(ctx, prefix, after, pageSize)
+	return b.pages(ctx, prefix, after, "", pageSize)
 }
 
-func (b *s3Backend) pages(ctx context.Context, prefix, after string, size int32) objects {
+func (b *s3Backend) children(ctx context.Context, folder string) objects {
+	return b.pages(ctx, folder, "", "/", pageSize)
+}
+
+func (b *s3Backend) peek(ctx context.Context, folder string, limit int32) ([]Object, error) {
+	return first(b.pages(ctx, folder, "", "", limit), int(limit))
+}
+
+func (*s3Backend) above(uri string) []string { return foldersAbove(uri, len(s3Scheme)) }
+
+func (b *s3Backend) pages(ctx context.Context, prefix, after, delimiter string, size int32) objects {
 	bucket, keyPrefix := splitS3(prefix)
 	_, afterKey := splitS3(after)
 	return func(yield func(Object, error) bool) {
 		// Keys may hold characters that XML cannot.
 		input := s3.ListObjectsV2Input{Bucket: &bucket, Prefix: &keyPrefix, StartAfter: optional(afterKey), MaxKeys: &size, EncodingType: types.EncodingTypeUrl}
+		input.Delimiter = optional(delimiter)
 		for {
 			page, err := call(ctx, b.clients, bucket, (*s3.Client).ListObjectsV2, &input)
 			if err != nil {
 				yield(Object{}, s3Error(err, "s3:ListBucket", prefix))
 				return
+			}
+			for _, folder := range page.CommonPrefixes {
+				page.Contents = append(page.Contents, types.Object{Key: folder.Prefix})
 			}
 			for _, item := range page.Contents {
 				key := aws.ToString(item.Key)

@@ -38,6 +38,12 @@ type backend interface {
 	// list yields the objects whose URI starts with prefix and sorts after the URI after.
 	// It may leave out what is hidden below the prefix's folder, unless that is asked for.
 	list(ctx context.Context, prefix, after string, withHidden bool) objects
+	// children yields what is directly in a folder. A sub-folder's URI ends in a slash.
+	children(ctx context.Context, folder string) objects
+	// peek gives up to limit of the objects under a folder, hidden ones too, in one request.
+	peek(ctx context.Context, folder string, limit int32) ([]Object, error)
+	// above is the folders that hold uri, the outermost first. A URI that ends in a slash is the last of them.
+	above(uri string) []string
 	// open reads a range of the object, or fails if it is no longer the one that was listed.
 	open(ctx context.Context, object Object, offset, length int64) (io.ReadCloser, error)
 	// put makes the object appear whole or not at all.
@@ -47,7 +53,10 @@ type backend interface {
 }
 
 // Store reaches files wherever they are. It is safe for concurrent use.
-type Store struct{ remote, local backend }
+type Store struct {
+	remote, local backend
+	probes        probeCache
+}
 
 // New makes a store that calls config only once an s3:// URI is used.
 func New(config func(context.Context) (aws.Config, error)) *Store {
@@ -86,17 +95,27 @@ func (s *Store) Scan(ctx context.Context, prefix string) iter.Seq2[Object, error
 	return s.backend(prefix).list(ctx, prefix, "", true)
 }
 
+// Children yields what is directly in a folder, hidden or not. A sub-folder's URI ends in a slash.
+func (s *Store) Children(ctx context.Context, folderURI string) iter.Seq2[Object, error] {
+	return s.backend(folderURI).children(ctx, Folder(folderURI))
+}
+
 // Folder is uri with one slash at its end, so that day1 does not match day10.
 func Folder(uri string) string { return strings.TrimSuffix(uri, "/") + "/" }
 
 // Hidden reports whether a path below a folder has a name or a sub-folder that starts with "_" or ".".
+// As in Spark, a partition's folder such as _day=1/ is not hidden.
 func Hidden(path string) bool {
-	for name := range strings.SplitSeq(path, "/") {
-		if strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") {
+	for name := range strings.SplitAfterSeq(path, "/") {
+		if strings.HasPrefix(name, "_") && !isPartition(name) || strings.HasPrefix(name, ".") {
 			return true
 		}
 	}
 	return false
+}
+
+func isPartition(name string) bool {
+	return strings.HasSuffix(name, "/") && strings.Index(name, "=") > 0
 }
 
 // loadable also skips keys that end in a slash, which some tools write to mark a folder.

@@ -16,6 +16,7 @@ type Upload struct {
 	pipe *io.PipeWriter
 	done chan struct{}
 	err  error
+	size int64
 }
 
 // Create starts to write a file. The caller must Close or Abort it.
@@ -30,7 +31,14 @@ func (s *Store) Create(ctx context.Context, uri string) *Upload {
 	return upload
 }
 
-func (u *Upload) Write(p []byte) (int, error) { return u.pipe.Write(p) }
+func (u *Upload) Write(p []byte) (int, error) {
+	n, err := u.pipe.Write(p)
+	u.size += int64(n)
+	return n, err
+}
+
+// Size is the bytes written so far.
+func (u *Upload) Size() int64 { return u.size }
 
 // Close finishes the file.
 func (u *Upload) Close() error {

@@ -4,6 +4,7 @@ package txn
 const (
 	MaxActions      = 1000
 	MaxFiles        = 100_000 // for each action
+	MaxPartitions   = 10_000  // for each export
 	MaxRowBytes     = 16 << 20
 	MaxDepth        = 100 // levels of nesting in a row
 	MaxIDLength     = 200 // characters

@@ -20,8 +20,8 @@ import (
 )
 
 // BufferedRows lets an intercepted Snowflake export. Postgres has staged its files by then, and is not asked.
-func (e intercepted) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
-	return e.Engine.(dialect.ExportBuffer).BufferedRows(ctx, dataset, entry, action, columns)
+func (e intercepted) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column, orderBy ...int) value.Rows {
+	return e.Engine.(dialect.ExportBuffer).BufferedRows(ctx, dataset, entry, action, columns, orderBy...)
 }
 
 // exporters is a world whose workers export to one folder, from a dataset on each location.

@@ -112,11 +112,15 @@ func (x *exporter) writeBuffered(ctx context.Context, entry dialect.Entry, actio
 		return entry, err
 	}
 	pending := work.exportOf(action)
+	keys, err := pending.spec().Keys()
+	if err != nil {
+		return entry, err
+	}
 	claim := x.newClaim(*pending)
 	if err := claim.Put(ctx, x.runner.Store); err != nil {
 		return entry, err
 	}
-	rows := x.engine.(dialect.ExportBuffer).BufferedRows(ctx, x.dataset, entry, action, pending.Columns)
+	rows := x.engine.(dialect.ExportBuffer).BufferedRows(ctx, x.dataset, entry, action, pending.Columns, keys.Positions()...)
 	amended, err := x.write(ctx, entry, work, pending, claim, rows)
 	if err != nil {
 		// Another delivery may have finished, and dropped the rows.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,6 +36,7 @@ func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 		}
 		if t.Feed != nil && action.LocationURI == t.Feed.URI() {
 			found.byAction[i], err = found.fed.assign(search, action.Action)
+			err = cmp.Or(t.runner.Store.RefuseTables(ctx, found.fed.Objects), err)
 		} else {
 			var sets []storage.Set
 			sets, err = t.runner.Store.Find(ctx, search)

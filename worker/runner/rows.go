@@ -27,7 +27,7 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		switch {
 		case input.Remote != nil:
-			return s.readRemote(ctx, input, yield)
+			return s.readRemote(ctx, input, step.OrderBy(), yield)
 		case input.Data != nil:
 			return format.ReadInline(specOf(input), input.Data, yield)
 		}
@@ -35,15 +35,15 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 	}
 }
 
-func (s *rowSource) readRemote(ctx context.Context, input *planner.Input, yield func(*value.Row) error) error {
+func (s *rowSource) readRemote(ctx context.Context, input *planner.Input, orderBy []int, yield func(*value.Row) error) error {
 	if snapshot, ok := s.snapshots[readerOf(input)]; ok {
-		return snapshot.Read(input)(yield)
+		return snapshot.Read(input, orderBy...)(yield)
 	}
 	engine, err := s.runner.Engines.Get(input.Remote)
 	if err != nil {
 		return err
 	}
-	return engine.Read(ctx, input)(yield)
+	return engine.Read(ctx, input, orderBy...)(yield)
 }
 
 func (s *rowSource) objectsOf(step planner.Step) []storage.Object {

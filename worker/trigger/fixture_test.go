@@ -275,6 +275,6 @@ func (s spy) Apply(ctx context.Context, jobs ...*dialect.Job) (entries []dialect
 }
 
 // BufferedRows lets Snowflake export through the spy.
-func (s spy) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column) value.Rows {
-	return s.Engine.(dialect.ExportBuffer).BufferedRows(ctx, dataset, entry, action, columns)
+func (s spy) BufferedRows(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, action int, columns []value.Column, orderBy ...int) value.Rows {
+	return s.Engine.(dialect.ExportBuffer).BufferedRows(ctx, dataset, entry, action, columns, orderBy...)
 }

@@ -55,6 +55,7 @@ MACROS = {
     "AS_DOUBLE": "(x) AS py_as(x, 'DOUBLE DECIMAL INTEGER')::DOUBLE",
     "AS_BINARY": "(x) AS unhex(py_as(x, 'BINARY'))",
     "HEX_ENCODE": "(x) AS hex(x)",
+    "OCTET_LENGTH": "(x) AS strlen(sf_typed(x, 'VARCHAR'))",
     "TRY_HEX_DECODE_STRING": "(x) AS py_from_hex(x)",
     "DATE_PART": "(u, x) AS CASE u WHEN 'NANOSECOND' THEN microsecond(x) % 1000000 * 1000 ELSE error('Unknown part') END",
     "TRY_TO_TIMESTAMP_TZ": "(x) AS TRY_CAST(py_timestamp(sf_typed(x, 'VARCHAR')) AS TIMESTAMPTZ)",
