@@ -75,3 +75,22 @@ func TestRefusedPartitionsUndoTheTransaction(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartitionedExportLoadsBackUnchanged(t *testing.T) {
+	w := newWorld(t, postgres, postgres)
+	p := w.start(nil, catalog.DatasetConfig{Name: w.name, Location: "near", Package: dogs})
+	rows := []string{`{"id": "nulls"}`, `{"id": "exact", "price": "123456789012345678.123456", "born": "2020-01-02T03:04:05.678901Z"}`}
+	for i, name := range []string{"..", "_x", ".x", "a/b=c", " a+b ", "NULL", "%2F", "é\n", `"q"`} {
+		rows = append(rows, fmt.Sprintf(`{"id": %d, "name": %q, "price": 1.234}`, i, name))
+	}
+	p.succeed(p.message(w.name, write(txn.Upsert, strings.Join(rows, ","))))
+	for _, format := range []txn.Format{txn.JSON, txn.CSV, txn.Parquet} {
+		files := fmt.Sprintf(`"format": %q, "locationUri": "s3://files/out"`, format)
+		p.succeed(p.message(w.name, `{"operation": "EXPORT", "source": "pet.Dog", `+files+
+			`, "exportOptions": {"overwrite": true, "partitionColumns": ["name", "price", "born"]}}`))
+		loaded := p.succeed(p.message(w.name, `{"operation": "UPSERT", "target": "pet.Dog", `+files+"}"))
+		if got := *loaded.ActionResults[0].Counts; got != (txn.Counts{Unchanged: int64(len(rows))}) {
+			t.Errorf("%s loads back as %+v", format, got)
+		}
+	}
+}
