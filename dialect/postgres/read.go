@@ -16,7 +16,7 @@ import (
 )
 
 // Read implements dialect.Engine.
-func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
+func (e *Engine) Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		return e.transact(ctx, func(ctx context.Context, s *session) error {
 			opening := s.openingInUTC("read " + input.Relation.String())
@@ -24,7 +24,7 @@ func (e *Engine) Read(ctx context.Context, input *planner.Input) value.Rows {
 			if err := s.send(ctx, opening); err != nil {
 				return classify(err)
 			}
-			return s.read(ctx, input)(yield)
+			return s.read(ctx, input, orderBy)(yield)
 		})
 	}
 }
@@ -34,7 +34,7 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared s
 	var useErr error
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
 		relations := sqlgen.Each(inputs, func(input *planner.Input) string { return sqlgen.From(syntaxFor(input), input.Relation) })
-		snapshot := dialect.Snapshot{Read: func(input *planner.Input) value.Rows { return s.read(ctx, input) }}
+		snapshot := dialect.Snapshot{Read: func(input *planner.Input, orderBy ...int) value.Rows { return s.read(ctx, input, orderBy) }}
 		if err := s.send(ctx, s.opening("read")); err != nil {
 			return classify(err)
 		}
@@ -59,9 +59,9 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, shared s
 
 func syntaxFor(input *planner.Input) syntax { return syntax{dataset: input.Relation.Schema.Dataset} }
 
-func (s *session) read(ctx context.Context, input *planner.Input) value.Rows {
+func (s *session) read(ctx context.Context, input *planner.Input, orderBy []int) value.Rows {
 	return func(yield func(*value.Row) error) error {
-		return s.stream(ctx, sqlgen.Select(syntaxFor(input), input), input, &value.Row{}, yield)
+		return s.stream(ctx, sqlgen.Sorted(syntaxFor(input), input, orderBy), input, &value.Row{}, yield)
 	}
 }
 
