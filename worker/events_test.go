@@ -24,7 +24,7 @@ func event(records ...string) string { return `{"Records":[` + strings.Join(reco
 func TestEventWithSeveralRecords(t *testing.T) {
 	t.Parallel()
 	h := workertest.New(t, workertest.Options{})
-	h.Config.Triggers = []catalog.Trigger{{Name: "notes", Bucket: h.Bucket, Prefix: "notes/", Dataset: "shop",
+	h.Config.Triggers = []catalog.Trigger{{Name: "notes", Reconcile: &catalog.Duration{}, Bucket: h.Bucket, Prefix: "notes/", Dataset: "shop",
 		Actions: []txn.Action{{Operation: txn.InsertRecord, Target: "p.Log", Format: txn.JSON}}}}
 	w := h.Start(nil)
 

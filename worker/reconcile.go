@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,8 +16,29 @@ import (
 	"github.com/depot/depot/worker/trigger"
 )
 
+// firstListings is how long a starting worker lets its triggers catch up before it takes messages.
+// New events would otherwise make the missed files late, and race the listing for their own.
+const firstListings = 2 * time.Second
+
+func (w *Worker) startReconciling(ctx, work context.Context) *sync.WaitGroup {
+	var reconcilers sync.WaitGroup
+	waiting, stop := context.WithTimeout(ctx, firstListings)
+	defer stop()
+	tried := make(chan struct{}, len(w.triggers))
+	for _, t := range w.triggers {
+		reconcilers.Go(func() { w.reconcile(ctx, work, t, sync.OnceFunc(func() { tried <- struct{}{} })) })
+	}
+	for range w.triggers {
+		select {
+		case <-tried:
+		case <-waiting.Done():
+		}
+	}
+	return &reconcilers
+}
+
 // reconcile lists a trigger's prefix now and at each of its intervals, until ctx ends. Transactions run until work ends.
-func (w *Worker) reconcile(ctx, work context.Context, t *trigger.Trigger) {
+func (w *Worker) reconcile(ctx, work context.Context, t *trigger.Trigger, tried func()) {
 	every := t.Reconcile.Duration
 	afterFailure := retry.NewBackoff(min(time.Second, cmp.Or(every, time.Second)), cmp.Or(every, time.Hour))
 	for ctx.Err() == nil {
@@ -24,6 +46,7 @@ func (w *Worker) reconcile(ctx, work context.Context, t *trigger.Trigger) {
 		if err == nil && every > 0 {
 			err = t.ReconcileNow(ctx, work)
 		}
+		tried()
 		switch {
 		case ctx.Err() != nil, err == nil && every == 0:
 			return

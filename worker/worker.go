@@ -100,10 +100,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.measureQueues(ctx) })
 	maintenance.Go(func() { w.pruneLedgers(ctx) })
 	maintenance.Go(func() { w.awaitRollback(ctx) })
-	var reconcilers sync.WaitGroup
-	for _, t := range w.triggers {
-		reconcilers.Go(func() { w.reconcile(ctx, work, t) })
-	}
+	reconcilers := w.startReconciling(ctx, work)
+	w.receiving.Store(true)
 	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls}
 	pollers.Go(func() { p.run(ctx) })
 	w.Log.Info("worker started", "queue", w.queues.Requests.Name(), "concurrency", w.Catalog.Worker.Concurrency, "lease", w.lease.String())
@@ -145,6 +143,5 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	w.lease = cmp.Or(w.queues.Requests.Visibility, fallbackLease)
 	w.inFlight.sizeFor(w.Catalog.Worker.Concurrency, w.lease)
-	w.receiving.Store(true)
 	return nil
 }

@@ -152,8 +152,8 @@ func TestOptionsThatWouldLoadTheWrongRows(t *testing.T) {
 		{txn.JSON, txn.FormatOptions{FooterRows: new(1)}, "INVALID_REQUEST@0/ Only CSV and XLSX"},
 		{txn.DMS, txn.FormatOptions{FooterRows: new(1)}, "INVALID_REQUEST@0/ Only CSV and XLSX"},
 		{txn.Parquet, txn.FormatOptions{Rows: "features"}, "INVALID_REQUEST@0/ Only JSON"},
-		{txn.CSV, txn.FormatOptions{TimeZone: "Europe/Olso"}, "INVALID_REQUEST@0/ Unknown timeZone"},
-		{txn.CSV, txn.FormatOptions{TimeZone: "Local"}, "INVALID_REQUEST@0/ Unknown timeZone"},
+		{txn.CSV, txn.FormatOptions{TimeZone: "Europe/Olso"}, "INVALID_REQUEST@0/ is unknown"},
+		{txn.CSV, txn.FormatOptions{TimeZone: "Local"}, "INVALID_REQUEST@0/ is unknown"},
 		{txn.JSON, txn.FormatOptions{TimeZone: "Europe/Oslo", Rows: "features", FooterRows: new(0), Sheet: "a", Escape: `\`}, ""},
 	} {
 		expect(t, fmt.Sprint(c.format, c.options), new(transcript).outcome(t, format.CheckOptions(c.format, c.options, nil)), c.want)
