@@ -58,7 +58,7 @@ func TestEventWithSeveralRecords(t *testing.T) {
 func TestDMSFolderConvergesOnTwoWorkers(t *testing.T) {
 	t.Parallel()
 	h := workertest.New(t, workertest.Options{})
-	h.Config.Triggers = []catalog.Trigger{{Name: "items", Bucket: h.Bucket, Prefix: "items", Dataset: "shop",
+	h.Config.Triggers = []catalog.Trigger{{Name: "items", Reconcile: &catalog.Duration{}, Bucket: h.Bucket, Prefix: "items", Dataset: "shop",
 		Actions: []txn.Action{{Operation: txn.Merge, Target: "p.Item", Format: txn.DMS, ColumnOrder: []string{"id", "name"}}}}}
 	h.Start(nil)
 	h.Start(nil)
