@@ -7,13 +7,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
 )
 
 // finalName matches the path of an export's file below a folder. A partitioned export's file ends in -p and
 // the number of its partition columns, which tells it from an export straight to a folder called day=1.
 var finalName = regexp.MustCompile(`^((?:[^/=]+=[^/]*/)*)` + finalPrefix + idPattern +
-	`-\d{5}(?:-p(\d+))?\.(?:parquet|xlsx|(?:json|csv)(?:\.gz|\.zst)?)$`)
+	`-\d{5}(?:-p(\d+))?(?:` + strings.ReplaceAll(strings.Join(format.Extensions(), "|"), ".", `\.`) + `)$`)
 
 // finalFiles finds the exports' files that are in view in a folder, and in its name=value folders.
 func finalFiles(ctx context.Context, store *storage.Store, folder string) ([]file, error) {

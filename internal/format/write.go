@@ -2,6 +2,7 @@ package format
 
 import (
 	"io"
+	"slices"
 
 	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
@@ -38,4 +39,19 @@ func Extension(format txn.Format, options txn.ExportOptions) string {
 	default:
 		return c.Extensions[0] + compressionExtensions[options.Compression]
 	}
+}
+
+// Extensions is all that Extension can give.
+func Extensions() (all []string) {
+	for _, c := range codecs {
+		if c.NewWriter == nil {
+			continue
+		}
+		all = append(all, Extension(c.Name, txn.ExportOptions{}))
+		for compression := range compressionExtensions {
+			all = append(all, Extension(c.Name, txn.ExportOptions{Compression: compression}))
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
