@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -167,4 +168,21 @@ func TestSizeTellsWhenAFileIsFull(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSmallFilesShareACompressor(t *testing.T) {
+	columns, rows := []value.Column{{Name: "n", Type: value.Of(value.Integer)}}, []value.Row{{Values: []value.Value{whole(7)}}}
+	const files = 100
+	var before, after runtime.MemStats
+	var content bytes.Buffer
+	runtime.ReadMemStats(&before)
+	for range files {
+		content.Reset()
+		write(t, &content, txn.JSON, columns, txn.ExportOptions{Compression: txn.Zstd}, rows)
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / files; each > 1<<20 {
+		t.Errorf("each file took %d bytes of memory", each)
+	}
+	expectFiles(t, specOf(txn.JSON, columns), content.String(), "1:7")
 }

@@ -3,9 +3,7 @@ package codec
 import (
 	"bufio"
 	"io"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
+	"sync"
 
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -23,16 +21,12 @@ func (w *countingWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-type compressor interface {
-	io.WriteCloser
-	Flush() error
-}
-
 // textWriter writes a line for each row.
 type textWriter struct {
 	appendRow  func([]byte, *value.Row) []byte
 	buffer     *bufio.Writer
 	compressor compressor // nil if there is none
+	pool       *sync.Pool // which it goes back to
 	out        countingWriter
 	limit      int64
 	// A compressor holds text back. Text written since the last flush counts at its full size.
@@ -43,17 +37,10 @@ type textWriter struct {
 func NewTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendRow func([]byte, *value.Row) []byte) (Writer, error) {
 	t := &textWriter{appendRow: appendRow, out: countingWriter{to: w}, limit: options.MaxFileSize}
 	var to io.Writer = &t.out
-	switch options.Compression {
-	case txn.Gzip:
-		t.compressor = gzip.NewWriter(to)
+	if t.pool = compressors[options.Compression]; t.pool != nil {
+		t.compressor, _ = t.pool.Get().(compressor)
+		t.compressor.Reset(to)
 		to = t.compressor
-	case txn.Zstd:
-		encoder, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-		if err != nil {
-			return nil, err
-		}
-		t.compressor, to = encoder, encoder
-	case txn.Uncompressed:
 	}
 	t.buffer = bufio.NewWriterSize(to, BufferSize)
 	return t, t.write(start)
@@ -88,5 +75,9 @@ func (t *textWriter) Close() error {
 	if err := t.buffer.Flush(); err != nil || t.compressor == nil {
 		return err
 	}
-	return t.compressor.Close()
+	err := t.compressor.Close()
+	t.compressor.Reset(io.Discard) // or the pool would keep the destination alive
+	t.pool.Put(t.compressor)
+	t.compressor = nil
+	return err
 }
