@@ -20,6 +20,8 @@ import (
 type Converter struct {
 	typ    Type
 	locale Locale
+	// outer lets through what a database cannot store.
+	outer bool
 
 	// What the column's earlier values have shown, which later ones must not contradict.
 	dateOrder txn.DateOrder
@@ -36,6 +38,9 @@ type Converter struct {
 
 // NewConverter makes a Converter to type t.
 func NewConverter(t Type) *Converter { return &Converter{typ: t} }
+
+// NewOuterConverter makes a Converter to JSON that is not stored. Only the members that are taken from it must be fit to store.
+func NewOuterConverter() *Converter { return &Converter{typ: Of(Any), outer: true} }
 
 // Reset starts on another file's column.
 func (c *Converter) Reset(locale Locale) {

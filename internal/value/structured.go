@@ -25,6 +25,9 @@ func (c *Converter) structured(out *Value, text []byte) error {
 	if text[0] == 'n' {
 		return out.setNull()
 	}
+	if c.outer {
+		return out.setBytes(text)
+	}
 	c.json, c.seen = c.json[:0], c.seen[:0]
 	if err := c.appendNested(&c.typ, text); err != nil {
 		return err

@@ -28,7 +28,7 @@ func appendJSON(dst []byte, decoded any, target *value.Type) ([]byte, error) {
 		}
 		s.kind = value.String
 	}
-	return value.AppendJSON(dst, s.kind, s.value), s.err
+	return typed.AppendNested(dst, s.kind, s.value, target.Kind), s.err
 }
 
 func appendArray(dst []byte, elements []any, target *value.Type) (_ []byte, err error) {

@@ -24,18 +24,21 @@ type nestedPath struct {
 	unquoted, folded, wanted []byte
 }
 
-// addPaths adds a field for each column that paths lead into.
+// addPaths adds a field for each column that paths lead into. Its type tells a typed reader what each member is
+// to become, while its converter takes the column as it is.
 func (e *Emitter) addPaths() {
 	for i := range e.wanted {
 		name, below, isPath := e.Fields[i].Path()
 		if !isPath {
 			continue
 		}
-		column := slices.IndexFunc(e.Fields[e.wanted:], func(f binding.Field) bool { return f.Source == name })
+		column := slices.IndexFunc(e.Spec.Fields[e.wanted:], func(f Field) bool { return f.Source == name && hasRoom(f.Type, below) })
 		if column < 0 {
 			column = len(e.Fields) - e.wanted
-			e.addField(e.Fields[i].Name, name, value.Of(value.Any))
+			e.addField(e.Fields[i].Name, name, value.Of(value.Struct))
+			e.converters[e.wanted+column] = value.NewOuterConverter()
 		}
+		addMember(&e.Spec.Fields[e.wanted+column].Type, below, e.Spec.Fields[i].Type)
 		e.paths[i] = &nestedPath{e: e, column: e.wanted + column, below: below}
 	}
 }

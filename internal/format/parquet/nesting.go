@@ -30,7 +30,10 @@ type node struct {
 	entry    *element
 	children []*node // a group's members, a list's element, or a map's key and value
 	leaves   []*column
-	logical  logical // of a leaf
+	logical  logical    // of a leaf
+	target   value.Kind // what a leaf is to become
+	// members reads the values of a map that is to become a struct, by folded key.
+	members map[string]*node
 }
 
 var anyType = value.Of(value.Any)
@@ -50,7 +53,7 @@ func newSingleNode(e *element, target *value.Type, shared *scanState) (n *node, 
 	wraps := len(e.children) == 1 && e.children[0].repeated()
 	switch {
 	case e.leaf >= 0:
-		n.leaves = []*column{{element: e, shared: shared}}
+		n.leaves, n.target = []*column{{element: e, shared: shared}}, target.Kind
 		n.logical, err = logicalOf(e, target.Kind, shared.zoneGiven)
 	case len(e.children) == 0 || annotated[*format.VariantType](e):
 		err = unsupported("holds %s as a VARIANT or an empty group, which cannot be read; write it as JSON text", txn.Quote(e.Name))
@@ -68,7 +71,7 @@ func newSingleNode(e *element, target *value.Type, shared *scanState) (n *node, 
 		}
 		err = n.adopt(newNode(pair[0], &anyType, shared))
 		if err == nil && len(pair) == 2 {
-			err = n.adopt(newNode(pair[1], typed.ElementOf(target), shared))
+			err = n.adoptValues(pair[1], target, shared)
 		}
 	default:
 		n.shape = groupShape
@@ -95,7 +98,8 @@ type tree struct {
 	json []byte
 	room int
 	leaf value.Value
-	err  error // the first value of this row that cannot be given
+	key  []byte // folded
+	err  error  // the first value of this row that cannot be given
 }
 
 func (t *tree) read(cell *Cell, room int) error {
@@ -200,6 +204,12 @@ func (t *tree) appendEntry(n *node) error {
 		return err
 	}
 	t.json = append(t.json, ':')
+	if n.members != nil {
+		t.key = value.AppendFoldedName(t.key[:0], t.leaf.Bytes)
+		if member := n.members[string(t.key)]; member != nil {
+			return t.append(member)
+		}
+	}
 	if len(n.children) == 2 {
 		return t.append(n.children[1])
 	}
@@ -234,7 +244,7 @@ func (t *tree) appendLeaf(n *node, asKey bool) error {
 	if asKey && kind != value.String {
 		kind, *v = value.String, present(value.AppendText(nil, value.Of(kind), *v))
 	}
-	t.json = value.AppendJSON(t.json, kind, *v)
+	t.json = typed.AppendNested(t.json, kind, *v, n.target)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package typed
 import (
 	"bytes"
 	"errors"
+	"math"
+	"strconv"
 
 	"github.com/depot/depot/internal/value"
 )
@@ -45,5 +47,16 @@ func MemberOf(t *value.Type, name string) *value.Type {
 			return &t.Fields[i].Type
 		}
 	}
-	return &binaryType // it will be dropped, so any bytes will do
+	return Dropped()
+}
+
+// Dropped is the type of a value that nothing wants, so any bytes will do.
+func Dropped() *value.Type { return &binaryType }
+
+// AppendNested appends, as JSON, a value of that kind that is to become target.
+func AppendNested(dst []byte, kind value.Kind, v value.Value, target value.Kind) []byte {
+	if kind == value.Number && target == value.Integer && math.Abs(v.Float) >= value.ExactDoubles && !math.IsInf(v.Float, 0) {
+		return strconv.AppendFloat(dst, v.Float, 'f', 1, 64) // the fraction shows that digits may be lost
+	}
+	return value.AppendJSON(dst, kind, v)
 }
