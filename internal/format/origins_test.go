@@ -33,6 +33,18 @@ func TestFoldersSupplyColumns(t *testing.T) {
 	}
 }
 
+func TestFoldersFollowTheOptionsForDates(t *testing.T) {
+	spec := format.Spec{Format: txn.CSV, Fields: []format.Field{idField, property("at", value.Datetime), property("rate", value.Number)}}
+	spec.Options = txn.FormatOptions{DateOrder: "DMY", TimeZone: "Europe/Oslo", EpochUnit: "SECONDS", DecimalSeparator: ","}
+	for at, want := range map[string]string{
+		"2024-06-01 12%3A00%3A00": "2024-06-01T10:00:00Z",
+		"03-04-2024":              "2024-04-02T22:00:00Z",
+		"1700000000":              "2023-11-14T22:13:20Z",
+	} {
+		expect(t, at, read(t, spec, fileOf("rate=1.234/at="+at+"/f", "id\na\n")), "2:a|"+want+"|1.234")
+	}
+}
+
 func TestFolderDoesNotOutliveItsFile(t *testing.T) {
 	rows := transcript{spec: dogs(txn.JSON)}
 	rows.spec.Fields[2].Default = value.Value{State: value.Present, Int: 9}
@@ -55,6 +67,7 @@ func TestPathsLeadIntoNestedValues(t *testing.T) {
 		`{"id": "a", "p": {"y": 1}} {"id": "b", "p": {"mag": 1, "at": {"x": null}}}`: "1:a|_|_ 1:b|1|∅",
 		`{"id": "a", "p": {"magnitude": 1, "at": {"x": 1}}}`:                         `COLUMN_NOT_FOUND@0/mag "magnitude"`,
 		`{"id": "a", "p": {"mag": 1, "at": 5}}`:                                      `COLUMN_NOT_FOUND@0/x has "p.at" instead`,
+		`{"id": "a", "p": { "note": "\u0000", "mag" : 1 , "at": {"x": 2 } } }`:       "1:a|1|2",
 		`{"id": "a", "p": {"mag": "high"}}`:                                          "INVALID_VALUE@1/mag high",
 	} {
 		expect(t, content, read(t, spec, fileOf("f", content)), want)
@@ -98,6 +111,8 @@ func TestUnknownColumnsAreKept(t *testing.T) {
 		content, want string
 	}{
 		{txn.JSON, `{"id": "a", "x": [1], "y": null, "version": 3} {"id": "b"} {"id": "c", "others": {"z": 1}, "x": 2}`, `1:a|_|_|{"x":[1],"y":null} 1:b|_|_|_ 1:c|_|_|{"x":2,"z":1}`},
+		{txn.JSON, `{"type": "FeatureCollection", "features": [{"id": "a"}]}`, `INVALID_FILE@1/ seem to be in "features"`},
+		{txn.JSON, `{"id": "a", "toys": [{"id": 1}]}`, `1:a|_|_|{"toys":[{"id":1}]}`},
 		{txn.CSV, "x,id,name,age,y\n007,a,Rex,1,\n,b,Bo,2,\n", `2:a|Rex|1|{"x":"007"} 3:b|Bo|2|_`},
 	} {
 		expect(t, c.content, read(t, dogs(c.format, rest), fileOf("f", c.content)), c.want)

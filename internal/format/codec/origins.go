@@ -48,7 +48,7 @@ func (e *Emitter) setOrigins(file File) {
 		for _, partition := range binding.Partitions(file.URI()) {
 			for _, match := range e.Matcher.AppendMatches(matches, []byte(partition.Name)) {
 				if match.Field < e.wanted {
-					e.origins[match.Field] = partitionOrigin(partition, e.Spec.Fields[match.Field].Type)
+					e.origins[match.Field] = partitionOrigin(partition, e.Spec.Fields[match.Field].Type, e.Spec.Options)
 				}
 			}
 		}
@@ -71,13 +71,17 @@ func (e *Emitter) setOrigins(file File) {
 	}
 }
 
-// partitionOrigin ignores the options for the file's own text, since tools write folders in one way.
-func partitionOrigin(partition binding.Partition, t value.Type) origin {
+// partitionOrigin follows the options for dates and rounding. Tools spell a folder's numbers and bytes in one way, whatever the file does.
+func partitionOrigin(partition binding.Partition, t value.Type, options txn.FormatOptions) origin {
+	locale, _ := LocaleOf(options) // CheckOptions has passed them
+	locale.DecimalSeparator, locale.Binary = 0, ""
+	to := value.NewConverter(t)
+	to.Reset(locale)
 	v, err := value.Value{State: value.Null}, error(nil)
 	if !utf8.ValidString(partition.Value) {
 		err = errors.New("it is not valid UTF-8")
 	} else if partition.Value != binding.NullPartition {
-		err = value.NewConverter(t).Text(&v, []byte(partition.Value))
+		err = to.Text(&v, []byte(partition.Value))
 	}
 	if err != nil {
 		err = fmt.Errorf("in the folder %s, %w", txn.Quote(partition.Name+"="+partition.Value), err)

@@ -58,6 +58,11 @@ func (r *reader) noRows(in *input, problem string) error {
 // rowsInside gives the path of an array in a document whose objects look more like the rows than the document does, if it has one.
 func (r *reader) rowsInside(document []byte, depth int) string {
 	own := r.countMatches(document)
+	// A tie counts only for a document with little else, and not where the target expects unknown keys.
+	needed := own + 1
+	if own == 1 && !r.rows.KeepsUnknown() {
+		needed = 1
+	}
 	parts := jsonwalk.Open(document)
 	for quoted := parts.Next(); quoted != nil; quoted = parts.Next() {
 		member, key := parts.Next(), string(jsonwalk.Unquote(&r.unquoted, quoted))
@@ -69,7 +74,7 @@ func (r *reader) rowsInside(document []byte, depth int) string {
 				return key + "." + below
 			}
 		} else if elements := jsonwalk.Open(member); member[0] == '[' {
-			if row := elements.Next(); row != nil && row[0] == '{' && r.countMatches(row) >= max(own, 1) && (own <= 1 || r.countMatches(row) > own) {
+			if row := elements.Next(); row != nil && row[0] == '{' && r.countMatches(row) >= needed {
 				return key
 			}
 		}
@@ -90,7 +95,7 @@ func (r *reader) countMatches(object []byte) (n int) {
 
 // checkDocument refuses a file that is one object with its rows inside. It would load as a single row.
 func (r *reader) checkDocument(document []byte) error {
-	if r.rows.Drift.Policy == txn.IgnoreExtra || r.rows.KeepsUnknown() {
+	if r.rows.Drift.Policy == txn.IgnoreExtra {
 		return nil
 	}
 	if path := r.rowsInside(document, 2); path != "" {
