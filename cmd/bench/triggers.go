@@ -114,9 +114,9 @@ func (b *bench) uploadFiles(ctx context.Context) (events []string, err error) {
 		return nil, err
 	}
 	for i := range triggerFiles {
-		key, text := fmt.Sprintf("files/new/%04d.csv", i), "id,quantity\n"
+		key, text := fmt.Sprintf("files/new/%04d.csv", i), "id,name,quantity\n"
 		for row := range fileRows {
-			text += fmt.Sprintf("%d,%d\n", i*fileStep+row, i)
+			text += fmt.Sprintf("%d,Bowl,%d\n", i*fileStep+row, i)
 		}
 		put, err := b.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: &key, Body: strings.NewReader(text)})
 		if err != nil {
