@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,37 +32,37 @@ func (t *transaction) mayShareCommit() bool {
 
 // acquire waits for the scheduler, and shows the wait as the transaction's progress.
 func (t *transaction) acquire(ctx context.Context, request scheduler.Request) (*scheduler.Grant, error) {
-	request.Since = t.arrived
+	request.Since = cmp.Or(request.Since, t.arrived)
 	t.progress.waitFor(request.Locks, "")
 	return t.runner.scheduler.Acquire(ctx, request)
 }
 
-// turn makes this process run one trigger's transactions, and its exports to one folder, in order.
+// orderLocks makes this process run one trigger's transactions, and its exports to one folder, in order.
 // The locks are taken apart, the trigger's first, so that a transaction can let go of its folders while its feed waits.
-type turn struct{ trigger, folders *scheduler.Grant }
+type orderLocks struct{ trigger, folders *scheduler.Grant }
 
-// takeTurn waits for the locks that the turn lacks.
-func (t *transaction) takeTurn(ctx context.Context, turn *turn) (err error) {
-	if t.Feed != nil && turn.trigger == nil {
-		turn.trigger, err = t.acquire(ctx, scheduler.Request{Locks: []string{"trigger " + t.Feed.Name()}, NoSlot: true})
+// lockInOrder waits for those that are not held yet.
+func (t *transaction) lockInOrder(ctx context.Context, locks *orderLocks) (err error) {
+	if t.Feed != nil && locks.trigger == nil {
+		locks.trigger, err = t.acquire(ctx, scheduler.Request{Locks: []string{"trigger " + t.Feed.Name()}, NoSlot: true, Since: t.UploadedAt})
 	}
-	if err == nil && len(t.exporter.folders) > 0 && turn.folders == nil {
-		turn.folders, err = t.acquire(ctx, scheduler.Request{Locks: slices.Clone(t.exporter.folders), NoSlot: true})
+	if err == nil && len(t.exporter.folders) > 0 && locks.folders == nil {
+		locks.folders, err = t.acquire(ctx, scheduler.Request{Locks: slices.Clone(t.exporter.folders), NoSlot: true})
 	}
 	return err
 }
 
-func (turn *turn) releaseFolders() {
-	if turn.folders != nil {
-		turn.folders.Release(nil)
-		turn.folders = nil
+func (locks *orderLocks) releaseFolders() {
+	if locks.folders != nil {
+		locks.folders.Release(nil)
+		locks.folders = nil
 	}
 }
 
-func (turn *turn) release() {
-	turn.releaseFolders()
-	if turn.trigger != nil {
-		turn.trigger.Release(nil)
+func (locks *orderLocks) release() {
+	locks.releaseFolders()
+	if locks.trigger != nil {
+		locks.trigger.Release(nil)
 	}
 }
 

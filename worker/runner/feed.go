@@ -13,7 +13,7 @@ import (
 
 // Feed supplies the files for the actions whose locationUri is its URI.
 type Feed interface {
-	// Name is a lock. A process runs the transactions of one name one at a time, in the order of their arrival.
+	// Name is a lock. A process runs the transactions of one name one at a time.
 	Name() string
 	URI() string
 	// Open is called at each attempt. Its error may be a *Skip or a *Wait.
@@ -96,7 +96,7 @@ func (c Choice) assign(search storage.Search, action txn.Action) (sets []fileSet
 }
 
 // attemptWhenDue is attempt, after any waits that the feed asks for.
-func (t *transaction) attemptWhenDue(ctx context.Context, turn *turn) (dialect.Entry, error) {
+func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (dialect.Entry, error) {
 	for {
 		entry, err := t.attempt(ctx)
 		wait, waits := errors.AsType[*Wait](err)
@@ -104,9 +104,9 @@ func (t *transaction) attemptWhenDue(ctx context.Context, turn *turn) (dialect.E
 			return entry, err
 		}
 		t.progress.enter(txn.PhaseWait)
-		turn.releaseFolders() // The transactions that it waits for export there too.
+		locks.releaseFolders() // The transactions that it waits for export there too.
 		wait.Until(ctx)
-		if err := t.takeTurn(ctx, turn); err != nil {
+		if err := t.lockInOrder(ctx, locks); err != nil {
 			return dialect.Entry{}, err
 		}
 	}

@@ -23,15 +23,15 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	defer stopReporting()
 
 	var entry dialect.Entry
-	var turn turn
-	defer turn.release()
+	var locks orderLocks
+	defer locks.release()
 	err := t.refusal
 	if err == nil {
-		err = t.takeTurn(cancellable, &turn)
+		err = t.lockInOrder(cancellable, &locks)
 	}
 	if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
-			entry, err = t.attemptWhenDue(ctx, &turn)
+			entry, err = t.attemptWhenDue(ctx, &locks)
 			return err
 		})
 	}

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"time"
+
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -16,6 +18,8 @@ type Submission struct {
 	FileAccess planner.FileAccess
 	// Feed chooses the files of a transaction of a trigger.
 	Feed Feed
+	// UploadedAt, if set, is its place among those that wait for the feed. A queue delivers a backlog only roughly in order.
+	UploadedAt time.Time
 	// Meter, if set, hears how many bytes of an action's files have been read.
 	Meter func(read, total int64)
 }

@@ -15,7 +15,7 @@ import (
 const (
 	// farBehind is how many later uploads an event reads by itself. With more, the prefix is listed and caught up first,
 	// or a shuffled backlog would read every file once for each that comes before it.
-	farBehind = 8
+	farBehind = 16
 	// longestUpload is how long before its event an object that is now gone may have been modified.
 	longestUpload = time.Hour
 	// clockSlack covers S3's rounding of LastModified to whole seconds.

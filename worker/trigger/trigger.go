@@ -89,7 +89,9 @@ func (t *Trigger) Submission(event Event) runner.Submission {
 	if t.isDMS() {
 		return t.submission(t.eventID(event), event.Key, &dmsFeed{trigger: t, event: &event})
 	}
-	return t.submission(t.eventID(event), event.Key, &eventFeed{uploadFeed: uploadFeed{trigger: t}, event: event, arrived: time.Now()})
+	submission := t.submission(t.eventID(event), event.Key, &eventFeed{uploadFeed: uploadFeed{trigger: t}, event: event, arrived: time.Now()})
+	submission.UploadedAt = event.Time
+	return submission
 }
 
 func (t *Trigger) submission(id, key string, feed runner.Feed) runner.Submission {
