@@ -217,9 +217,9 @@ func TestCatchingUpDoesNotWaitForTheLateEventsExportFolder(t *testing.T) {
 	p := w.process(nil)
 	late := w.upload("late", item("a", "late"))
 	w.upload("lost", item("b", "lost"))
-	for i := range 9 {
+	for i := range 20 {
 		p.deliver(w.upload(fmt.Sprint(i), item("a", fmt.Sprint(i))), ok)
 	}
 	p.deliver(late, ok)
-	w.wantItems("a|8", "b|lost")
+	w.wantItems("a|19", "b|lost")
 }
