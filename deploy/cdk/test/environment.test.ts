@@ -58,6 +58,7 @@ const inline = {
   target: 'petstore.Dog',
   data: [{ id: 'd1', age: null }],
   allowEmpty: true,
+  extraColumns: 'FAIL' as const,
 };
 const toFiles = {
   operation: Operation.EXPORT,
@@ -70,6 +71,7 @@ const toFiles = {
     maxFileSize: 1e6,
     spreadsheet: true,
     overwrite: true,
+    partitionColumns: ['age'],
   },
 };
 // The compiler sees that these actions use every field, and depot that it knows them all.
