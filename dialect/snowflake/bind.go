@@ -34,9 +34,13 @@ func (b *boundRows) add(ctx context.Context, columns []value.Column, rows []*val
 	for _, row := range rows {
 		b.pending = fmt.Appendf(b.pending, ",[%d,%d,%d", b.inputs, row.File, row.Line)
 		for i, v := range row.Values {
-			if b.pending = append(b.pending, ','); v.State != value.Present {
+			b.pending = append(b.pending, ',')
+			if v.State != value.Present {
 				b.pending = append(b.pending, "null"...)
-			} else if b.pending, err = jsontext.AppendQuote(b.pending, plainText(columns[i].Type, v)); err != nil {
+				continue
+			}
+			b.pending, err = jsontext.AppendQuote(b.pending, plainText(columns[i].Type, v))
+			if err != nil {
 				return 0, err
 			}
 		}

@@ -100,7 +100,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	switch n.Op {
 	case expr.Now:
 		if s.inBlock {
-			return cast(":now", typeNames[value.Datetime])
+			return blockTime
 		}
 		return cast("SYSDATE()", typeNames[value.Datetime])
 	case expr.DateOf:

@@ -24,9 +24,6 @@ func (f Field) Path() (column, rest string, isPath bool) {
 	return column, rest, isPath && f.Mapped && column != ""
 }
 
-// NullPartition is how Hive writes null in a folder's name.
-const NullPartition = "__HIVE_DEFAULT_PARTITION__"
-
 // Partition is a name=value folder, decoded.
 type Partition struct{ Name, Value string }
 

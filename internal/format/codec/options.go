@@ -2,7 +2,6 @@ package codec
 
 import (
 	"strings"
-	_ "time/tzdata" // the worker's image may have no zones
 	"unicode/utf8"
 
 	"github.com/depot/depot/internal/txn"

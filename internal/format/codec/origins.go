@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/partition"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -45,10 +46,10 @@ func (e *Emitter) setOrigins(file File) {
 	clear(e.origins)
 	if file != nil {
 		var matches []binding.Match
-		for _, partition := range binding.Partitions(file.URI()) {
-			for _, match := range e.Matcher.AppendMatches(matches, []byte(partition.Name)) {
+		for _, folder := range binding.Partitions(file.URI()) {
+			for _, match := range e.Matcher.AppendMatches(matches, []byte(folder.Name)) {
 				if match.Field < e.wanted {
-					e.origins[match.Field] = partitionOrigin(partition, e.Spec.Fields[match.Field].Type, e.Spec.Options)
+					e.origins[match.Field] = partitionOrigin(folder, e.Spec.Fields[match.Field].Type, e.Spec.Options)
 				}
 			}
 		}
@@ -72,19 +73,19 @@ func (e *Emitter) setOrigins(file File) {
 }
 
 // partitionOrigin follows the options for dates and rounding. Tools spell a folder's numbers and bytes in one way, whatever the file does.
-func partitionOrigin(partition binding.Partition, t value.Type, options txn.FormatOptions) origin {
+func partitionOrigin(folder binding.Partition, t value.Type, options txn.FormatOptions) origin {
 	locale, _ := LocaleOf(options) // CheckOptions has passed them
 	locale.DecimalSeparator, locale.Binary = 0, ""
 	to := value.NewConverter(t)
 	to.Reset(locale)
 	v, err := value.Value{State: value.Null}, error(nil)
-	if !utf8.ValidString(partition.Value) {
+	if !utf8.ValidString(folder.Value) {
 		err = errors.New("it is not valid UTF-8")
-	} else if partition.Value != binding.NullPartition {
-		err = to.Text(&v, []byte(partition.Value))
+	} else if folder.Value != partition.Null {
+		err = to.Text(&v, []byte(folder.Value))
 	}
 	if err != nil {
-		err = fmt.Errorf("in the folder %s, %w", txn.Quote(partition.Name+"="+partition.Value), err)
+		err = fmt.Errorf("in the folder %s, %w", txn.Quote(folder.Name+"="+folder.Value), err)
 	}
 	return func(_ Cells, _ *value.Converter, out *value.Value) error {
 		*out = v
