@@ -26,9 +26,11 @@ type Ledger interface {
 	MoveCursor(ctx context.Context, dataset *catalog.Dataset, move CursorMove) error
 	// Uploads reads a feed's record, in no order.
 	Uploads(ctx context.Context, dataset *catalog.Dataset, query UploadQuery) ([]Upload, error)
+	// Rejects streams the rows that the id's transaction set aside, by action, file and line. It stops at yield's first error, and gives it.
+	Rejects(ctx context.Context, dataset *catalog.Dataset, id string, yield func(txn.Reject) error) error
 	// Unfinished lists the ids whose entries have post-commit work left.
 	Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error)
-	// Prune removes the entries that have no post-commit work, and the status rows, from before the cutoff.
+	// Prune removes the entries that have no post-commit work, with their rejects, and the status rows, from before the cutoff.
 	Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error
 }
 

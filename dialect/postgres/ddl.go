@@ -16,6 +16,7 @@ const (
 	statusTable      = "_depot_marks"
 	cursorsTable     = "_depot_cursors"
 	uploadsTable     = "_depot_uploads"
+	rejectsTable     = "_depot_rejects"
 	deploymentsTable = "_depot_deployments"
 	readsAsFunction  = "_depot_reads_as"
 )

@@ -95,6 +95,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.hasUploads {
 		add(nil, createUploads(dataset)...)
 	}
+	if !found.hasRejects {
+		add(nil, createRejects(dataset)...)
+	}
 	add(nil, dropViews...)
 	for _, change := range changes {
 		add(&change, renderChange(change)...)

@@ -16,7 +16,7 @@ import (
 // inspection is what deploy finds in the database.
 type inspection struct {
 	migrate.Deployed
-	hasSchema, hasLedger, hasUploads bool
+	hasSchema, hasLedger, hasUploads, hasRejects bool
 	// unreplicable is the tables that have neither a primary key nor a replica identity.
 	unreplicable []string
 }
@@ -41,6 +41,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 
 	batch = &pgx.Batch{}
 	found.hasLedger, found.hasUploads = slices.Contains(names, deploymentsTable), slices.Contains(names, uploadsTable)
+	found.hasRejects = slices.Contains(names, rejectsTable)
 	if found.hasLedger {
 		table := own(dataset, deploymentsTable)
 		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",

@@ -19,6 +19,7 @@ const (
 	statusTable      = "MARKS"
 	cursorsTable     = "CURSORS"
 	uploadsTable     = "UPLOADS"
+	rejectsTable     = "REJECTS"
 	heldTable        = "HELD"
 	deploymentsTable = "DEPLOYMENTS"
 	partsStage       = "PARTS"

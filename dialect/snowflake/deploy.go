@@ -133,6 +133,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 	if !m.hasUploads {
 		m.setup = append(m.setup, createUploads(dataset))
 	}
+	if !m.hasRejects {
+		m.setup = append(m.setup, createRejects(dataset))
+	}
 	m.add(nil, m.repairs...)
 	for _, change := range changes {
 		if name := change.Table.Schema; !m.schemas[name] {

@@ -217,6 +217,7 @@ func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff tim
 	ledger, expired := own(dataset, ledgerTable), "FINISHED_AT < "+timeLiteral(cutoff)+" AND FOLLOW_UP IS NULL"
 	_, err := e.briefly(ctx, dataset, together(
 		deleteHeld(dataset),
+		fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE %s)", own(dataset, rejectsTable), ledger, expired),
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
 		"DELETE FROM "+own(dataset, statusTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),

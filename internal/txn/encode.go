@@ -29,6 +29,8 @@ func (r Result) Encode(limit int) string {
 	text := r.encode()
 	for _, shrink := range []func(*Result){
 		(*Result).dropExportFiles,
+		func(r *Result) { r.keepMoreErrors(10) },
+		func(r *Result) { r.keepMoreErrors(0) },
 		func(r *Result) { r.ActionResults = nil },
 		func(r *Result) { r.cutText(MaxIDLength * 4) },
 		func(r *Result) { r.Tags = nil },
@@ -61,6 +63,13 @@ func (r *Result) dropExportFiles() {
 		if action.Export != nil {
 			r.ActionResults[i].Export = &ExportResult{Rows: action.Export.Rows}
 		}
+	}
+}
+
+func (r *Result) keepMoreErrors(n int) {
+	if r.Error != nil {
+		r.Error = new(*r.Error)
+		r.Error.More = r.Error.More[:min(n, len(r.Error.More))]
 	}
 }
 

@@ -3,6 +3,7 @@ package txn
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +30,8 @@ const (
 	LimitExceeded      Code = "LIMIT_EXCEEDED"
 	IDConflict         Code = "ID_CONFLICT"
 	TooManyDeletes     Code = "TOO_MANY_DELETES"
+	TooManyRejects     Code = "TOO_MANY_REJECTS"
+	CheckFailed        Code = "CHECK_FAILED"
 	ExportExists       Code = "EXPORT_EXISTS"
 	AccessDenied       Code = "ACCESS_DENIED"
 	SQLError           Code = "SQL_ERROR"
@@ -42,7 +45,7 @@ const (
 var Codes = []Code{
 	InvalidRequest, InvalidURI, DatasetNotFound, SchemaNotFound, ExecutorNotFound, NotDeployed, LocationNotAllowed,
 	NoInput, SourceNotFound, ColumnNotFound, UnknownColumn, DuplicateID, NullID, InvalidValue, InvalidFile, LimitExceeded,
-	IDConflict, TooManyDeletes, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
+	IDConflict, TooManyDeletes, TooManyRejects, CheckFailed, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
 }
 
 // Error is a failure that another attempt would not fix. It ends the transaction as FAILED.
@@ -58,7 +61,20 @@ type Error struct {
 	Line int64 `json:"line,omitzero"`
 	// Column is the property.
 	Column string `json:"column,omitzero"`
+	// More is the next bad rows of the same source.
+	More []RowError `json:"more,omitempty"`
 }
+
+// RowError is what is wrong with one row.
+type RowError struct {
+	File    string `json:"file,omitzero"`
+	Line    int64  `json:"line,omitzero"`
+	Column  string `json:"column,omitzero"`
+	Message string `json:"message"`
+}
+
+// Row is the failure as an entry of another's More.
+func (e *Error) Row() RowError { return RowError{e.File, e.Line, e.Column, e.Message} }
 
 // Errorf makes an Error that has no place yet.
 func Errorf(code Code, format string, args ...any) *Error {
@@ -95,6 +111,10 @@ func (e *Error) InColumn(property string) *Error {
 func (e *Error) Printable() *Error {
 	printable := *e
 	printable.Message, printable.File = strings.ToValidUTF8(e.Message, "?"), strings.ToValidUTF8(e.File, "?")
+	printable.More = slices.Clone(e.More)
+	for i, row := range e.More {
+		printable.More[i].Message, printable.More[i].File = strings.ToValidUTF8(row.Message, "?"), strings.ToValidUTF8(row.File, "?")
+	}
 	return &printable
 }
 

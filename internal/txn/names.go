@@ -20,6 +20,7 @@ const (
 	Refresh      Operation = "REFRESH"
 	Call         Operation = "CALL"
 	Export       Operation = "EXPORT"
+	Assert       Operation = "ASSERT"
 )
 
 // Format is how a file encodes its rows.
@@ -67,7 +68,7 @@ const (
 
 // The values of each closed set of names.
 var (
-	Operations   = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export}
+	Operations   = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export, Assert}
 	Formats      = []Format{JSON, CSV, Parquet, Avro, XLSX, DMS}
 	PathFormats  = []PathFormat{PathExplicit, PathDirect, PathSchema, PathDatasetSchema}
 	DateOrders   = []DateOrder{DayFirst, MonthFirst}

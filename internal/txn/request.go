@@ -22,6 +22,8 @@ type Request struct {
 	Context jsontext.Value `json:"context,omitzero"`
 	// IncludeActionResults adds each action's counts to the result.
 	IncludeActionResults bool `json:"includeActionResults,omitzero"`
+	// DryRun does all the work, and rolls back.
+	DryRun bool `json:"dryRun,omitzero"`
 	// TaskToken is the Step Functions task that waits for the result.
 	TaskToken string `json:"taskToken,omitzero"`
 }
@@ -82,6 +84,13 @@ type Action struct {
 	MaxDeletePercent *float64 `json:"maxDeletePercent,omitzero"`
 
 	ExportOptions ExportOptions `json:"exportOptions,omitzero"`
+
+	// Rejects sets bad rows aside, up to its limits, and loads the rest.
+	Rejects *RejectLimits `json:"rejects,omitzero"`
+	// Expect fails the transaction unless the action's counts are in these ranges.
+	Expect *Expect `json:"expect,omitzero"`
+	// MaxRows is the most rows that the source of an ASSERT may have.
+	MaxRows int64 `json:"maxRows,omitzero"`
 }
 
 // Arguments are JSON values by name. The query or procedure that takes them gives them their types.

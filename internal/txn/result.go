@@ -37,6 +37,10 @@ type Result struct {
 	Context       jsontext.Value    `json:"context,omitzero"`
 	ActionResults []ActionResult    `json:"actionResults,omitempty"`
 	Error         *Error            `json:"error,omitzero"`
+	// DryRun is true if the request asked for one. Nothing was written.
+	DryRun bool `json:"dryRun,omitzero"`
+	// Preview is some of the rows that a dry run would change. Only `depot run` asks for it.
+	Preview []RowChange `json:"preview,omitempty"`
 	// Reason says why the transaction was SKIPPED.
 	Reason string `json:"reason,omitzero"`
 	// Truncated is true if parts were dropped to fit the channel. `depot status` has all of it.
@@ -92,6 +96,18 @@ type ActionResult struct {
 	IgnoredColumns []string `json:"ignoredColumns,omitempty"`
 }
 
+// PreviewRows is how many changed rows a dry run shows of each action.
+const PreviewRows = 10
+
+// RowChange is a row that a dry run would change. Before and After are objects that give each property's
+// text, or null. An insert has no Before, and a delete no After.
+type RowChange struct {
+	Action int            `json:"action"`
+	Target string         `json:"target"`
+	Before jsontext.Value `json:"before,omitzero"`
+	After  jsontext.Value `json:"after,omitzero"`
+}
+
 // TargetResult is one schema's share of an action over several.
 type TargetResult struct {
 	Target       string `json:"target"`
@@ -114,13 +130,18 @@ type Counts struct {
 	NotFound  int64 `json:"notFound"`
 	// Skipped is the writes that a trigger or a rule of the table suppressed.
 	Skipped int64 `json:"skipped,omitzero"`
+	// Rejected is the bad rows that were set aside.
+	Rejected int64 `json:"rejected,omitzero"`
 }
 
 // Affected is the number of rows written.
 func (c Counts) Affected() int64 { return c.Inserted + c.Updated + c.Deleted }
 
 func (c Counts) plus(o Counts) Counts {
-	return Counts{c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unchanged + o.Unchanged, c.NotFound + o.NotFound, c.Skipped + o.Skipped}
+	return Counts{
+		c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unchanged + o.Unchanged, c.NotFound + o.NotFound,
+		c.Skipped + o.Skipped, c.Rejected + o.Rejected,
+	}
 }
 
 // Now is the time as results carry it: in UTC, to the millisecond.

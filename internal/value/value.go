@@ -1,5 +1,7 @@
 package value
 
+import "github.com/depot/depot/internal/txn"
+
 // State tells a value from the two ways of having none.
 type State uint8
 
@@ -30,6 +32,18 @@ type Row struct {
 	File int
 	// Line is the line on which the row starts or, where there are no lines, its number, from 1.
 	Line int64
+	// Fault is set for a bad row, in a stream whose reader asked for those. The values that could not be read are then null.
+	Fault *Fault
+}
+
+// Fault is why a row cannot be loaded.
+type Fault struct {
+	// Error has the row's place.
+	Error *txn.Error
+	// Row is as in txn.RejectDetail.
+	Row []byte
+	// HasID is true if all of the values that identify the row were read.
+	HasID bool
 }
 
 // Rows is a stream of rows. It calls yield for each in order, and stops at the first error, which it

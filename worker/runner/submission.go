@@ -20,6 +20,8 @@ type Submission struct {
 	Feed Feed
 	// UploadedAt, if set, is its place among those that wait for the feed. A queue delivers a backlog only roughly in order.
 	UploadedAt time.Time
+	// Local is true if the caller takes the result itself, and no one polls for it. A dry run then has a preview, and stays out of the ledger.
+	Local bool
 	// Meter, if set, hears how many bytes of an action's files have been read.
 	Meter func(read, total int64)
 }

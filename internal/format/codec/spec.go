@@ -55,6 +55,9 @@ type Spec struct {
 	ColumnOrder []string
 	Options     txn.FormatOptions
 
+	// YieldFaults yields a bad row with its Fault, and goes on. Otherwise the first one is the error.
+	YieldFaults bool
+
 	ExtraColumns txn.ExtraColumns
 	// Unread is the target's properties that are not among the fields. Their columns are not unknown.
 	Unread []string

@@ -1,0 +1,71 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
+)
+
+// createRejects keeps the detail as text, since a bad row may hold what json refuses.
+func createRejects(dataset *catalog.Dataset) []string {
+	table := own(dataset, rejectsTable)
+	return []string{
+		"CREATE TABLE " + table + ` (
+  transaction_id text COLLATE "C" NOT NULL,
+  action integer NOT NULL,
+  target text NOT NULL,
+  row_key text,
+  file text,
+  line bigint,
+  detail text NOT NULL
+)`,
+		"ALTER TABLE " + table + " REPLICA IDENTITY FULL",
+		"CREATE INDEX ON " + table + " (transaction_id)",
+	}
+}
+
+// Rejects implements dialect.Ledger.
+func (e *Engine) Rejects(ctx context.Context, dataset *catalog.Dataset, id string, yield func(txn.Reject) error) error {
+	rows, err := e.pool.Query(ctx, "SELECT action, COALESCE(file, ''), COALESCE(line, 0), detail FROM "+own(dataset, rejectsTable)+
+		` WHERE transaction_id = $1 ORDER BY action, file COLLATE "C", line, row_key COLLATE "C"`, id)
+	if err != nil {
+		return ownTableError(dataset, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var reject txn.Reject
+		var detail []byte
+		if err := rows.Scan(&reject.Action, &reject.File, &reject.Line, &detail); err != nil {
+			return classify(err)
+		}
+		if err := json.Unmarshal(detail, &reject.RejectDetail); err != nil {
+			return dialect.Unreadable(err)
+		}
+		if err := yield(reject); err != nil {
+			return err
+		}
+	}
+	return ownTableError(dataset, rows.Err())
+}
+
+// pruneRejects removes those of the entries that Prune is about to remove, or that are gone.
+func (e *Engine) pruneRejects(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
+	rejects := own(dataset, rejectsTable)
+	for deleted := int64(prunedAtOnce); deleted == prunedAtOnce; {
+		var batch pgx.Batch
+		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s AS r WHERE NOT EXISTS (
+			SELECT FROM %s WHERE id = r.transaction_id AND (finished_at >= $1 OR follow_up IS NOT NULL)) LIMIT %d)) RETURNING 1)
+			SELECT count(*) FROM gone`, rejects, own(dataset, ledgerTable), prunedAtOnce), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
+		if err := e.briefly(ctx, dataset, &batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
