@@ -5,6 +5,7 @@ import (
 
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
 )
 
 // Guard is a check that the database makes before a write changes anything.
@@ -14,6 +15,13 @@ type Guard struct {
 	Subject string
 	// Rename is set for ClearedValue.
 	Rename *binding.Rename
+	// Range is set for the guards on an action's counts.
+	Range *txn.CountRange
+}
+
+// Rejects reports whether a row that violates the guard can be set aside.
+func (g Guard) Rejects() bool {
+	return slices.Contains([]Check{FaultyRow, FieldCastFailure, ValueCastFailure, NoKey, NoVersion, MarkedRow, MissingValue}, g.Check)
 }
 
 // Check is what violates a guard.
@@ -33,11 +41,18 @@ const (
 	NoRows                        // the input is empty or, in a sequence, a file that is yet to be applied is
 	TooManyDeletes                // deleteMissing would delete too much
 	ClearedValue                  // a row of a file that may have the property under another name would replace its stored value
+	FaultyRow                     // the row was staged with a fault
+	FaultyInput                   // the input has a fault that cannot be set aside, so this is always violated
+	TooManyRejects                // the write's rejects or, with a Range, the action's are past a limit
+	UnexpectedCount               // one of the action's counts is out of its Range
 )
 
 func (w *Write) guard(a Action, m semantics) {
 	add := func(check Check, subject string) { w.Guards = append(w.Guards, Guard{Check: check, Subject: subject}) }
-	for _, field := range w.Input.Fields {
+	if w.Rejects != nil && w.Input.Streamed() {
+		add(FaultyRow, "")
+	}
+	for _, field := range w.fieldsInGuardOrder() {
 		if field.From != nil && !w.Input.Streamed() {
 			add(FieldCastFailure, field.Name)
 		}
@@ -70,12 +85,33 @@ func (w *Write) guard(a Action, m semantics) {
 	if w.Target.Schema.Versioned() && (w.Key[0].Fallback != nil || w.Key[0].Sequence != nil) {
 		add(TakenKey, "")
 	}
+	if w.Rejects != nil {
+		add(TooManyRejects, "")
+	}
 	if w.DeleteMissing != nil && !a.AllowEmpty {
 		add(NoRows, "")
 	}
 	if w.DeleteMissing != nil {
 		add(TooManyDeletes, "")
 	}
+}
+
+// fieldsInGuardOrder puts first the fields that keep a row from being set aside, since a row reports only its first violation.
+func (w *Write) fieldsInGuardOrder() []Field {
+	var first, rest []Field
+	for _, field := range w.Input.Fields {
+		if w.NeedsToRead(field) {
+			first = append(first, field)
+		} else {
+			rest = append(rest, field)
+		}
+	}
+	return append(first, rest...)
+}
+
+// NeedsToRead reports whether a row cannot be set aside without the field. deleteMissing would take its id for missing.
+func (w *Write) NeedsToRead(field Field) bool {
+	return w.Rejects != nil && w.DeleteMissing != nil && field.Identifies && field.Name != catalog.Deleted
 }
 
 // GuardRenames adds the guards that only reading the whole input can call for. It replaces those of an earlier reading.
@@ -86,7 +122,7 @@ func (w *Write) GuardRenames(renames []binding.Rename) {
 	}
 	for _, rename := range renames {
 		if slices.ContainsFunc(w.Values, func(a Assignment) bool { return a.Property.Name == rename.Field && a.Fallback == nil }) {
-			w.Guards = append(w.Guards, Guard{ClearedValue, rename.Field, &rename})
+			w.Guards = append(w.Guards, Guard{Check: ClearedValue, Subject: rename.Field, Rename: &rename})
 		}
 	}
 }

@@ -28,6 +28,9 @@ type Input struct {
 	// NeedsProperty is true if a source must have at least one Property field, though each is optional.
 	NeedsProperty bool
 
+	// YieldsFaults has a stream give a bad row with its Fault, and go on.
+	YieldsFaults bool
+
 	ExtraColumns txn.ExtraColumns
 	// Unread is the target's properties that are not among the fields.
 	Unread []string

@@ -78,8 +78,8 @@ func (in *Intent) parts(a Action, found []FileSet) []part {
 
 // Plan makes the plan. The error is a *txn.Error.
 func (in *Intent) Plan(facts Facts) (*Plan, error) {
-	plan := &Plan{Dataset: in.Dataset}
-	var written []*catalog.Schema
+	plan := &Plan{Dataset: in.Dataset, DryRun: in.DryRun}
+	var written, checked []*catalog.Schema
 	for i, a := range in.Actions {
 		steps, err := in.steps(a, facts.Files[i], facts)
 		if err != nil {
@@ -88,17 +88,19 @@ func (in *Intent) Plan(facts Facts) (*Plan, error) {
 		for _, step := range steps {
 			step.Action, step.Operation = i, a.Operation
 			switch {
-			case step.Export == nil:
-				plan.Steps, written = append(plan.Steps, step), append(written, step.Subject())
-			case a.remote == nil:
-				plan.Steps = append(plan.Steps, step)
-			default:
-				plan.RemoteExports = append(plan.RemoteExports, step)
+			case step.Write != nil || step.Call != nil:
+				written = append(written, step.Subject())
+			case a.remote != nil:
+				plan.RemoteReads = append(plan.RemoteReads, step)
+				continue
+			case step.Assert != nil:
+				checked = append(checked, tablesRead(step.Subject())...)
 			}
+			plan.Steps = append(plan.Steps, step)
 		}
 		plan.actions = append(plan.actions, a.Action)
 	}
-	plan.Written = tablesBehind(written)
+	plan.Written, plan.Locked = tablesBehind(written), tablesBehind(append(checked, written...))
 	return plan, nil
 }
 
@@ -109,6 +111,9 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 	case a.Operation == txn.Export:
 		export, err := planExport(a, facts)
 		return []Step{{Export: export}}, err
+	case a.Operation == txn.Assert:
+		assert, err := planAssert(a, facts)
+		return []Step{{Assert: assert}}, err
 	case a.Search != nil && len(found) == 0 && !a.AllowEmpty:
 		return nil, noInput(a.LocationURI)
 	}
@@ -126,7 +131,8 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 		if err != nil {
 			return nil, err
 		}
+		write.Preview = in.Preview
 		steps = append(steps, Step{Write: write})
 	}
-	return steps, nil
+	return steps, guardAction(a, steps)
 }

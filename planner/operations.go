@@ -78,6 +78,8 @@ func semanticsOf(action txn.Action) semantics {
 	return m
 }
 
+func isWrite(operation txn.Operation) bool { return operations[operation].writes != nil }
+
 func isObject(s *catalog.Schema) bool       { return s.Kind == catalog.Object }
 func isRecord(s *catalog.Schema) bool       { return s.Kind == catalog.Record }
 func isMaterialized(s *catalog.Schema) bool { return s.Materialized }

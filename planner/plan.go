@@ -18,10 +18,13 @@ type Plan struct {
 	Dataset *catalog.Dataset
 	// Steps run in order. An action has one, or one for each schema that it covers.
 	Steps []Step
-	// RemoteExports read another location, so the dataset's engine has no part in them.
-	RemoteExports []Step
-	// Written is the tables that the steps may write, in the one order in which every writer locks them.
-	Written []*catalog.Schema
+	// RemoteReads are the exports and checks that read another location, so the dataset's engine has no part in them.
+	RemoteReads []Step
+	// Written is the tables that the steps may write, and Locked is those and the ones that they check.
+	// Both are in the one order in which every transaction locks tables.
+	Written, Locked []*catalog.Schema
+	// DryRun rolls back in place of the commit.
+	DryRun bool
 
 	actions []txn.Action
 }
@@ -32,16 +35,17 @@ func (p *Plan) DiffersOnlyInRows(other *Plan) bool {
 		inline := a.Data != nil && b.Data != nil
 		a.Data, b.Data = nil, nil
 		return inline && reflect.DeepEqual(a, b)
-	}) && !slices.ContainsFunc(slices.Concat(p.Steps, other.Steps), Step.guardsRenames)
+	}) && !slices.ContainsFunc(slices.Concat(p.Steps, other.Steps), Step.hasOwnGuards)
 }
 
-// Step is exactly one of a write, a call and an export.
+// Step is exactly one of a write, a call, an export and a check.
 type Step struct {
 	Action    int
 	Operation txn.Operation
 	Write     *Write
 	Call      *Call
 	Export    *Export
+	Assert    *Assert
 }
 
 // Write changes one table. Each row of the input gets a key and values, passes the guards,
@@ -69,6 +73,15 @@ type Write struct {
 	Clear bool
 	// Guards fail the transaction. For each row, the first that is violated is the one reported.
 	Guards []Guard
+	// Rejects, if set, turns a row that violates a guard into a reject, where Guard.Rejects says so.
+	Rejects *txn.RejectLimits
+	// ActionWrites is set on an action's last write. It is how many there are, whose counts the guards on the action add up.
+	ActionWrites int
+	// Preview asks for some of the changed rows, before and after.
+	Preview bool
+
+	operation txn.Operation
+	faults    faults
 }
 
 // Assignment is how one of the target's columns gets its value. Its expressions read the input's fields.
@@ -120,6 +133,7 @@ const (
 	Tombstone RowAction = "tombstone"
 	Keep      RowAction = "keep"
 	NotFound  RowAction = "not found"
+	Reject    RowAction = "reject"
 )
 
 // DeleteMissing is MERGE's option of that name.
@@ -133,7 +147,8 @@ type DeleteMissing struct {
 
 // Can reports whether any row may get the row action.
 func (w *Write) Can(action RowAction) bool {
-	return action == Delete && w.DeleteMissing != nil || slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == action })
+	return action == Delete && w.DeleteMissing != nil || action == Reject && w.Rejects != nil ||
+		slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == action })
 }
 
 // Assignments is the key and then the values.
@@ -160,11 +175,11 @@ func (p *Plan) Results() []txn.ActionResult {
 	results := make([]txn.ActionResult, len(p.actions))
 	for i, action := range p.actions {
 		results[i].Operation = action.Operation
-		if action.Operation != txn.Call && action.Operation != txn.Export {
+		if isWrite(action.Operation) {
 			results[i].RowsAffected, results[i].Counts = new(int64), &txn.Counts{}
 		}
 	}
-	for _, step := range slices.Concat(p.Steps, p.RemoteExports) {
+	for _, step := range slices.Concat(p.Steps, p.RemoteReads) {
 		result := &results[step.Action]
 		if step.Write != nil {
 			result.Ignore(step.Write.Input.Ignored)
@@ -179,8 +194,9 @@ func (p *Plan) Results() []txn.ActionResult {
 	return results
 }
 
-func (s Step) guardsRenames() bool {
-	return s.Write != nil && slices.ContainsFunc(s.Write.Guards, func(g Guard) bool { return g.Check == ClearedValue })
+// hasOwnGuards is true if the step's rows have called for guards.
+func (s Step) hasOwnGuards() bool {
+	return s.Write != nil && slices.ContainsFunc(s.Write.Guards, func(g Guard) bool { return g.Check == ClearedValue || g.Check == FaultyInput })
 }
 
 // LocalSource is the relation that the step reads in the transaction's own database, or nil.
@@ -198,6 +214,8 @@ func (s Step) Input() *Input {
 		return &s.Write.Input
 	case s.Export != nil:
 		return &s.Export.Input
+	case s.Assert != nil:
+		return &s.Assert.Input
 	}
 	return nil
 }
@@ -210,13 +228,13 @@ func (s Step) OrderBy() []int {
 	return s.Export.Keys.Positions()
 }
 
-// Subject is the schema that the step writes, calls or exports.
+// Subject is the schema that the step writes, calls, exports or checks.
 func (s Step) Subject() *catalog.Schema {
 	switch {
 	case s.Call != nil:
 		return s.Call.Procedure
-	case s.Export != nil:
-		return s.Export.Input.Relation.Schema
+	case s.Write == nil:
+		return s.Input().Relation.Schema
 	}
 	return s.Write.Target.Schema
 }

@@ -19,6 +19,9 @@ type Intent struct {
 	Dataset  *catalog.Dataset
 	Executor *catalog.Executor
 	Actions  []Action
+	DryRun   bool
+	// Preview asks a dry run for some of the rows that it would change.
+	Preview bool
 }
 
 // Action is a request's action with its names resolved.
@@ -68,7 +71,7 @@ func Resolve(c *catalog.Catalog, request txn.Request, access FileAccess) (*Inten
 		return nil, err
 	}
 	r := resolver{c, dataset, PurposeOf(request), access}
-	intent := &Intent{Dataset: dataset, Actions: make([]Action, len(request.Actions))}
+	intent := &Intent{Dataset: dataset, Actions: make([]Action, len(request.Actions)), DryRun: request.DryRun}
 	intent.Executor, err = dataset.Executor(r.purpose)
 	if err != nil {
 		return nil, err
@@ -104,6 +107,9 @@ func (r resolver) action(a *Action) (err error) {
 	}
 	if a.Operation == txn.Export {
 		return r.export(a)
+	}
+	if a.Operation == txn.Assert {
+		return r.schemaSource(a)
 	}
 	if err := r.target(a); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -27,6 +28,8 @@ func checkFields(a txn.Action) error {
 		return invalid("EXPORT needs a source schema to read and a locationUri to write, and takes no data")
 	case export && a.Target != "":
 		return invalid("EXPORT has no target: name the schema in source")
+	case a.Operation == txn.Assert && (a.Source == "" || sources > 1 || a.Target != ""):
+		return invalid("ASSERT needs a source schema to check, and takes no target, locationUri or data")
 	case !sourceless && sources != 1:
 		return invalid("%s needs exactly one of locationUri, source and data", a.Operation)
 	case a.Data != nil && a.Data.Kind() != '[':
@@ -36,7 +39,7 @@ func checkFields(a txn.Action) error {
 		return invalid("query and sourceDatasetId go with source")
 	case a.Source == "" && len(a.Arguments) > 0 && a.Operation != txn.Call:
 		return invalid("arguments go with source, or with CALL")
-	case len(a.ColumnMapping) > 0 && (export || sourceless):
+	case len(a.ColumnMapping) > 0 && (!isWrite(a.Operation) || sourceless):
 		return invalid("%s takes no columnMapping", a.Operation)
 
 	case a.Format != "" && a.LocationURI == "" && (a.Data == nil || a.Format != txn.JSON):
@@ -61,6 +64,28 @@ func checkFields(a txn.Action) error {
 		return invalid("maxFileSize must be a positive number of bytes")
 	case a.ExportOptions.Spreadsheet && a.Format != txn.CSV:
 		return invalid("exportOptions.spreadsheet goes with the format CSV")
+
+	case a.MaxRows != 0 && a.Operation != txn.Assert:
+		return invalid("maxRows goes with ASSERT")
+	case a.MaxRows < 0:
+		return invalid("maxRows cannot be negative")
+	case (a.Rejects != nil || a.Expect != nil) && !isWrite(a.Operation):
+		return invalid("rejects and expect go with an operation that writes rows, and %s has no counts", a.Operation)
+	}
+	return cmp.Or(checkRejects(a), checkExpect(a))
+}
+
+func checkRejects(a txn.Action) error {
+	switch limits := a.Rejects; {
+	case limits == nil:
+	case a.Format == txn.DMS:
+		return invalid("DMS files cannot have rejects, since a change that is left out would make the table differ from its source")
+	case limits.Max == nil && limits.MaxPercent == nil:
+		return invalid("rejects needs a limit: max, maxPercent or both")
+	case limits.Max != nil && *limits.Max < 0:
+		return invalid("rejects.max cannot be negative")
+	case limits.MaxPercent != nil && (*limits.MaxPercent < 0 || *limits.MaxPercent > 100):
+		return invalid("rejects.maxPercent must be from 0 to 100")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,16 +16,67 @@ type Violation struct {
 	// File and Line are the row's place, if the input is streamed.
 	File int
 	Line int64
-	// Detail is the row's key or, for TooManyDeletes, "n of m".
+	// Detail is the row's key or, for a guard of the whole input, a count or "n of m".
 	Detail string
 }
 
-// Failure words a violation for the user.
-func (s Step) Failure(violation Violation) *txn.Error {
+// Failure words for the user a write's violations: those of rows, or else one of the whole input, followed by any rejects.
+func (s Step) Failure(violations []Violation) *txn.Error {
 	w := s.Write
-	guard := w.Guards[violation.Guard]
-	failure := s.explain(guard, violation.Detail)
-	failure.Action, failure.Column = &s.Action, guard.Subject
+	var ofInput *Violation
+	if len(violations) > 0 && !w.Guards[violations[0].Guard].isOnRows() {
+		ofInput, violations = &violations[0], violations[1:]
+	}
+	var failure *txn.Error
+	switch {
+	case ofInput == nil:
+		failure = w.badRows(violations, w.faults.fatal)
+	case len(w.faults.fatal) > 0:
+		failure = w.badRows(nil, w.faults.fatal)
+	case len(violations) > 0:
+		failure = w.badRows(violations, nil)
+		failure.Code, failure.Message = txn.TooManyRejects, w.Explain(w.Guards[ofInput.Guard], ofInput.Detail).Message+". The first: "+failure.Message
+	default:
+		failure = w.Explain(w.Guards[ofInput.Guard], ofInput.Detail)
+	}
+	lacksID := len(w.faults.fatal) > 0 || ofInput == nil && !slices.ContainsFunc(violations, func(v Violation) bool { return !w.Guards[v.Guard].Rejects() })
+	if lacksID && w.Rejects != nil {
+		failure.Message += ". With deleteMissing, a row whose id cannot be read cannot be set aside"
+	}
+	failure.Action = &s.Action
+	return failure
+}
+
+func (g Guard) isOnRows() bool {
+	return !slices.Contains([]Check{NoRows, TooManyDeletes, FaultyInput, TooManyRejects, UnexpectedCount}, g.Check)
+}
+
+// badRows is the first bad row's error, with the next ones in it.
+func (w *Write) badRows(violations []Violation, faults []placedError) *txn.Error {
+	slices.SortFunc(violations, func(a, b Violation) int {
+		return cmp.Or(cmp.Compare(a.Guard, b.Guard), cmp.Compare(a.Detail, b.Detail))
+	})
+	rows := slices.Clone(faults)
+	for _, violation := range violations {
+		rows = append(rows, placedError{w.explainRow(violation), violation.File, violation.Line})
+	}
+	byPlace := func(a, b placedError) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line)) }
+	slices.SortStableFunc(rows, byPlace)
+	rows = slices.CompactFunc(rows, func(a, b placedError) bool { return a.line > 0 && byPlace(a, b) == 0 })
+	first := *rows[0].Error
+	for _, row := range rows[1:min(len(rows), txn.MaxRowErrors)] {
+		first.More = append(first.More, row.Row())
+	}
+	return &first
+}
+
+func (w *Write) explainRow(violation Violation) *txn.Error {
+	for _, fault := range w.faults.rejected {
+		if fault.file == violation.File && fault.line == violation.Line {
+			return fault.Error
+		}
+	}
+	failure := w.Explain(w.Guards[violation.Guard], violation.Detail)
 	if w.Input.Relation == nil && violation.Line > 0 {
 		failure.Line = violation.Line
 		if len(w.Input.Files) > 0 {
@@ -34,8 +86,13 @@ func (s Step) Failure(violation Violation) *txn.Error {
 	return failure
 }
 
-func (s Step) explain(guard Guard, detail string) *txn.Error {
-	w, subject, id := s.Write, guard.Subject, txn.Quote(detail)
+// Explain says what is wrong where the guard is violated. detail is as in Violation, and may be empty for a row.
+func (w *Write) Explain(guard Guard, detail string) *txn.Error {
+	return w.explain(guard, detail).InColumn(guard.Subject)
+}
+
+func (w *Write) explain(guard Guard, detail string) *txn.Error {
+	subject, id := guard.Subject, txn.Quote(detail)
 	target, row := w.Target.Schema.Name, "a row"
 	if detail != "" {
 		row = "the row with id " + id
@@ -55,7 +112,7 @@ func (s Step) explain(guard Guard, detail string) *txn.Error {
 	case NoVersion:
 		return txn.Errorf(txn.InvalidValue, "ROLLUP needs a version in every row, and %s has none", row)
 	case MarkedRow:
-		return txn.Errorf(txn.InvalidValue, "%s cannot delete, and %s has _deleted true: use MERGE", s.Operation, row)
+		return txn.Errorf(txn.InvalidValue, "%s cannot delete, and %s has _deleted true: use MERGE", w.operation, row)
 	case MissingValue:
 		return txn.Errorf(txn.InvalidValue, "%s requires %s, and %s has no value for it", target, subject, row)
 	case RepeatedKey:
@@ -66,12 +123,32 @@ func (s Step) explain(guard Guard, detail string) *txn.Error {
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
 	case ClearedValue:
 		return binding.Renamed(subject, subject, "so "+row+" would lose its stored value", guard.Rename.Unknown)
+	case FaultyRow, FaultyInput:
+		return txn.Errorf(txn.InvalidValue, "The source has a bad row")
+	case TooManyRejects:
+		return w.tooManyRejects(guard, detail)
+	case UnexpectedCount:
+		return unexpectedCount(*guard.Range, detail)
 	case NoRows:
 		return txn.Errorf(txn.NoInput, "The source has no rows, so deleteMissing would empty %s: set allowEmpty if that can be right", target)
 	default:
 		return txn.Errorf(txn.TooManyDeletes, "deleteMissing would delete %s rows of %s, which is more than %g%%: "+
 			"check that the source is complete, or raise maxDeletePercent", detail, target, w.DeleteMissing.MaxPercent)
 	}
+}
+
+func (w *Write) tooManyRejects(guard Guard, count string) *txn.Error {
+	var limits []string
+	if w.Rejects.Max != nil {
+		limits = append(limits, fmt.Sprint("max ", *w.Rejects.Max))
+	}
+	if w.Rejects.MaxPercent != nil && guard.Range == nil {
+		limits = append(limits, fmt.Sprint("maxPercent ", *w.Rejects.MaxPercent))
+	}
+	if w.faults.stoppedEarly {
+		count = strings.Replace(count, " of ", " of the first ", 1)
+	}
+	return txn.Errorf(txn.TooManyRejects, "%s rows are bad, which is past the limit of rejects (%s)", count, strings.Join(limits, ", "))
 }
 
 // CastFailure is the failure for a relation's value that cannot become the type of the field at the index.

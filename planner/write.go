@@ -24,9 +24,10 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		Applied: p.applied,
 		Rules:   m.rules,
 		Clear:   a.Operation == txn.Refresh,
+		Rejects: a.Rejects, operation: a.Operation,
 		Input: Input{
 			Fields: fieldsFor(p.target, m, a.ColumnMapping), NeedsProperty: m.reads == givenValues,
-			Data: a.Data, Files: p.files, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions,
+			Data: a.Data, Files: p.files, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions, YieldsFaults: true,
 		},
 	}
 	w.Input.ExtraColumns = a.ExtraColumns

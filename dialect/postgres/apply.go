@@ -22,6 +22,8 @@ type stagedJob struct {
 	dialect.Job
 	inputs []*staged // by step; nil where nothing is streamed
 	blocks []block
+	// reusesID is true if the ledger has an entry that does not answer for the job.
+	reusesID bool
 }
 
 // attempt is one database transaction for jobs that write the same tables.
@@ -83,7 +85,7 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 			case idState.Row != nil && idState.Row.Cancel:
 				return dialect.ErrCancelled
 			default:
-				a.jobs = append(a.jobs, &stagedJob{Job: *job})
+				a.jobs = append(a.jobs, &stagedJob{Job: *job, reusesID: idState.Entry != nil})
 			}
 		}
 		if len(a.jobs) == 0 {
@@ -95,6 +97,9 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 		}
 		for _, entry := range done {
 			entries[slices.Index(ids, entry.Result.ID)] = entry
+		}
+		if jobs[0].Plan.DryRun {
+			return s.checkDeferred(ctx)
 		}
 		return s.commit(ctx, dataset, done)
 	})
@@ -126,7 +131,7 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall boo
 	for _, t := range a.jobs {
 		t.Progress.Reached(txn.PhaseExecute, backend)
 	}
-	counts, err := a.execute(ctx)
+	reports, err := a.execute(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,13 +140,30 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall boo
 		if err := a.export(ctx, t); err != nil {
 			return nil, err
 		}
-		writes := len(slices.DeleteFunc(slices.Clone(t.Plan.Steps), func(s planner.Step) bool { return s.Write == nil }))
 		entries[n] = t.Entry
-		entries[n].Result.Count(counts[:writes])
-		entries[n].Result.FinishedAt = txn.Now()
-		counts = counts[writes:]
+		reports, err = complete(&entries[n].Result, t.Plan, reports)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return entries, nil
+}
+
+// complete fills in a result from the first reports, and gives the others.
+func complete(result *txn.Result, plan *planner.Plan, reports []writeReport) ([]writeReport, error) {
+	var counts []txn.Counts
+	for _, step := range plan.Steps {
+		if step.Write == nil {
+			continue
+		}
+		if err := sqlgen.AddPreview(result, step, sqlgen.Records(reports[0].Preview)); err != nil {
+			return nil, err
+		}
+		counts, reports = append(counts, reports[0].Counts), reports[1:]
+	}
+	result.Count(counts)
+	result.FinishedAt = txn.Now()
+	return reports, nil
 }
 
 // prepare stages the inputs of the nth job, and compiles its blocks.

@@ -78,6 +78,9 @@ func (c *compiler) compile() (blocks []block) {
 		} else {
 			c.write(blockHead + "_now := current_setting('" + nowSetting + "');\n")
 		}
+		if c.plan.DryRun {
+			c.write(c.copySequences())
+		}
 		for c.block.end < len(c.plan.Steps) && c.body.Len() < maxBlockBytes {
 			c.nextAction()
 		}
@@ -96,7 +99,9 @@ func (c *compiler) write(sql string) {
 	c.lines += strings.Count(sql, "\n")
 }
 
-func (c *compiler) syntax() syntax { return syntax{dataset: c.plan.Dataset, inBlock: true} }
+func (c *compiler) syntax() syntax {
+	return syntax{dataset: c.plan.Dataset, inBlock: true, dryRun: c.plan.DryRun}
+}
 
 // beginStep starts the text of the plan's next step, and gives its index.
 func (c *compiler) beginStep() int {
@@ -107,7 +112,7 @@ func (c *compiler) beginStep() int {
 	return index
 }
 
-// nextAction renders the next step or, if their tables have foreign keys to each other, all of its action's.
+// nextAction renders all of the next action's steps.
 func (c *compiler) nextAction() {
 	steps := c.plan.Steps[c.block.end:]
 	count := 1
@@ -123,14 +128,36 @@ func (c *compiler) nextAction() {
 		// A cursor keeps seeing the rows as they are now, whatever later actions do.
 		c.write(fmt.Sprintf("_cursor := '%s';\nPERFORM %s;\nOPEN _cursor NO SCROLL FOR\n%s;\nPERFORM %s;\n",
 			exportCursor(c.beginStep()), useUTC, sqlgen.Sorted(c.syntax(), &step.Export.Input, step.OrderBy()), useDatabaseZone))
-	case c.haveForeignKeys(steps[:count]):
-		c.bufferedWrites(count)
-	case c.verify && c.infos.of(step.Write.Target.Table).intercepts():
-		c.bufferedWrites(1)
+	case step.Assert != nil:
+		c.beginStep()
+		c.write(fmt.Sprintf("PERFORM %s;\nSELECT (%s) AS violation INTO _outcome;\nPERFORM %s;\n%s", useUTC,
+			sqlgen.Assert(c.syntax(), step.Assert, sqlgen.Source(c.syntax(), step.Assert.Input.Relation)), useDatabaseZone, raiseIfViolated("_outcome")))
 	default:
-		w := c.writeAt(c.beginStep())
-		c.write(w.orReplay(w.direct()) + c.noteSequenceValues(w, "_outcome"))
+		c.writes(steps[:count])
 	}
+}
+
+// writes renders an action's steps one by one or, if their tables have foreign keys to each other, as one.
+func (c *compiler) writes(steps []planner.Step) {
+	if c.haveForeignKeys(steps) {
+		c.bufferedWrites(len(steps))
+	} else {
+		for _, step := range steps {
+			c.nextWrite(step)
+		}
+	}
+	if last := c.writeAt(c.block.end - 1); last.ActionWrites > 0 {
+		c.write(last.guardAction())
+	}
+}
+
+func (c *compiler) nextWrite(step planner.Step) {
+	if c.verify && c.infos.of(step.Write.Target.Table).intercepts() {
+		c.bufferedWrites(1)
+		return
+	}
+	w := c.writeAt(c.beginStep())
+	c.write(w.orReplay(w.direct()) + c.noteSequenceValues(w, "_outcome"))
 }
 
 func exportCursor(step int) string { return fmt.Sprintf("depot_export_%d", step) }

@@ -73,6 +73,8 @@ END $$`,
 	}
 }
 
+const everyInteger = "MINVALUE -9223372036854775808 MAXVALUE 9223372036854775807"
+
 func renderChange(c migrate.Change) []string {
 	render := syntax{dataset: c.Schema.Dataset}
 	table := sqlgen.Table(c.Table)
@@ -86,8 +88,7 @@ func renderChange(c migrate.Change) []string {
 	case migrate.SeedHistory:
 		return []string{sqlgen.SeedHistory(c.Schema)}
 	case migrate.CreateSequence:
-		return []string{fmt.Sprintf("CREATE SEQUENCE %s START %d INCREMENT %d MINVALUE -9223372036854775808 MAXVALUE 9223372036854775807",
-			table, c.Schema.Start, c.Schema.Increment)}
+		return []string{fmt.Sprintf("CREATE SEQUENCE %s START %d INCREMENT %d %s", table, c.Schema.Start, c.Schema.Increment, everyInteger)}
 	case migrate.SetIncrement:
 		return []string{fmt.Sprintf("ALTER SEQUENCE %s INCREMENT %d", table, c.Schema.Increment)}
 	case migrate.DropView:

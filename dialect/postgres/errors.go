@@ -133,12 +133,9 @@ func ownTableError(dataset *catalog.Dataset, err error) error {
 func stepError(step planner.Step, refusal *pgconn.PgError) error {
 	w := step.Write
 	switch {
+	case refusal.Code == guardViolated && (w != nil || step.Assert != nil):
+		return sqlgen.Failure(step, refusal.Detail)
 	case w == nil:
-	case refusal.Code == guardViolated:
-		violation, err := sqlgen.ParseViolation(refusal.Detail)
-		if err == nil && violation.Guard < len(w.Guards) {
-			return step.Failure(violation)
-		}
 	case refusal.Code == notNullViolation:
 		failure := txn.Errorf(txn.InvalidValue, "%s needs a value in its column %s: declare it as a property, or give the column a default",
 			refusal.TableName, refusal.ColumnName)

@@ -22,8 +22,8 @@ const (
 	idleWhileExporting = "10min"
 )
 
-// execute locks the tables and runs the blocks, one for each run of jobs that share it. It gives the counts of every write in order.
-func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) {
+// execute locks the tables and runs the blocks, one for each run of jobs that share it. It gives the report of every write in order.
+func (a *attempt) execute(ctx context.Context) (reports []writeReport, err error) {
 	batch, err := a.lockTables(ctx)
 	if err != nil {
 		return nil, err
@@ -31,6 +31,9 @@ func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) 
 	for _, t := range a.jobs {
 		if t.UploadCheck != nil {
 			queueUploadCheck(batch, &t.Job)
+		}
+		if t.reusesID {
+			batch.Queue("DELETE FROM "+own(t.Plan.Dataset, rejectsTable)+" WHERE transaction_id = $1", t.Entry.Result.ID)
 		}
 		if t.Cursor != nil {
 			queueCursorMove(batch, t.Plan.Dataset, t.Cursor)
@@ -48,12 +51,12 @@ func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) 
 			batch.Queue(b.sql)
 			batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
 				var text []byte
-				var some []txn.Counts
+				var some []writeReport
 				if err := row.Scan(&text); err != nil {
 					return err
 				}
 				err := json.Unmarshal(text, &some)
-				counts, finished = append(counts, some...), finished+1
+				reports, finished = append(reports, some...), finished+1
 				return dialect.Unreadable(err)
 			})
 		}
@@ -62,7 +65,7 @@ func (a *attempt) execute(ctx context.Context) (counts []txn.Counts, err error) 
 	if err := a.send(ctx, batch); err != nil {
 		return nil, a.explain(err, finished)
 	}
-	return counts, nil
+	return reports, nil
 }
 
 // lockTables gives a batch after which the attempt has its tables, and its isolation.

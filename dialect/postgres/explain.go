@@ -49,5 +49,9 @@ func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) 
 	for _, b := range t.blocks {
 		statements = append(statements, "SELECT length(set_config('"+jobsSetting+"', "+quote(jobsJSON(a.jobs, b))+", true));", b.sql+";")
 	}
-	return strings.Join(append(statements, "-- Depot stores the result in its ledger here.\nCOMMIT;\n"), "\n"), nil
+	end := "-- Depot stores the result in its ledger here.\nCOMMIT;\n"
+	if job.Plan.DryRun {
+		end = "SET CONSTRAINTS ALL IMMEDIATE;\nROLLBACK;\n"
+	}
+	return strings.Join(append(statements, end), "\n"), nil
 }

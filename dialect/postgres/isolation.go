@@ -71,7 +71,7 @@ func mayChangeSource(w *planner.Write, infos tableInfos) bool {
 
 // tableKeys is the advisory locks with which Depot's writers of a table run one at a time.
 func tableKeys(plan *planner.Plan) []int64 {
-	return sqlgen.Each(plan.Written, func(s *catalog.Schema) int64 { return lockKey("table", s.Table.String()) })
+	return sqlgen.Each(plan.Locked, func(s *catalog.Schema) int64 { return lockKey("table", s.Table.String()) })
 }
 
 // lockAll calls an advisory lock function for each key, in order.

@@ -82,7 +82,10 @@ func (s *session) fetch(ctx context.Context, cursor string, input *planner.Input
 
 // stream runs a statement that gives the columns of sqlgen.Select, and counts its rows on from row.Line.
 func (s *session) stream(ctx context.Context, sql string, input *planner.Input, row *value.Row, yield func(*value.Row) error) error {
-	formats := make([]int16, len(input.Fields)+1)
+	formats := make([]int16, len(input.Fields)+1, len(input.Fields)+2)
+	if input.YieldsFaults {
+		formats = append(formats, pgx.TextFormatCode)
+	}
 	for i, field := range input.Fields {
 		if kind := field.Type.Kind; kind == value.Date || kind == value.Datetime || kind == value.Binary {
 			formats[i] = pgx.BinaryFormatCode
@@ -113,19 +116,24 @@ func (s *session) stream(ctx context.Context, sql string, input *planner.Input, 
 	return classify(err)
 }
 
-func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) error {
-	if castFailure := columns[len(input.Fields)]; castFailure != nil {
-		index, _ := strconv.Atoi(string(castFailure))
-		return input.CastFailure(index, "a row")
-	}
+func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) (err error) {
+	castFailure, source := -1, []byte(nil)
 	for i := range input.Fields {
 		var ok bool
 		row.Values[i], ok = decode(input.Fields[i].Type, columns[i])
 		if !ok {
-			return input.CastFailure(i, "a row")
+			row.Values[i], castFailure = value.Value{State: value.Null}, i
 		}
 	}
-	return nil
+	if reported := columns[len(input.Fields)]; reported != nil {
+		castFailure, _ = strconv.Atoi(string(reported))
+		source = columns[len(columns)-1]
+	}
+	row.Fault = nil
+	if castFailure >= 0 {
+		row.Fault, err = sqlgen.RelationFault(input, castFailure, row, source)
+	}
+	return err
 }
 
 func decode(t value.Type, column []byte) (v value.Value, ok bool) {

@@ -3,12 +3,14 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
@@ -68,4 +70,12 @@ func (e *Engine) pruneRejects(ctx context.Context, dataset *catalog.Dataset, cut
 		}
 	}
 	return nil
+}
+
+// insertRejects ends in its WHERE clause.
+func (w write) insertRejects(changes string) string {
+	uris := sqlgen.Each(w.Input.Files, func(uri string) string { return quote(strings.ToValidUTF8(uri, "?")) })
+	files := "SELECT uri, n - 1 AS _file FROM unnest(ARRAY[" + strings.Join(uris, ", ") + "]) WITH ORDINALITY AS file (uri, n)"
+	return fmt.Sprintf("  INSERT INTO %s (%s)\n%s", own(w.Target.Schema.Dataset, rejectsTable), sqlgen.RejectColumns,
+		w.SelectRejects(changes, transactionID, w.action, files))
 }

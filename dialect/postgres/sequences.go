@@ -47,6 +47,9 @@ type bypassedSequence struct {
 }
 
 func (w write) bypassedSequences() (bypassed []bypassedSequence) {
+	if w.dryRun {
+		return nil
+	}
 	for _, s := range w.info.sequences {
 		isColumn := func(a planner.Assignment) bool { return a.Column.Name == s.Column && a.Column.Type.Kind.Numeric() }
 		switch {

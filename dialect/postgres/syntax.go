@@ -17,6 +17,8 @@ type syntax struct {
 	dataset *catalog.Dataset
 	// inBlock is true where the block's variables can be used.
 	inBlock bool
+	// dryRun draws numbers from copies of Depot's sequences.
+	dryRun bool
 }
 
 // quote makes a string literal that means the same whatever standard_conforming_strings is, and that has no line break.
@@ -125,7 +127,10 @@ func asText(sql string, kind value.Kind) string {
 // orInfinity covers the times for which to_char gives null.
 func orInfinity(text, time string) string { return "COALESCE(" + text + ", " + time + "::text)" }
 
-func (syntax) NextValue(sequence catalog.TableName) string {
+func (s syntax) NextValue(sequence catalog.TableName) string {
+	if s.dryRun {
+		return "nextval(" + quote(sequenceCopy(sequence)) + ")::text"
+	}
 	return "nextval(" + quote(sqlgen.Table(sequence)) + ")::text"
 }
 
@@ -142,3 +147,7 @@ func (syntax) Differs(a, b string, column planner.Column) string {
 }
 
 func (syntax) Fence() string { return "OFFSET 0" }
+
+func (syntax) JSONString(text string) string { return "COALESCE(to_json(" + text + ")::text, 'null')" }
+
+func (syntax) Concatenate(text string) string { return "COALESCE(string_agg(" + text + ", ''), '')" }

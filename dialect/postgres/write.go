@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -14,6 +15,8 @@ type write struct {
 	input    *staged
 	position int
 	info     tableInfo
+	action   int
+	dryRun   bool
 }
 
 func (c *compiler) writeAt(step int) write {
@@ -21,6 +24,7 @@ func (c *compiler) writeAt(step int) write {
 	w := write{
 		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true}},
 		input:  c.inputs[step], position: step - c.block.first, info: c.infos.of(planned.Target.Table),
+		action: c.plan.Steps[step].Action, dryRun: c.plan.DryRun,
 	}
 	if !w.isInline() {
 		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)"}
@@ -96,7 +100,14 @@ func (w write) planned() string {
 	if w.Clear {
 		deleted = "(SELECT count(*) FROM " + w.table() + ") AS deleted"
 	}
-	return "inserted, updated, " + deleted + ", unchanged, not_found, violation" + w.furthestValues()
+	list := "inserted, updated, " + deleted + ", unchanged, not_found, violation"
+	if w.Rejects != nil {
+		list += ", rejected"
+	}
+	if w.Preview {
+		list += ",\n  (" + w.PreviewOf("_changes", "") + ") AS preview"
+	}
+	return list + w.furthestValues()
 }
 
 func raiseIfViolated(record string) string {
@@ -105,8 +116,30 @@ func raiseIfViolated(record string) string {
 
 const raiseShortfall = "RAISE 'a write changed fewer rows than it was to' USING ERRCODE = '" + shortfall + "';"
 
-// addCounts reports a write. The record has the fields of planned.
-func addCounts(record, skipped string) string {
+// writeReport is what a block says of a write.
+type writeReport struct {
+	txn.Counts
+	Preview string `json:"preview"`
+}
+
+// addCounts adds a writeReport. The record has the fields of planned.
+func (w write) addCounts(record, skipped string) string {
+	var more string
+	if w.Rejects != nil {
+		more += ", 'rejected', " + record + ".rejected"
+	}
+	if w.Preview {
+		more += ", 'preview', " + record + ".preview"
+	}
 	return fmt.Sprintf("_counts := _counts || json_build_object('inserted', %[1]s.inserted, 'updated', %[1]s.updated, 'deleted', %[1]s.deleted,\n"+
-		"  'unchanged', %[1]s.unchanged, 'notFound', %[1]s.not_found, 'skipped', %[2]s);\n", record, skipped)
+		"  'unchanged', %[1]s.unchanged, 'notFound', %[1]s.not_found, 'skipped', %[2]s%[3]s);\n", record, skipped, more)
+}
+
+// guardAction checks the sums of the last reports, which are those of the write's action.
+func (w write) guardAction() string {
+	violation := w.ActionViolation(func(count txn.CountName) string {
+		return fmt.Sprintf("COALESCE(sum((report ->> '%s')::bigint), 0)", count)
+	})
+	return fmt.Sprintf("SELECT %s AS violation\nINTO _outcome FROM unnest(_counts[cardinality(_counts) - %d:]) AS report;\n%s",
+		violation, w.ActionWrites-1, raiseIfViolated("_outcome"))
 }

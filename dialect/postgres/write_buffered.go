@@ -60,7 +60,7 @@ func (c *compiler) bufferedWrites(count int) {
 
 // bufferFor names one table for all writes whose changes have the same columns, since each table's locks last until the commit.
 func bufferFor(w write) string {
-	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.DeleteMissing != nil, len(w.Values))
+	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.DeleteMissing != nil, w.Rejects != nil, len(w.Values))
 	for _, a := range w.Values {
 		shape += " " + a.Column.Name
 	}
@@ -160,5 +160,8 @@ func (w buffered) after(verify bool) string {
 	if w.Can(planner.Tombstone) {
 		sql.WriteString(w.InsertTombstones(w.buffer, transactionID) + ";\n")
 	}
-	return sql.String() + addCounts(w.record, "_skipped") + "TRUNCATE " + w.buffer + ";\n"
+	if w.Rejects != nil {
+		sql.WriteString(w.insertRejects(w.buffer) + ";\n")
+	}
+	return sql.String() + w.addCounts(w.record, "_skipped") + "TRUNCATE " + w.buffer + ";\n"
 }

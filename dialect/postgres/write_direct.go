@@ -11,7 +11,7 @@ import (
 // direct is the usual way to write: with no table for the changes.
 func (w write) direct() string {
 	sql := w.changeSettings() + w.checkAndApply()
-	if w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() {
+	if w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() && !w.Preview && !w.IsSureToFail() {
 		return w.firstLoad(sql)
 	}
 	return sql
@@ -26,18 +26,25 @@ func (w write) firstLoad(otherwise string) string {
 		ctes = append(ctes, sqlgen.CTE{Name: "_inserted", SQL: insert + "\n  RETURNING " + sqlgen.ColumnList(schema.Columns())})
 		insert = fmt.Sprintf("%s\nSELECT *, false, %s FROM _inserted", sqlgen.IntoHistory(schema), transactionID)
 	}
+	staged := fmt.Sprintf("(_job ->> %d)::bigint", w.position)
+	load := fmt.Sprintf("%s\n%s;\nGET DIAGNOSTICS _loaded = ROW_COUNT;", sqlgen.With(ctes...), insert)
+	failed, counts := "_loaded < "+staged, "'inserted', _loaded"
+	if w.Rejects != nil {
+		ctes = append(ctes, sqlgen.CTE{Name: "_written", SQL: insert + "\n  RETURNING 1"}, sqlgen.CTE{Name: "_rejects", SQL: w.insertRejects("_changes") + "\n  RETURNING 1"})
+		load = sqlgen.With(ctes...) + "\nSELECT (SELECT count(*) FROM _written) AS inserted, (SELECT count(*) FROM _rejects) AS rejected INTO _outcome;\n_loaded := _outcome.inserted;"
+		failed = "_loaded = 0 OR _loaded + _outcome.rejected < " + staged + " OR " + w.RejectLimit("_outcome.rejected", staged)
+		counts += ", 'rejected', _outcome.rejected"
+	}
 	return fmt.Sprintf(`_loaded := 0;
 IF (SELECT min(%s) FROM %s) IS NULL THEN BEGIN -- the table is empty
 %s
-%s;
-GET DIAGNOSTICS _loaded = ROW_COUNT;
-IF _loaded < (_job ->> %d)::bigint THEN RAISE unique_violation; END IF;
-_counts := _counts || json_build_object('inserted', _loaded);
+IF %s THEN RAISE unique_violation; END IF;
+_counts := _counts || json_build_object(%s);
 EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
 %sEND IF;
-`, sqlgen.Name(schema.Key[0].Column), w.table(), sqlgen.With(ctes...), insert, w.position, otherwise)
+`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, counts, otherwise)
 }
 
 // checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
@@ -63,6 +70,9 @@ func (w write) checkAndApply() string {
 	if w.Can(planner.Tombstone) {
 		ctes = append(ctes, sqlgen.CTE{Name: "_tombstones", SQL: w.InsertTombstones("_changes", transactionID) + " AND " + passed})
 	}
+	if w.Rejects != nil {
+		ctes = append(ctes, sqlgen.CTE{Name: "_rejects", SQL: w.insertRejects("_changes") + " AND " + passed + " AND (SELECT rejected > 0 FROM _row_counts)"})
+	}
 	if len(history) > 0 {
 		ctes = append(ctes, sqlgen.CTE{Name: "_history", SQL: "  " + sqlgen.IntoHistory(schema) + "\n  " + strings.Join(history, "\n  UNION ALL ")})
 	}
@@ -71,5 +81,5 @@ func (w write) checkAndApply() string {
 	}
 	return fmt.Sprintf("%s\nSELECT %s,\n  %s AS written\nINTO _outcome FROM _row_counts;\n%s"+
 		"IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN\n  %s\nEND IF;\n",
-		sqlgen.With(ctes...), w.planned(), strings.Join(written, " + "), raiseIfViolated("_outcome"), raiseShortfall) + addCounts("_outcome", "0")
+		sqlgen.With(ctes...), w.planned(), strings.Join(written, " + "), raiseIfViolated("_outcome"), raiseShortfall) + w.addCounts("_outcome", "0")
 }

@@ -23,7 +23,7 @@ func (w write) orReplay(usual string) string {
 	if w.Repeats != planner.LastRow || !w.Target.Schema.Bound || w.input == nil {
 		return usual
 	}
-	return "BEGIN\n" + usual + "EXCEPTION WHEN unique_violation THEN\n" + w.beginReplay() + w.replay() + addCounts("_outcome", "0") + "END;\n"
+	return "BEGIN\n" + usual + "EXCEPTION WHEN unique_violation THEN\n" + w.beginReplay() + w.replay() + w.addCounts("_outcome", "0") + "END;\n"
 }
 
 // beginReplay counts the net changes, as the usual write does, and deletes the rows that the log lacks, which may hold its values.

@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,6 +51,20 @@ func (b *boundRows) add(ctx context.Context, columns []value.Column, rows []*val
 		err = b.flush(ctx)
 	}
 	return b.inputs, err
+}
+
+// addAll binds any number of rows of up to about a kilobyte each, and gives a query of them.
+func (b *boundRows) addAll(ctx context.Context, columns []value.Column, rows []*value.Row) (string, error) {
+	const perInput = 200
+	var inputs []int
+	for some := range slices.Chunk(rows, perInput) {
+		input, err := b.add(ctx, columns, some)
+		if err != nil {
+			return "", err
+		}
+		inputs = append(inputs, input)
+	}
+	return b.selectInputs(columns, inputs...), nil
 }
 
 // selectInputs selects the rows of inputs that have the columns.

@@ -24,12 +24,12 @@ const shell = `DECLARE
   now TIMESTAMP_NTZ;
   written INTEGER;
   counts VARCHAR DEFAULT '';
+  notes VARCHAR DEFAULT '';
 BEGIN
 %sBEGIN TRANSACTION;
 
 %s
-COMMIT;
-RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', %s));
+RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'notes', notes, 'at', %s));
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
@@ -57,6 +57,8 @@ type member struct {
 	*dialect.Job
 	// inputs selects, for each step, the rows of its streamed input.
 	inputs []string
+	// files selects each step's files, if it has rejects.
+	files []string
 	// entry is the number of the bound input that has the job's entry.
 	entry     int
 	isolation isolation
@@ -96,7 +98,12 @@ func (b block) sql() (string, error) {
 			return "", err
 		}
 	}
-	w.record()
+	if plan := b.members[0].Plan; plan != nil && plan.DryRun {
+		w.body.WriteString("\nROLLBACK;")
+	} else {
+		w.record()
+		w.body.WriteString("\nCOMMIT;")
+	}
 	return fmt.Sprintf(shell, w.tables.String(), w.body.String(), asISO("now")), nil
 }
 
@@ -114,8 +121,13 @@ func (w *blockWriter) member(m *member) error {
 			}
 		case step.Export != nil:
 			w.hold(step, m.isolation.steps[i].source)
+			if m.Plan.DryRun {
+				w.noteHeldRows(step)
+			}
+		case step.Assert != nil:
+			w.body.WriteString("detail := (" + sqlgen.Assert(syntax{inBlock: true}, step.Assert, m.isolation.steps[i].source) + ");\n" + haltOnDetail)
 		default:
-			write := newWrite(step.Write, m.isolation.steps[i], w.steps)
+			write := m.newWrite(i, w.steps)
 			write.table = w.changesTable(write.columns())
 			w.body.WriteString(write.sql(m.inputs[i], m.id()))
 		}

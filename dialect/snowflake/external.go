@@ -40,7 +40,7 @@ func (st *staging) externalSource(step int) (externalSource, bool) {
 		return externalSource{}, false
 	}
 	readable := (w.Input.Format == txn.JSON || w.Input.Format == txn.Parquet) && w.Input.Options.IsZero()
-	if !readable || len(w.Input.Files) == 0 || st.job.Pinned || needsWorker(&w.Input) {
+	if !readable || len(w.Input.Files) == 0 || st.job.Pinned || w.Rejects != nil || needsWorker(&w.Input) {
 		return externalSource{}, false
 	}
 	// In this order a folder comes before those that hold it.
@@ -188,7 +188,7 @@ func (x externalSource) selectFields(rows string, keys [][]string) string {
 		}
 		violations, given = append(violations, fmt.Sprintf("WHEN %s THEN %d", castFailure, i)), append(given, fmt.Sprintf("IFF(V%d IS NULL, '0', '1')", i))
 	}
-	if len(sqlgen.StagedColumns(x.Write)) > len(fields) {
+	if sqlgen.TellsAbsent(x.Write) {
 		columns = append(columns, fmt.Sprintf("%s AS C%d", strings.Join(given, " || "), len(fields)))
 	}
 	return sqlgen.With(

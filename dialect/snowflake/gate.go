@@ -3,6 +3,7 @@ package snowflake
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect"
@@ -62,6 +63,12 @@ func (b block) gate() string {
 		deployingArm(),
 		supersededArm(b.dataset),
 	}
+	locks := []string{"UPDATE " + own(b.dataset, gateTable) + " SET TURN = TURN + 1;"}
+	for _, other := range b.checkedDatasets() {
+		locks = append(locks, "UPDATE "+own(other, gateTable)+" SET TURN = TURN;")
+		arms = append(arms, arm(currentTurn(other)+" <> (SELECT COALESCE(MAX(TURN), 0) FROM "+own(other, ledgerTable)+")", stale))
+	}
+	slices.Sort(locks) // Every block locks gates in one order.
 	var replays []string
 	for _, m := range b.members {
 		if !m.SkipReplayCheck {
@@ -85,13 +92,27 @@ func (b block) gate() string {
 		}
 	}
 	return fmt.Sprintf(`-- the gate
-UPDATE %s SET TURN = TURN + 1;
+%s
 ending := (SELECT CASE
 %s
-  END FROM %[1]s AS g);
+  END FROM %s AS g);
 IF (ending IS NOT NULL) THEN RAISE halt; END IF;
 now := SYSDATE();
-`, own(b.dataset, gateTable), strings.Join(arms, "\n"))
+`, strings.Join(locks, "\n"), strings.Join(arms, "\n"), own(b.dataset, gateTable))
+}
+
+// checkedDatasets is the others whose tables the block has to keep as they are.
+func (b block) checkedDatasets() (others []*catalog.Dataset) {
+	plan := b.members[0].Plan // A plan that checks has a block to itself.
+	if plan == nil {
+		return nil
+	}
+	for _, table := range plan.Locked {
+		if table.Dataset != b.dataset && !slices.Contains(plan.Written, table) && !slices.Contains(others, table.Dataset) {
+			others = append(others, table.Dataset)
+		}
+	}
+	return others
 }
 
 // ids is the members' ids, as a list of literals.

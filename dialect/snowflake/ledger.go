@@ -71,12 +71,19 @@ func decodeEntry(text string) (entry dialect.Entry, err error) {
 	return entry, complete(&entry.Result, *row.Counts, row.At)
 }
 
-// complete adds to a draft what only its block knew: five numbers for each write, and the time.
+// complete adds to a draft what only its block knew: each write's counts, and the time.
 func complete(result *txn.Result, counts string, at time.Time) error {
 	var writes []txn.Counts
-	for numbers := strings.NewReader(strings.TrimSpace(counts)); numbers.Len() > 0; {
+	for numbers := strings.Fields(counts); len(numbers) > 0; {
 		var c txn.Counts
-		if _, err := fmt.Fscan(numbers, &c.Inserted, &c.Updated, &c.Deleted, &c.Unchanged, &c.NotFound); err != nil {
+		n := min(len(numbers), notFoundRows)
+		_, err := fmt.Sscan(strings.Join(numbers[:n], " "), &c.Inserted, &c.Updated, &c.Deleted, &c.Unchanged, &c.NotFound)
+		numbers = numbers[n:]
+		if err == nil && len(numbers) > 0 && strings.HasPrefix(numbers[0], rejectedPrefix) {
+			c.Rejected, err = strconv.ParseInt(strings.TrimPrefix(numbers[0], rejectedPrefix), 10, 64)
+			numbers = numbers[1:]
+		}
+		if err != nil {
 			return dialect.Unreadable(err)
 		}
 		writes = append(writes, c)

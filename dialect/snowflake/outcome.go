@@ -20,6 +20,7 @@ import (
 type outcome struct {
 	Ending ending    `json:"ending"`
 	Counts string    `json:"counts"`
+	Notes  string    `json:"notes"`
 	At     time.Time `json:"at"`
 	// Step is the one that violated or failed, if it was one.
 	Step   *int   `json:"step"`
@@ -62,6 +63,11 @@ func (o outcome) complete(b block, entries map[*member]dialect.Entry) error {
 				return err
 			}
 		}
+		if o.Notes != "" {
+			if err := readNotes(&entry.Result, m.Plan, o.Notes); err != nil {
+				return err
+			}
+		}
 		entries[m] = entry
 	}
 	return nil
@@ -90,9 +96,5 @@ func violationError(step planner.Step, detail string) error {
 	case step.Export != nil:
 		return exportViolation(step.Export, detail)
 	}
-	violation, err := sqlgen.ParseViolation(detail)
-	if err != nil {
-		return dialect.Unreadable(err)
-	}
-	return step.Failure(violation)
+	return sqlgen.Failure(step, detail)
 }

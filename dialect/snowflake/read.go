@@ -60,7 +60,11 @@ func (e *Engine) Snapshot(ctx context.Context, inputs []*planner.Input, _ string
 
 func (s *session) read(ctx context.Context, input *planner.Input, source string, orderBy []int) value.Rows {
 	cells := sqlgen.Each(input.Fields, func(f planner.Field) string { return forDriver("s."+sqlgen.Name(f.Name), f.Type) })
-	sql := "SELECT " + strings.Join(cells, ", ") + ", s._cast_failure FROM (\n" + sqlgen.SelectFrom(syntax{}, input, source) + "\n) AS s" +
+	cells = append(cells, "s._cast_failure")
+	if input.YieldsFaults {
+		cells = append(cells, "s._bad_row")
+	}
+	sql := "SELECT " + strings.Join(cells, ", ") + " FROM (\n" + sqlgen.SelectFrom(syntax{}, input, source) + "\n) AS s" +
 		sqlgen.OrderBy(syntax{}, input, orderBy)
 	return func(yield func(*value.Row) error) error {
 		d := newDecoder(input.Columns())
@@ -68,13 +72,19 @@ func (s *session) read(ctx context.Context, input *planner.Input, source string,
 			if err != nil {
 				return relationError(input.Relation.RelationID, err)
 			}
-			castFailure := d.decode(cells)
+			castFailure, source := d.decode(cells), []byte(nil)
 			if reported := cells[len(input.Fields)]; reported != nil {
 				castFailure, _ = strconv.Atoi(textOf(reported))
+				source = []byte(textOf(cells[len(cells)-1]))
 			}
+			d.row.Fault = nil
 			if castFailure >= 0 {
-				return input.CastFailure(castFailure, "a row")
-			} else if err := yield(&d.row); err != nil {
+				d.row.Fault, err = sqlgen.RelationFault(input, castFailure, &d.row, source)
+			}
+			if err == nil {
+				err = yield(&d.row)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -154,6 +164,7 @@ func newDecoder(columns []value.Column) *decoder {
 // decode fills the next row. It gives the index of a value that does not fit, or -1.
 func (d *decoder) decode(cells []driver.Value) (castFailure int) {
 	d.row.Line++
+	castFailure = -1
 	for i, column := range d.columns {
 		var err error
 		v := value.Value{State: value.Present}
@@ -178,9 +189,9 @@ func (d *decoder) decode(cells []driver.Value) (castFailure int) {
 			}
 		}
 		if err != nil {
-			return i
+			v, castFailure = value.Value{State: value.Null}, i
 		}
 		d.row.Values[i] = v
 	}
-	return -1
+	return castFailure
 }

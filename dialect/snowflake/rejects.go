@@ -4,12 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 )
 
 // createRejects has the TURN, since an id may be used again once its entry has expired.
@@ -51,4 +55,22 @@ func (e *Engine) Rejects(ctx context.Context, dataset *catalog.Dataset, id strin
 		}
 	}
 	return nil
+}
+
+// bindFiles gives a query of each file's uri and _file, if the step may need one. A long list would not fit a block's text.
+func (b *boundRows) bindFiles(ctx context.Context, w *planner.Write) (string, error) {
+	if w == nil || w.Rejects == nil || len(w.Input.Files) == 0 {
+		return "", nil
+	}
+	rows := make([]*value.Row, len(w.Input.Files))
+	for i, uri := range w.Input.Files {
+		rows[i] = &value.Row{File: i, Values: []value.Value{textValue(strings.ToValidUTF8(uri, "?"))}}
+	}
+	return b.addAll(ctx, []value.Column{{Name: "URI", Type: value.Of(value.String)}}, rows)
+}
+
+func (w write) insertRejects(changes, transaction string) string {
+	dataset := w.Target.Schema.Dataset
+	return fmt.Sprintf("INSERT INTO %s (TURN, %s)\n%s", own(dataset, rejectsTable), sqlgen.RejectColumns,
+		w.SelectRejects(changes, transaction, w.action, w.files, currentTurn(dataset)))
 }

@@ -69,6 +69,7 @@ func (st *staging) member(ctx context.Context, job *dialect.Job) (_ *member, err
 	for i, step := range m.steps() {
 		var input string
 		source, isExternal := st.externalSource(i)
+		isExternal = isExternal && !job.Plan.FailsBefore(step)
 		if isExternal {
 			input, err = source.stage(ctx)
 		}
@@ -78,7 +79,11 @@ func (st *staging) member(ctx context.Context, job *dialect.Job) (_ *member, err
 		if err != nil {
 			return nil, txn.InAction(step.Action, err)
 		}
-		m.inputs = append(m.inputs, input)
+		files, err := st.bound.bindFiles(ctx, step.Write)
+		if err != nil {
+			return nil, classify(err)
+		}
+		m.inputs, m.files = append(m.inputs, input), append(m.files, files)
 	}
 	var facts tableFacts
 	if job.Plan != nil && st.session != nil {

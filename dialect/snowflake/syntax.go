@@ -16,6 +16,8 @@ import (
 type syntax struct {
 	// inBlock is true where the block's variables can be used.
 	inBlock bool
+	// dryRun makes up ids in place of a sequence's, which cannot be read without being used up.
+	dryRun bool
 }
 
 var escaper = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`, "\x00", `\x00`)
@@ -151,7 +153,10 @@ func withoutZeros(sql, format string) string {
 	return "RTRIM(RTRIM(TO_VARCHAR(" + sql + ", '" + format + "'), '0'), '.')"
 }
 
-func (syntax) NextValue(sequence catalog.TableName) string {
+func (s syntax) NextValue(sequence catalog.TableName) string {
+	if s.dryRun {
+		return "UUID_STRING()"
+	}
 	return "TO_VARCHAR(" + sqlgen.Table(sequence) + ".NEXTVAL)"
 }
 
@@ -166,3 +171,9 @@ func (syntax) Differs(a, b string, column planner.Column) string {
 }
 
 func (syntax) Fence() string { return "" }
+
+func (syntax) JSONString(text string) string {
+	return "COALESCE(TO_JSON(TO_VARIANT(" + text + ")), 'null')"
+}
+
+func (syntax) Concatenate(text string) string { return "LISTAGG(" + text + ")" }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,25 +54,16 @@ func (e *Engine) Uploads(ctx context.Context, dataset *catalog.Dataset, query di
 
 // bindUploads gives the statement that stores the entry's uploads, or nothing if it has none.
 func (b *boundRows) bindUploads(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry) (string, error) {
-	const perInput = 200 // With the longest keys, that is about bindBytes.
-	var inputs []int
-	for some := range slices.Chunk(entry.Uploads, perInput) {
-		input, err := b.add(ctx, uploadColumns, sqlgen.Each(some, func(u dialect.Upload) *value.Row {
-			return &value.Row{Values: []value.Value{
-				textValue(u.Feed), textValue(u.Key), textValue(u.ETag), textValue(u.Version), {State: value.Present, Int: u.Size}, timeValue(u.Modified),
-				textValue(u.Sequencer), timeValue(u.EventTime), textValue(entry.Result.ID), textValue(string(entry.Result.Status)),
-			}}
-		}))
-		if err != nil {
-			return "", err
-		}
-		inputs = append(inputs, input)
-	}
-	if len(inputs) == 0 {
+	if len(entry.Uploads) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s)\nSELECT %[2]s FROM (\n%[3]s\n) AS u;\n",
-		own(dataset, uploadsTable), sqlgen.UploadColumns, b.selectInputs(uploadColumns, inputs...)), nil
+	uploads, err := b.addAll(ctx, uploadColumns, sqlgen.Each(entry.Uploads, func(u dialect.Upload) *value.Row {
+		return &value.Row{Values: []value.Value{
+			textValue(u.Feed), textValue(u.Key), textValue(u.ETag), textValue(u.Version), {State: value.Present, Int: u.Size}, timeValue(u.Modified),
+			textValue(u.Sequencer), timeValue(u.EventTime), textValue(entry.Result.ID), textValue(string(entry.Result.Status)),
+		}}
+	}))
+	return fmt.Sprintf("INSERT INTO %s (%s)\nSELECT %[2]s FROM (\n%[3]s\n) AS u;\n", own(dataset, uploadsTable), sqlgen.UploadColumns, uploads), err
 }
 
 func textValue(s string) value.Value { return value.Value{State: value.Present, Bytes: []byte(s)} }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -15,14 +16,20 @@ type write struct {
 	// number tells its rows from those of the other steps that use table.
 	number int
 	table  string
+	action int
+	files  string
 }
 
-func newWrite(w *planner.Write, step stepIsolation, number int) write {
-	writer := sqlgen.Writer{Syntax: syntax{inBlock: true}, Write: w, Options: sqlgen.Options{JoinsHistory: true}, Source: step.source}
-	if step.watch != nil {
-		writer.Visible = step.watch.isVisible()
+// newWrite is for the member's step at the index, which has the number in its block.
+func (m *member) newWrite(index, number int) write {
+	step, iso := m.Plan.Steps[index], m.isolation.steps[index]
+	writer := sqlgen.Writer{
+		Syntax: syntax{inBlock: true, dryRun: m.Plan.DryRun}, Write: step.Write, Options: sqlgen.Options{JoinsHistory: true}, Source: iso.source,
 	}
-	return write{Writer: writer, watch: step.watch, number: number}
+	if iso.watch != nil {
+		writer.Visible = iso.watch.isVisible()
+	}
+	return write{Writer: writer, watch: iso.watch, number: number, action: step.Action, files: m.files[index]}
 }
 
 type definition struct{ name, typeName string }
@@ -47,7 +54,10 @@ func (w write) columns() []definition {
 	if w.DeleteMissing != nil {
 		columns = append(columns, definition{"_missing", "BOOLEAN"})
 	}
-	if len(sqlgen.StagedColumns(w.Write)) > len(w.Input.Fields) {
+	if w.Rejects != nil {
+		columns = append(columns, definition{"_reject", "INTEGER"}, definition{"_detail", "VARCHAR"})
+	}
+	if sqlgen.TellsAbsent(w.Write) {
 		columns = append(columns, definition{"_given", "VARCHAR"})
 	}
 	return columns
@@ -58,9 +68,12 @@ const (
 	inserted = iota + 1
 	updated
 	deleted
-	_ // unchanged
+	unchangedRows
 	notFoundRows
+	rejectedRows // only with rejects, and after rejectedPrefix
 )
+
+const rejectedPrefix = "r"
 
 // sum adds up some of the numbers in detail.
 func sum(places ...int) string {
@@ -78,9 +91,15 @@ func (w write) sql(staged, transaction string) string {
 	names := strings.Join(sqlgen.Each(w.columns()[1:], func(d definition) string { return d.name }), ", ")
 	fmt.Fprintf(&sql, "INSERT INTO %s (_step, %s)\n%s\nSELECT %d, %[2]s FROM _changes;\n", w.table, names, sqlgen.With(w.Changes(staged)...), w.number)
 	changes := fmt.Sprintf("(SELECT * FROM %s WHERE _step = %d)", w.table, w.number)
+	if w.Preview {
+		sql.WriteString(addNotes(w.PreviewOf(changes, notePrefix(w.number))))
+	}
 	sql.WriteString(w.count(changes))
 
 	schema := w.Target.Schema
+	if w.Rejects != nil {
+		unlessZero(numberAt("detail", rejectedRows), w.insertRejects(changes, transaction))
+	}
 	if w.Clear {
 		sql.WriteString("DELETE FROM " + sqlgen.Table(schema.Table) + ";\n")
 	}
@@ -101,21 +120,52 @@ func (w write) sql(staged, transaction string) string {
 	if w.Can(planner.Tombstone) {
 		unlessZero(sum(notFoundRows), w.InsertTombstones(changes, transaction))
 	}
+	if w.ActionWrites > 0 {
+		sql.WriteString("detail := (SELECT " + w.ActionViolation(w.actionTotal) + ");\n" + haltOnDetail)
+	}
 	return sql.String()
 }
 
-// count leaves five numbers in detail, or halts with a violation there.
+// numberAt reads one of the numbers in a text. A negative place counts from the end.
+func numberAt(text string, place int) string {
+	return cast(fmt.Sprintf("LTRIM(SPLIT_PART(%s, ' ', %d), %s)", text, place, quote(countsSeparator+rejectedPrefix)), "INTEGER")
+}
+
+// actionTotal adds up one count of the action's writes, whose numbers are the last in the variable counts.
+func (w write) actionTotal(count txn.CountName) string {
+	place := map[txn.CountName]int{
+		txn.Inserted: inserted, txn.Updated: updated, txn.Deleted: deleted, txn.Unchanged: unchangedRows, txn.NotFound: notFoundRows, txn.RejectedRows: rejectedRows,
+	}[count]
+	width := notFoundRows
+	if w.Rejects != nil {
+		width = rejectedRows
+	}
+	if place == 0 || place > width {
+		return "0"
+	}
+	numbers := make([]string, w.ActionWrites)
+	for later := range numbers {
+		numbers[later] = numberAt("RTRIM(:counts)", place-1-width*(later+1))
+	}
+	return "(" + strings.Join(numbers, " + ") + ")"
+}
+
+// count leaves the write's numbers in detail, or halts with a violation there.
 func (w write) count(changes string) string {
 	deleted := "deleted"
 	if w.Clear {
 		deleted = "(SELECT COUNT(*) FROM " + sqlgen.Table(w.Target.Table) + ")"
 	}
-	return fmt.Sprintf(`detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || %s || ' ' || unchanged || ' ' || not_found || ' ') FROM (
+	var rejected string
+	if w.Rejects != nil {
+		rejected = " || " + quote(rejectedPrefix) + " || rejected || ' '"
+	}
+	return fmt.Sprintf(`detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || %s || ' ' || unchanged || ' ' || not_found || ' '%s) FROM (
 %s
 ) AS counts);
 IF (LEFT(detail, 1) = '!') THEN detail := SUBSTR(detail, 2); RAISE halt; END IF;
 counts := counts || detail;
-`, deleted, w.Counts(changes))
+`, deleted, rejected, w.Counts(changes))
 }
 
 // mergeIntoBound halts if fewer rows are written than were counted, which another writer must have caused.

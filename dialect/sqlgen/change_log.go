@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/planner"
@@ -10,8 +11,7 @@ import (
 // to apply them one by one. It has the target's key and values, _marked, _file, _line, and _final, which is true of the row
 // that counts. It leaves out the keys that an applied file decides.
 func (w Writer) ChangeLog(staged string) string {
-	computed, _ := w.computed(nil)
-	ctes := append([]CTE{{Name: "_input", SQL: staged}, {Name: "_computed", SQL: computed}}, w.ranking()...)
+	ctes := slices.Concat([]CTE{{Name: "_input", SQL: staged}}, w.computed(nil).ctes, w.ranking())
 	final, where := "s._rank = 1", ""
 	if w.inSequence() {
 		final, where = final+" AND s._file = s._last_file", " WHERE "+w.isPending("s._last_file")

@@ -68,6 +68,8 @@ func With(ctes ...CTE) string {
 //	_version      the version to write, if the target has versions
 //	_missing      whether it is a stored row that the input lacks, under deleteMissing
 //	_given        as it was staged, if it was
+//	_reject       with rejects, the index of the guard for which the row is set aside, or null
+//	_detail       and then its txn.RejectDetail
 //
 // staged selects a streamed input: its StagedColumns, _file and _line.
 func (w Writer) Changes(staged string) []CTE {
@@ -76,16 +78,16 @@ func (w Writer) Changes(staged string) []CTE {
 	if !w.Input.Streamed() {
 		input.SQL = w.relationInput(readings)
 	}
-	computed, mayFailCast := w.computed(readings)
-	ctes := []CTE{input, {Name: "_computed", SQL: computed}}
+	computed := w.computed(readings)
+	ctes := append([]CTE{input}, computed.ctes...)
 	if w.Prefilters() {
-		return append(ctes, w.prefilteredChanges(mayFailCast)...)
+		return append(ctes, w.prefilteredChanges(computed)...)
 	}
 	source := "_computed"
 	if len(w.Key) > 0 {
 		ctes, source = append(ctes, w.ranking()...), "_ranked"
 	}
-	matched := w.matched(source, mayFailCast)
+	matched := w.matched(source, computed)
 	if !w.Target.Schema.Versioned() || w.Repeats == planner.HighestVersion {
 		return append(ctes, CTE{Name: "_changes", SQL: matched})
 	}
@@ -112,13 +114,25 @@ func (w Writer) relationInput(readings map[string]reading) string {
 		readings[field.Name] = r
 		columns = append(columns, r.value+" AS "+Name(field.Name))
 		had[i] = r.had
+		if w.Rejects != nil && r.had != "" {
+			columns = append(columns, fmt.Sprintf("%s AS _source_%d", r.text, i))
+		}
 	}
 	columns = slices.Concat(columns, had.columns(), []string{"0 AS _file", "0 AS _line"})
 	return selectList(columns) + "\n  FROM " + cmp.Or(w.Source, Source(w.Syntax, w.Input.Relation)) + w.fence()
 }
 
-// computed gives each of the target's columns its value. It also says for which properties that may fail.
-func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast map[string]bool) {
+// computation is the CTEs from _input to _computed, and what later ones need to know of them.
+type computation struct {
+	ctes []CTE
+	// mayFailCast has the properties whose values may not fit.
+	mayFailCast map[string]bool
+	// source shows a rejected row s.
+	source []member
+}
+
+// computed gives each of the target's columns its value.
+func (w Writer) computed(readings map[string]reading) computation {
 	row := expressions{w.Syntax, func(n *expr.Node) string { return "i." + Name(n.Name) }}
 	marked := "FALSE"
 	if len(w.Key) > 0 && w.Input.Has(catalog.Deleted) {
@@ -130,11 +144,14 @@ func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast m
 		unwritten = "(" + marked + " OR NOT " + w.isPending("i._file") + ")"
 	}
 	var columns []string
-	mayFailCast = map[string]bool{}
+	mayFailCast, plain := map[string]bool{}, map[string]string{}
 	had := w.newFlags()
 	for _, a := range w.Assignments() {
 		assigned, wanted := w.assigned(a, row, unwritten)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
+		if assigned == "i."+Name(a.Property.Name) {
+			plain[a.Property.Name] = Name(a.Column.Name)
+		}
 		if wanted != "" {
 			mayFailCast[a.Property.Name] = true
 			had[w.fieldIndex(a.Property.Name)] = wanted
@@ -150,6 +167,9 @@ func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast m
 				castFailure += " AND NOT " + marked
 			}
 			violations.add(castFailure, fmt.Sprint(index))
+		case guard.Check == planner.FaultyRow:
+			violations.add("i."+Name(faultColumn)+" IS NOT NULL", fmt.Sprint(index))
+			columns = append(columns, "i."+Name(faultColumn)+" AS _fault")
 		case guard.Check == planner.TakenKey:
 			columns = append(columns, row.sql(w.Key[0].Value)+" IS NULL AS _generated")
 		}
@@ -157,14 +177,23 @@ func (w Writer) computed(readings map[string]reading) (sql string, mayFailCast m
 	if w.Repeats == planner.HighestVersion {
 		columns = append(columns, "i."+Name(catalog.Version)+" AS _version")
 	}
-	if tellsAbsent(w.Write) {
+	if TellsAbsent(w.Write) {
 		columns = append(columns, "i."+Name(givenColumn)+" AS _given")
 	}
-	sql = selectList(append(columns, marked+" AS _marked", violations.number()+" AS _violation", "i._file", "i._line")) + "\n  FROM _input AS i"
+	var source []member
+	if w.Rejects != nil {
+		var carried []string
+		source, carried = w.sourceValues(readings, plain)
+		columns = append(columns, carried...)
+	}
+	sql := selectList(append(columns, marked+" AS _marked", violations.number()+" AS _violation", "i._file", "i._line")) + "\n  FROM _input AS i"
 	if len(mayFailCast) > 0 {
 		sql += w.fence()
 	}
-	return sql, mayFailCast
+	if w.Rejects == nil {
+		return computation{ctes: []CTE{{Name: "_computed", SQL: sql}}, mayFailCast: mayFailCast}
+	}
+	return computation{[]CTE{{Name: "_assigned", SQL: sql}, {Name: "_computed", SQL: w.judged(mayFailCast)}}, mayFailCast, source}
 }
 
 // assigned renders an assignment. If its value may not fit, wanted is true where there was one.
@@ -216,8 +245,8 @@ func (w Writer) ranking() []CTE {
 
 // ranked numbers the rows of each key, 1 being the one that counts.
 func (w Writer) ranked() string {
-	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.KeyOf("c"), rankOrder[w.Repeats])
-	columns := []string{"c.*", "ROW_NUMBER() " + window + " AS _rank"}
+	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.sameRows(), rankOrder[w.Repeats])
+	columns := []string{"c.*", w.unlessRejected("c", "ROW_NUMBER() "+window, "1") + " AS _rank"}
 	if w.Repeats == planner.HighestVersion {
 		before := func(column string) string { return "LAG(" + column + ") " + window }
 		differences := Each(w.Values, func(a planner.Assignment) string {
@@ -231,8 +260,8 @@ func (w Writer) ranked() string {
 }
 
 // matched sets each row beside the stored one, and gives it its row action and its violation.
-func (w Writer) matched(source string, mayFailCast map[string]bool) string {
-	columns := append(w.writtenColumns(), w.rowAction()+" AS _row_action", w.violations(mayFailCast)+" AS _violation", "s._file", "s._line")
+func (w Writer) matched(source string, computed computation) string {
+	columns := append(w.writtenColumns(), w.rowAction()+" AS _row_action", w.unlessRejected("s", w.violations(computed.mayFailCast), "NULL")+" AS _violation", "s._file", "s._line")
 	missing := slices.Concat(columnsOf("t", w.Key), slices.Repeat([]string{"NULL"}, len(w.Values)), []string{actionLiteral(planner.Delete), "NULL", "0", "0"})
 	if w.Repeats == planner.HighestVersion {
 		columns = append(columns, "s._version")
@@ -240,10 +269,13 @@ func (w Writer) matched(source string, mayFailCast map[string]bool) string {
 		version := "t." + w.system(catalog.Version)
 		columns, missing = append(columns, version+" AS _stored_version"), append(missing, version)
 	}
-	if tellsAbsent(w.Write) && w.inSequence() {
+	if TellsAbsent(w.Write) && w.inSequence() {
 		columns = append(columns, "s._sets AS _given")
-	} else if tellsAbsent(w.Write) {
+	} else if TellsAbsent(w.Write) {
 		columns = append(columns, "s._given")
+	}
+	if w.Rejects != nil {
+		columns, missing = append(columns, "s._reject", w.rejectDetail(computed.source)+" AS _detail"), append(missing, "NULL", "NULL")
 	}
 	from := "\n  FROM " + source + " AS s"
 	if w.targetIsEmpty {

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
-// Counts selects one row from the changes: inserted, updated, deleted, unchanged and not_found, and violation,
-// which is null unless a guard was violated. ParseViolation reads it. The rows that Clear deletes are not counted here.
+// Counts selects one row from the changes: inserted, updated, deleted, unchanged, not_found and, with rejects, rejected; and
+// violation, which is null unless a guard was violated. Failure reads it. The rows that Clear deletes are not counted here.
 func (w Writer) Counts(changes string) string {
 	count := func(name string, actions ...planner.RowAction) string {
 		if !slices.ContainsFunc(actions, w.Can) {
@@ -22,37 +22,35 @@ func (w Writer) Counts(changes string) string {
 		count("inserted", planner.Insert), count("updated", planner.Update), count("deleted", planner.Delete),
 		count("unchanged", planner.Keep), count("not_found", planner.NotFound, planner.Tombstone), "COUNT(_violation) AS violations",
 	}
-	key := "''"
-	if len(w.Key) > 0 {
-		parts := Each(columnsOf("c", w.Key), func(column string) string { return "COALESCE(CAST(" + column + " AS VARCHAR), '')" })
-		key = "LEFT(" + strings.Join(parts, " || ', ' || ") + ", 250)"
+	listed := "n.total" // the source's rows that are among the changes
+	if w.DeleteMissing != nil {
+		listed = "(n.total - n.missing)"
 	}
-	unchanged, violated, candidates, isEmpty := "n.unchanged", "n.violations > 0", changes, "n.total = n.missing"
+	unchanged, violated, candidates, sourceRows := "n.unchanged", "n.violations > 0", changes, listed
 	if w.Prefilters() {
-		unchanged = "(SELECT total FROM _keys) - n.total"
-		if w.DeleteMissing != nil {
-			unchanged += " + n.missing"
-		}
-		unchanged += " AS unchanged"
-		violated, candidates, isEmpty = violated+" OR "+repeats, w.withRepeats(changes), "(SELECT total = 0 FROM _keys)"
+		sourceRows = "(SELECT total FROM _keys)"
+		unchanged, violated, candidates = sourceRows+" - "+listed+" AS unchanged", violated+" OR "+repeats, w.withRepeats(changes)
 	}
-	if w.Prefilters() || w.DeleteMissing != nil {
+	if w.Prefilters() || w.DeleteMissing != nil || w.Rejects != nil {
 		counts = append(counts, "COUNT(*) AS total")
 	}
+	selected := "n.inserted, n.updated, n.deleted, " + unchanged + ", n.not_found"
 	var violation cases
-	violation.add(violated, fmt.Sprintf("(SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || %s\n"+
-		"        FROM %s AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)", key, candidates))
+	violation.add(violated, w.firstRows(candidates, "_violation"))
 	for index, guard := range w.Guards {
-		place := fmt.Sprintf("'%d 0 0 '", index)
-		//exhaustive:ignore // Guards on single rows are in violations.
-		switch guard.Check {
-		case planner.NoRows:
-			if w.inSequence() {
-				counts = append(counts, "COUNT(DISTINCT CASE WHEN NOT _missing THEN _file END) AS files")
-				isEmpty = fmt.Sprint("n.files < ", len(w.pendingFiles()))
-			}
-			violation.add(isEmpty, place)
-		case planner.TooManyDeletes:
+		place := wholeInput(index)
+		switch {
+		case guard.Check == planner.FaultyInput:
+			violation.add("TRUE", place)
+		case guard.Check == planner.TooManyRejects && guard.Range == nil:
+			counts, selected = append(counts, count("rejected", planner.Reject)), selected+", n.rejected"
+			violation.add(w.RejectLimit("n.rejected", sourceRows), Record(place+" || n.rejected || ' of ' || "+sourceRows)+" || "+w.firstRows(changes, "_reject"))
+		case guard.Check == planner.NoRows && w.inSequence():
+			counts = append(counts, "COUNT(DISTINCT CASE WHEN NOT _missing THEN _file END) AS files")
+			violation.add(fmt.Sprint("n.files < ", len(w.pendingFiles())), place)
+		case guard.Check == planner.NoRows:
+			violation.add(sourceRows+" = 0", place)
+		case guard.Check == planner.TooManyDeletes:
 			counts = append(counts, "COUNT(CASE WHEN _missing THEN 1 END) AS missing")
 			inScope := "(SELECT COUNT(*) FROM " + w.inScope() + ")"
 			percent := strconv.FormatFloat(w.DeleteMissing.MaxPercent, 'f', -1, 64)
@@ -60,6 +58,35 @@ func (w Writer) Counts(changes string) string {
 				place+" || n.missing || ' of ' || "+inScope)
 		}
 	}
-	return selectList([]string{"n.inserted, n.updated, n.deleted, " + unchanged + ", n.not_found", violation.sql() + " AS violation"}) +
+	return selectList([]string{selected, violation.sql() + " AS violation"}) +
 		"\n  FROM (\n" + indent(selectList(counts)+"\n  FROM "+changes) + "\n  ) AS n"
+}
+
+// wholeInput starts the record of a violation that has no place.
+func wholeInput(guard int) string { return fmt.Sprintf("'%d 0 0 '", guard) }
+
+// firstRows reports the first rows whose column names a guard.
+func (w Writer) firstRows(rows, column string) string {
+	record := Record("c." + column + " || ' ' || c._file || ' ' || c._line || ' ' || " + keyText(columnsOf("c", w.Key)))
+	return fmt.Sprintf("(SELECT %s FROM (SELECT %s AS _record\n        FROM %s AS c WHERE c.%s IS NOT NULL ORDER BY c._file, c._line, c.%[4]s LIMIT %d) AS first_rows)",
+		w.Syntax.Concatenate("_record"), record, rows, column, txn.MaxRowErrors)
+}
+
+// ActionViolation is like the violation of Counts, for the guards on all of an action's counts. total renders one of those.
+// It is for a write whose ActionWrites is set.
+func (w Writer) ActionViolation(total func(txn.CountName) string) string {
+	var violation cases
+	for index, guard := range w.Guards {
+		if guard.Range == nil {
+			continue
+		}
+		count := total(guard.Range.Count)
+		if guard.Range.Min != nil {
+			violation.add(fmt.Sprintf("%s < %d", count, *guard.Range.Min), wholeInput(index)+" || "+count)
+		}
+		if guard.Range.Max != nil {
+			violation.add(fmt.Sprintf("%s > %d", count, *guard.Range.Max), wholeInput(index)+" || "+count)
+		}
+	}
+	return violation.sql()
 }

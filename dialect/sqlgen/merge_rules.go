@@ -11,6 +11,9 @@ import (
 // rowAction renders the merge rules, for the source row s.
 func (w Writer) rowAction() string {
 	var arms cases
+	if w.Rejects != nil {
+		arms.add("s._reject IS NOT NULL", actionLiteral(planner.Reject))
+	}
 	if len(w.Key) > 0 && !w.Prefilters() {
 		arms.add("s._rank > 1", "NULL")
 	}
@@ -57,7 +60,7 @@ func (w Writer) newValue(alias string, a planner.Assignment, sets string) string
 
 // gives is true where a partial write's row sets the column.
 func (w Writer) gives(alias string, a planner.Assignment) string {
-	if tellsAbsent(w.Write) {
+	if TellsAbsent(w.Write) {
 		return fmt.Sprintf("SUBSTR(%s._given, %d, 1) = '1'", alias, w.fieldIndex(a.Property.Name)+1)
 	}
 	return alias + "." + Name(a.Column.Name) + " IS NOT NULL"

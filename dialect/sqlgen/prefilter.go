@@ -31,13 +31,9 @@ func (w Writer) Prefilters() bool {
 func (w Writer) KeyOf(alias string) string { return strings.Join(columnsOf(alias, w.Key), ", ") }
 
 // prefilteredChanges is the CTEs after _computed. Writing in key order is what keeps an index's pages in the cache.
-func (w Writer) prefilteredChanges(mayFailCast map[string]bool) []CTE {
+func (w Writer) prefilteredChanges(computed computation) []CTE {
 	key := w.KeyOf("s")
-	keys := "  SELECT COALESCE(SUM(n), 0) AS total, COUNT(*) AS different FROM (SELECT COUNT(*) AS n FROM _computed AS s GROUP BY " + key + ") AS each_key"
-	if w.Target.Schema.Versioned() {
-		keys = "  SELECT COUNT(*) AS total, COUNT(DISTINCT " + fmt.Sprintf(w.Prefilter.HashID, key) + ") AS different FROM _computed AS s"
-	}
-	ctes := []CTE{{Name: "_ranked", SQL: w.ranked()}, {Name: "_keys", SQL: keys}, {Name: "_matched", SQL: w.matched("_computed", mayFailCast) + w.fence()}}
+	ctes := []CTE{{Name: "_ranked", SQL: w.ranked()}, {Name: "_keys", SQL: w.countKeys()}, {Name: "_matched", SQL: w.matched("_computed", computed) + w.fence()}}
 	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action <> " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
 	if !w.Target.Schema.Versioned() {
 		return append(ctes, CTE{Name: "_changes", SQL: prefiltered})
@@ -45,15 +41,30 @@ func (w Writer) prefilteredChanges(mayFailCast map[string]bool) []CTE {
 	return append(ctes, CTE{Name: "_prefiltered", SQL: prefiltered}, CTE{Name: "_changes", SQL: w.versioned("_prefiltered")})
 }
 
+// countKeys selects the total of the rows, and how many different keys they have. Each rejected row counts as another.
+func (w Writer) countKeys() string {
+	key, rejected := w.KeyOf("s"), ""
+	if w.Target.Schema.Versioned() {
+		if w.Rejects != nil {
+			rejected = " + COUNT(s._reject)"
+		}
+		hash := w.unlessRejected("s", fmt.Sprintf(w.Prefilter.HashID, key), "NULL")
+		return "  SELECT COUNT(*) AS total, COUNT(DISTINCT " + hash + ")" + rejected + " AS different FROM _computed AS s"
+	}
+	if w.Rejects != nil {
+		return "  SELECT COALESCE(SUM(n), 0) AS total, SUM(LEAST(n, rejected + 1)) AS different\n" +
+			"  FROM (SELECT COUNT(*) AS n, COUNT(s._reject) AS rejected FROM _computed AS s GROUP BY " + key + ") AS each_key"
+	}
+	return "  SELECT COALESCE(SUM(n), 0) AS total, COUNT(*) AS different FROM (SELECT COUNT(*) AS n FROM _computed AS s GROUP BY " + key + ") AS each_key"
+}
+
 // IntoEmpty is Changes for a versioned target that has no rows, with no look for repeated keys and no counts to follow.
 // It is for an engine whose key refuses a repeat. The write must prefilter.
 func (w Writer) IntoEmpty(staged string) []CTE {
 	w.targetIsEmpty = true
-	computed, mayFailCast := w.computed(nil)
-	return []CTE{
-		{Name: "_input", SQL: staged}, {Name: "_computed", SQL: computed},
-		{Name: "_matched", SQL: w.matched("_computed", mayFailCast) + w.fence()}, {Name: "_changes", SQL: w.versioned("_matched")},
-	}
+	computed := w.computed(nil)
+	return slices.Concat([]CTE{{Name: "_input", SQL: staged}}, computed.ctes,
+		[]CTE{{Name: "_matched", SQL: w.matched("_computed", computed) + w.fence()}, {Name: "_changes", SQL: w.versioned("_matched")}})
 }
 
 // mayRepeat is also true, very seldom, because two ids have one hash.
@@ -64,6 +75,6 @@ const repeats = "EXISTS (SELECT 1 FROM _ranked WHERE " + mayRepeat + " AND _rank
 // withRepeats is the changes' violations, and those of the repeated keys, as an item of a FROM clause.
 func (w Writer) withRepeats(changes string) string {
 	return fmt.Sprintf("(\n          SELECT c._violation, c._file, c._line, %s FROM %s AS c\n"+
-		"          UNION ALL SELECT %d, c._file, c._line, %[1]s FROM _ranked AS c WHERE %[4]s AND c._rank > 1\n        )",
+		"          UNION ALL SELECT %d, c._file, c._line, %[1]s FROM _ranked AS c WHERE %[4]s AND c._rank > 1 AND (%[1]s) IS NOT NULL\n        )",
 		w.KeyOf("c"), changes, w.repeatGuard(), mayRepeat)
 }

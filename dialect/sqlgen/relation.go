@@ -61,18 +61,21 @@ type reading struct {
 	value string
 	// had is true where the relation has a value. It is empty if every value fits the field.
 	had string
+	// text is the relation's value as text, whether or not it fits.
+	text string
 }
 
 func read(syntax Syntax, field planner.Field) reading {
 	if field.From == nil {
-		return reading{value: syntax.Literal(field.Type, value.Value{State: value.Null})}
+		return reading{value: syntax.Literal(field.Type, value.Value{State: value.Null}), text: "CAST(NULL AS VARCHAR)"}
 	}
 	raw := syntax.Read("r."+Name(field.From.Name), *field.From)
 	converted, canFail := syntax.Convert(raw, field.From.Type, field.Type)
-	if !canFail {
-		return reading{value: converted}
+	r := reading{value: converted, text: asText(syntax, raw, field.From.Type)}
+	if canFail {
+		r.had = raw + " IS NOT NULL"
 	}
-	return reading{converted, raw + " IS NOT NULL"}
+	return r
 }
 
 // Source is what follows FROM in a query of the relation's rows, which have the alias r.
@@ -88,8 +91,8 @@ func Filtered(syntax Syntax, relation *planner.Relation, item string) string {
 	return item + " AS r\n  WHERE " + filter(syntax, relation, "r", relation.Filter)
 }
 
-// Select reads an input's relation: a column for each field, and then _cast_failure, which is the
-// index of a field whose value does not fit, or null.
+// Select reads an input's relation: a column for each field, and then _cast_failure, which is the index of a field whose value
+// does not fit, or null. If the input yields faults, _bad_row follows, with such a row as value.Fault has it.
 func Select(syntax Syntax, input *planner.Input) string {
 	return SelectFrom(syntax, input, Source(syntax, input.Relation))
 }
@@ -97,15 +100,38 @@ func Select(syntax Syntax, input *planner.Input) string {
 // SelectFrom is Select from something that stands for the relation's Source.
 func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	var columns []string
-	castFailures := cases{}
+	var members []member
+	var identifying, others cases
 	for i, field := range input.Fields {
 		r := read(syntax, field)
 		columns = append(columns, r.value+" AS "+Name(field.Name))
-		if r.had != "" {
-			castFailures.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
+		if showsInReject(field) {
+			members = append(members, member{field.Source, r.text})
+		}
+		switch {
+		case r.had == "":
+		case field.Identifies:
+			identifying.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
+		default:
+			others.add(r.had+" AND "+r.value+" IS NULL"+unlessMarked(syntax, input), fmt.Sprint(i))
 		}
 	}
-	return selectList(append(columns, castFailures.number()+" AS _cast_failure")) + "\n  FROM " + source
+	castFailure := append(identifying, others...).number()
+	columns = append(columns, castFailure+" AS _cast_failure")
+	if input.YieldsFaults {
+		columns = append(columns, "CASE WHEN "+castFailure+" IS NOT NULL THEN "+jsonObject(syntax, members)+" END AS _bad_row")
+	}
+	return selectList(columns) + "\n  FROM " + source
+}
+
+// unlessMarked is more of a condition, which spares a row that deletes.
+func unlessMarked(syntax Syntax, input *planner.Input) string {
+	for _, field := range input.Fields {
+		if field.Name == catalog.Deleted && field.Identifies && !field.Property && field.From != nil {
+			return " AND NOT COALESCE(" + read(syntax, field).value + ", FALSE)"
+		}
+	}
+	return ""
 }
 
 // Sorted is Select with equal values of the fields at the given positions together.

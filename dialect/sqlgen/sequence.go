@@ -37,13 +37,13 @@ func (w Writer) isPending(file string) string {
 //	_first_file, _last_file  the first file that has the key, and the one that decides it
 //	_sets                    in a partial write, a digit for each field: 1 where the row gives it and no later row does
 func (w Writer) rankedInSequence() []CTE {
-	ofKey := "OVER (PARTITION BY " + w.KeyOf("c") + ")"
+	ofKey := "OVER (PARTITION BY " + w.sameRows() + ")"
 	last := "MAX(c._file) " + ofKey
 	if w.DeleteMissing != nil {
 		last = strconv.Itoa(len(w.Applied) - 1) // It decides the keys that it lacks, too.
 	}
 	columns := []string{
-		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.KeyOf("c"), rankOrder[w.Repeats]),
+		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.sameRows(), rankOrder[w.Repeats]),
 		"MIN(c._file) " + ofKey + " AS _first_file", last + " AS _last_file",
 	}
 	if w.Partial {

@@ -28,6 +28,11 @@ type Syntax interface {
 	// Differs is true where two values of the column are not the same, null being a value.
 	Differs(a, b string, column planner.Column) string
 
+	// JSONString is text as a JSON string, or JSON's null. Either is text, and never SQL's null.
+	JSONString(text string) string
+	// Concatenate is the aggregate that joins texts, in any order. It gives an empty text for no rows.
+	Concatenate(text string) string
+
 	// Fence ends a subquery whose columns must be worked out once, however often they are used. It may be empty.
 	Fence() string
 }

@@ -1,11 +1,14 @@
 package sqlgen
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -68,13 +71,24 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 	return ""
 }
 
-// ParseViolation reads the violation column of Counts.
-func ParseViolation(text string) (violation planner.Violation, err error) {
-	if _, err := fmt.Sscan(text, &violation.Guard, &violation.File, &violation.Line); err != nil {
-		return violation, fmt.Errorf("reading a guard's report: %w", err)
+// Failure reads the report with which a write or a check has stopped its block.
+func Failure(step planner.Step, report string) error {
+	if step.Assert != nil {
+		return txn.InAction(step.Action, assertFailure(step.Assert, report))
 	}
-	if parts := strings.SplitN(text, " ", 4); len(parts) == 4 {
-		violation.Detail = parts[3]
+	var violations []planner.Violation
+	for _, record := range Records(report) {
+		var v planner.Violation
+		if _, err := fmt.Sscan(record, &v.Guard, &v.File, &v.Line); err != nil || v.Guard < 0 || v.Guard >= len(step.Write.Guards) {
+			return dialect.Unreadable(errors.New("a guard's report is malformed"))
+		}
+		if parts := strings.SplitN(record, " ", 4); len(parts) == 4 {
+			v.Detail = parts[3]
+		}
+		violations = append(violations, v)
 	}
-	return violation, nil
+	if len(violations) == 0 {
+		return dialect.Unreadable(errors.New("a guard's report is empty"))
+	}
+	return step.Failure(violations)
 }

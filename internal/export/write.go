@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -45,10 +46,21 @@ func Write(ctx context.Context, store *storage.Store, spec Spec, claim Claim, ro
 	return w.staged, nil
 }
 
+// DryRun encodes the rows as Write would, and stores nothing.
+func DryRun(spec Spec, rows value.Rows) (*txn.ExportResult, error) {
+	keys, err := spec.Keys()
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{spec: spec, keys: keys, seen: map[string]bool{}}
+	err = w.writeAll(rows)
+	return &txn.ExportResult{Rows: w.staged.Rows}, err
+}
+
 // writer spreads rows over files, one at a time.
 type writer struct {
 	ctx       context.Context
-	store     *storage.Store
+	store     *storage.Store // nil in a dry run
 	spec      Spec
 	staged    Staged
 	sizeLimit sizeLimit
@@ -61,7 +73,7 @@ type writer struct {
 	path, rowPath []byte
 	seen          map[string]bool
 
-	// upload is nil between files.
+	// upload and file are nil between files.
 	upload  *storage.Upload
 	file    format.Writer
 	closing *closing
@@ -111,7 +123,7 @@ func (w *writer) write(row *value.Row) (err error) {
 		w.narrowed.Line, row = row.Line, &w.narrowed
 	}
 	fits := false
-	if w.upload != nil {
+	if w.file != nil {
 		if fits, err = w.sizeLimit.fits(w.file, row); err != nil {
 			return err
 		}
@@ -148,22 +160,28 @@ func (w *writer) startFile() (err error) {
 	if w.staged.Files == txn.MaxFiles {
 		return txn.Errorf(txn.LimitExceeded, "The export needs more than %d files: raise exportOptions.maxFileSize", txn.MaxFiles)
 	}
-	w.upload = w.store.Create(w.ctx, w.staged.stagedURI(w.staged.Files))
-	w.file, err = format.NewWriter(w.upload, w.spec.Format, w.spec.Columns, w.spec.Options)
+	to := io.Discard
+	if w.store != nil {
+		w.upload = w.store.Create(w.ctx, w.staged.stagedURI(w.staged.Files))
+		to = w.upload
+	}
+	w.file, err = format.NewWriter(to, w.spec.Format, w.spec.Columns, w.spec.Options)
 	return err
 }
 
 func (w *writer) endFile() error {
-	if w.upload == nil {
+	if w.file == nil {
 		return nil
 	}
 	if err := w.file.Close(); err != nil {
 		return err
 	}
-	if err := w.closing.add(w.ctx, w.upload); err != nil {
-		return err
+	if w.upload != nil {
+		if err := w.closing.add(w.ctx, w.upload); err != nil {
+			return err
+		}
 	}
-	w.upload = nil
+	w.upload, w.file = nil, nil
 	w.staged.Files++
 	return nil
 }

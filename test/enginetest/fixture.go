@@ -55,6 +55,25 @@ func deployedAs(t *testing.T, backend Backend, name, schemas string) *fixture {
 	return f
 }
 
+// besides is a process that also has a second dataset, with the package, on the same location or on another of the same database.
+func (f *fixture) besides(own, others string, sameLocation bool) (both, other *fixture) {
+	f.Helper()
+	name, path := f.dataset.Name+"_other", filepath.Join(f.TempDir(), "other.yaml")
+	f.must(os.WriteFile(path, []byte(others), 0o600))
+	both = f.with(own, func(config *catalog.Config) {
+		location := "db"
+		if !sameLocation {
+			location, config.Locations["far"] = "far", config.Locations["db"]
+		}
+		config.Datasets = append(config.Datasets, catalog.DatasetConfig{Name: name, Location: location, Package: path})
+	})
+	other = new(*both)
+	other.dataset = both.runner.Catalog.Datasets[1]
+	f.Cleanup(func() { f.must(f.engine.Drop(context.WithoutCancel(f.Context()), other.dataset)) })
+	both.deploy()
+	return both, other
+}
+
 // with is another process, which has the same dataset with the given package. It deploys nothing.
 func (f *fixture) with(schemas string, changes ...func(*catalog.Config)) *fixture {
 	f.Helper()
@@ -149,6 +168,27 @@ func (f *fixture) deliver(submission runner.Submission) txn.Result {
 func (f *fixture) run(actions ...string) txn.Result {
 	f.Helper()
 	return f.deliver(f.submission(uuid.NewString(), actions...))
+}
+
+// dryRun delivers one, as a command does if local and otherwise as the queue does.
+func (f *fixture) dryRun(id string, local bool, actions ...string) txn.Result {
+	f.Helper()
+	submission := f.submission(id, actions...)
+	submission.Request.DryRun, submission.Local = true, local
+	result := f.deliver(submission)
+	if !result.DryRun || result.Status == txn.Succeeded {
+		f.Errorf("a dry run gave %s, with dryRun %t", result.Status, result.DryRun)
+	}
+	return result
+}
+
+func (f *fixture) rejects(id string) (rejects []txn.Reject) {
+	f.Helper()
+	f.must(f.engine.Rejects(f.Context(), f.dataset, id, func(reject txn.Reject) error {
+		rejects = append(rejects, reject)
+		return nil
+	}))
+	return rejects
 }
 
 // apply runs a transaction that must succeed.

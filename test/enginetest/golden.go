@@ -41,6 +41,8 @@ func Golden(t *testing.T, backend Backend) {
 		{"upsert_from_table", fmt.Sprintf(`{operation: UPSERT, target: pet.Dog, locationUri: "%s://%s"}`, backend.Executor.Type, table)},
 		{"upsert_from_query", "{operation: UPSERT, target: pet.Copy, source: pet.OlderThan, arguments: {years: 2}}"},
 		{"upsert_into_bound_table", "{operation: UPSERT, target: pet.Bound, data: [{id: a, age: 3}]}"},
+		{"rejects", "{operation: MERGE, rejects: {max: 5}, expect: {deleted: {max: 0}}, " + dog + "}"},
+		{"assert", "{operation: ASSERT, source: pet.OlderThan, arguments: {years: 99}}"},
 		{"refresh", "{operation: REFRESH, target: pet.ByKennel}"},
 		{"call", `{operation: CALL, target: pet.Birthday, arguments: {years: 1, suffix: "'s"}}`},
 		{"export", `{operation: EXPORT, source: pet.Dog, locationUri: "s3://files/out", format: JSON}`},

@@ -20,7 +20,7 @@ m.Item:
 m.Note: {type: record, properties: {name: string, size: integer, team: string}}
 m.Source:
   type: record
-  properties: {batch: integer, id: string, name: string, size: integer, team: string, version: integer, _deleted: boolean}
+  properties: {batch: integer, id: string, name: string, size: string, team: string, version: integer, _deleted: boolean}
   queries:
     inBatch: {arguments: [{name: wanted, type: integer}], expression: batch == wanted}
 `
@@ -29,6 +29,8 @@ m.Source:
 const (
 	null   = "~"
 	absent = "?"
+	// badSize is no integer, in any kind of source.
+	badSize = "1.5"
 )
 
 type cells [3]string // name, size, team
@@ -56,6 +58,8 @@ type modelAction struct {
 	rows          []sourceRow
 	deleteMissing bool
 	scope         string // a team, or "" for all
+	// These are -1 if they are not set. maxRows is for an ASSERT of the team in scope.
+	maxRejects, maxInserted, maxRows int
 }
 
 type item struct {
@@ -84,9 +88,53 @@ func (m *model) itemRows() []string {
 
 // apply gives the action's counts, or the codes of which it may fail with any.
 func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, violations []txn.Code) {
-	if violations := a.violations(); len(violations) > 0 {
-		return counts, violations
+	if a.operation == txn.Assert {
+		return counts, m.assert(a)
 	}
+	good, rejected := a.setAside()
+	switch violations := good.violations(); {
+	case len(violations) > 0:
+		return counts, violations
+	case a.deleteMissing && len(a.rows) == 0:
+		return counts, []txn.Code{txn.NoInput}
+	case len(rejected) > max(a.maxRejects, 0):
+		return counts, []txn.Code{txn.TooManyRejects}
+	}
+	counts = m.write(good, rejected, transaction)
+	counts.Rejected = int64(len(rejected))
+	if a.maxInserted >= 0 && counts.Inserted > int64(a.maxInserted) {
+		return counts, []txn.Code{txn.CheckFailed}
+	}
+	return counts, nil
+}
+
+func (m *model) assert(a modelAction) []txn.Code {
+	rows := 0
+	for _, stored := range m.items {
+		if stored.cells[2] == a.scope {
+			rows++
+		}
+	}
+	if rows > a.maxRows {
+		return []txn.Code{txn.CheckFailed}
+	}
+	return nil
+}
+
+// setAside gives the action without its rejects, and those.
+func (a modelAction) setAside() (good modelAction, rejected []sourceRow) {
+	good, good.rows = a, nil
+	for _, row := range a.rows {
+		if a.maxRejects >= 0 && len(a.faults(row)) > 0 && (!a.deleteMissing || row.id != null) {
+			rejected = append(rejected, row)
+		} else {
+			good.rows = append(good.rows, row)
+		}
+	}
+	return good, rejected
+}
+
+func (m *model) write(a modelAction, rejected []sourceRow, transaction string) (counts txn.Counts) {
 	write := func(id string, c cells, version int, deletion bool) {
 		m.last[id], m.items[id] = version, item{c, version}
 		m.history = append(m.history, fmt.Sprintf("%s|%d|%s|%t|%s", id, version, c, deletion, transaction))
@@ -98,7 +146,7 @@ func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, vio
 		for _, row := range a.rows {
 			m.notes = append(m.notes, row.cells.orNull().String())
 		}
-		return txn.Counts{Inserted: int64(len(a.rows))}, nil
+		return txn.Counts{Inserted: int64(len(a.rows))}
 	}
 	winners := map[string]sourceRow{}
 	for _, row := range a.rows {
@@ -107,7 +155,8 @@ func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, vio
 		}
 	}
 	for id, stored := range maps.Clone(m.items) {
-		if _, inSource := winners[id]; a.deleteMissing && !inSource && (a.scope == "" || stored.cells[2] == a.scope) {
+		inSource := slices.ContainsFunc(slices.Concat(a.rows, rejected), func(row sourceRow) bool { return row.id == id })
+		if a.deleteMissing && !inSource && (a.scope == "" || stored.cells[2] == a.scope) {
 			write(id, stored.cells, stored.version+1, true)
 			counts.Deleted++
 		}
@@ -143,26 +192,27 @@ func (m *model) apply(a modelAction, transaction string) (counts txn.Counts, vio
 			counts.Inserted++
 		}
 	}
-	return counts, nil
+	return counts
+}
+
+// faults is what is wrong with a row by itself.
+func (a modelAction) faults(row sourceRow) (codes []txn.Code) {
+	if row.id == null && a.operation != txn.InsertRecord {
+		codes = append(codes, txn.NullID)
+	}
+	if row.cells[1] == badSize && !row.deletes && a.operation != txn.Delete ||
+		row.deletes && slices.Contains([]txn.Operation{txn.Upsert, txn.InsertIgnore, txn.Patch}, a.operation) {
+		codes = append(codes, txn.InvalidValue)
+	}
+	return codes
 }
 
 func (a modelAction) violations() (codes []txn.Code) {
-	if a.operation == txn.InsertRecord {
-		return nil
-	}
-	if a.deleteMissing && len(a.rows) == 0 {
-		codes = append(codes, txn.NoInput)
-	}
 	for i, row := range a.rows {
-		if row.id == null {
-			codes = append(codes, txn.NullID)
-		}
-		if row.deletes && slices.Contains([]txn.Operation{txn.Upsert, txn.InsertIgnore, txn.Patch}, a.operation) {
-			codes = append(codes, txn.InvalidValue)
-		}
+		codes = append(codes, a.faults(row)...)
 		for _, earlier := range a.rows[:i] {
 			same := earlier.deletes == row.deletes && (row.deletes || earlier.cells.orNull() == row.cells.orNull())
-			harmless := a.operation == txn.Delete || a.operation == txn.Rollup && (earlier.version != row.version || same)
+			harmless := a.operation == txn.InsertRecord || a.operation == txn.Delete || a.operation == txn.Rollup && (earlier.version != row.version || same)
 			if earlier.id == row.id && !harmless {
 				codes = append(codes, txn.DuplicateID)
 			}

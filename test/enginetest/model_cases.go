@@ -90,7 +90,11 @@ func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
 	if a.operation == txn.Merge && dice.IntN(2) == 0 {
 		a.deleteMissing, a.scope = true, pick(dice, "", "red", "blue")
 	}
-	rarely := func() bool { return dice.IntN(60) == 0 }
+	a.maxRejects, a.maxInserted = pick(dice, -1, -1, -1, 1, 8, 8), pick(dice, -1, -1, -1, -1, -1, 3)
+	if dice.IntN(12) == 0 {
+		return modelAction{operation: txn.Assert, scope: pick(dice, "red", "blue"), maxRows: dice.IntN(4)}
+	}
+	rarely := func() bool { return dice.IntN(60) == 0 || a.maxRejects >= 0 && dice.IntN(10) == 0 }
 	ids := []string{"a", "A", "b", "a ", "é", "10", "9", "z"}
 	dice.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	for _, id := range ids[:dice.IntN(len(ids))] {
@@ -103,6 +107,9 @@ func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
 		row.cells = cells{pick(dice, "x", "X", "", null, absent), pick(dice, "1", "-2", null, absent), pick(dice, "red", "blue", null, absent)}
 		if stored, ok := m.items[id]; ok && dice.IntN(3) == 0 {
 			row.cells = stored.cells
+		}
+		if rarely() {
+			row.cells[1] = badSize
 		}
 		for i, cell := range row.cells {
 			if cell == null && !kind.tellsAbsent {
@@ -119,13 +126,22 @@ func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
 	return a
 }
 
-func (a modelAction) request(source string) string {
-	target, options := "m.Item", ""
+func (a modelAction) request(f *fixture, kind sourceKind, batch int) string {
+	if a.operation == txn.Assert {
+		return fmt.Sprintf(`{"operation": "ASSERT", "source": "m.Item", "query": "inTeam", "arguments": {"wanted": %q}, "maxRows": %d}`, a.scope, a.maxRows)
+	}
+	target, source, options := "m.Item", kind.place(f, batch, a.rows), ""
 	if a.operation == txn.InsertRecord {
 		target = "m.Note"
 	}
 	if a.deleteMissing {
 		options = `, "deleteMissing": true`
+	}
+	if a.maxRejects >= 0 {
+		options += fmt.Sprintf(`, "rejects": {"max": %d}`, a.maxRejects)
+	}
+	if a.maxInserted >= 0 {
+		options += fmt.Sprintf(`, "expect": {"inserted": {"max": %d}}`, a.maxInserted)
 	}
 	if a.scope != "" {
 		options += fmt.Sprintf(`, "scope": {"query": "inTeam", "arguments": {"wanted": %q}}`, a.scope)
@@ -153,16 +169,30 @@ func testModel(t *testing.T, backend Backend) {
 func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before *model, n int) *model {
 	id, after := fmt.Sprintf("t%d", n), before.clone()
 	var actions []string
-	var wantCounts []txn.Counts
+	var wantCounts []*txn.Counts
 	var violations []txn.Code
+	var wantRejects int
 	for i := 1 + dice.IntN(3); i > 0 && violations == nil; i-- {
 		action := randomAction(dice, after, kind)
-		actions = append(actions, action.request(kind.place(f, 10*n+i, action.rows)))
+		actions = append(actions, action.request(f, kind, 10*n+i))
 		var counts txn.Counts
 		counts, violations = after.apply(action, id)
-		wantCounts = append(wantCounts, counts)
+		if action.operation == txn.Assert {
+			wantCounts = append(wantCounts, nil)
+		} else {
+			wantCounts, wantRejects = append(wantCounts, &counts), wantRejects+int(counts.Rejected)
+		}
+	}
+	// A dry run first, under the same id, must foretell the real one and change nothing about it.
+	var dry *txn.Result
+	if dice.IntN(4) == 0 {
+		dry = new(f.dryRun(id, dice.IntN(2) == 0, actions...))
 	}
 	result := f.deliver(f.submission(id, actions...))
+	if dry != nil {
+		equal(f, id+": the dry run's action results", dry.ActionResults, result.ActionResults)
+		equal(f, id+": whether the dry run failed", dry.Error != nil, result.Error != nil)
+	}
 	described := id + ": " + strings.Join(actions, "\n")
 	if failure := result.Error; violations != nil || failure != nil {
 		if failure == nil || !slices.Contains(violations, failure.Code) || failure.Action == nil || *failure.Action != len(actions)-1 {
@@ -171,7 +201,10 @@ func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before
 		return before
 	}
 	for i, want := range wantCounts {
-		equal(f, fmt.Sprintf("%s\ncounts of action %d", described, i), *result.ActionResults[i].Counts, want)
+		equal(f, fmt.Sprintf("%s\ncounts of action %d", described, i), result.ActionResults[i].Counts, want)
+	}
+	if wantRejects > 0 {
+		equal(f, described+"\nstored rejects", len(f.rejects(id)), wantRejects)
 	}
 	return after
 }

@@ -27,7 +27,7 @@ func (t *transaction) mayShareCommit() bool {
 	for _, action := range t.Request.Actions {
 		size += len(action.Data)
 	}
-	return t.isInline() && size <= maxSharedBytes && t.engine.Capabilities().GroupCommit && t.attempts.number == 1
+	return t.isInline() && !t.Request.DryRun && size <= maxSharedBytes && t.engine.Capabilities().GroupCommit && t.attempts.number == 1
 }
 
 // acquire waits for the scheduler, and shows the wait as the transaction's progress.
@@ -120,13 +120,29 @@ func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job
 		return entry, err
 	}
 	err = job.Source.(*rowSource).withSnapshots(ctx, job.Plan, func() (err error) {
-		if err := t.exporter.writeRemoteExports(ctx, job); err != nil {
+		if err := t.readOtherLocations(ctx, job); err != nil {
 			return err
 		}
 		entry, err = running.grant.Apply(ctx, t.engine, job)
 		return err
 	})
 	return entry, err
+}
+
+// readOtherLocations comes before the job is applied, so that no table is held while they are read.
+func (t *transaction) readOtherLocations(ctx context.Context, job *dialect.Job) (err error) {
+	for _, step := range job.Plan.RemoteReads {
+		t.progress.enter(txn.PhaseStage)
+		if step.Assert != nil {
+			err = step.Assert.Check(job.Source.Rows(ctx, step))
+		} else {
+			job.Entry, err = job.Exports.Write(ctx, job.Entry, step, job.Source.Rows(ctx, step))
+		}
+		if err != nil {
+			return txn.InAction(step.Action, err)
+		}
+	}
+	return nil
 }
 
 // acquireUnlessReplay gives a grant or a replay. Inline rows skip the replay check, which becomes worth its round trip
@@ -148,9 +164,9 @@ func (t *transaction) acquireUnlessReplay(ctx context.Context, limit *timeLimit,
 	return grant, nil, err
 }
 
-// locksFor names what the plan writes.
+// locksFor names what the plan writes or checks.
 func locksFor(engine dialect.Engine, plan *planner.Plan) (locks []string) {
-	for _, schema := range plan.Written {
+	for _, schema := range plan.Locked {
 		locks = append(locks, lockFor(engine, schema))
 	}
 	return slices.Compact(locks)
@@ -165,7 +181,7 @@ func lockFor(engine dialect.Engine, schema *catalog.Schema) string {
 }
 
 func downloads(plan *planner.Plan) bool {
-	return slices.ContainsFunc(slices.Concat(plan.Steps, plan.RemoteExports), func(step planner.Step) bool {
+	return slices.ContainsFunc(slices.Concat(plan.Steps, plan.RemoteReads), func(step planner.Step) bool {
 		input := step.Input()
 		return input != nil && (len(input.Files) > 0 || input.Remote != nil)
 	})

@@ -49,6 +49,11 @@ type pendingExport struct {
 	Staged *export.Staged `json:"staged,omitzero"`
 }
 
+func pendingExportOf(step planner.Step) *pendingExport {
+	e := step.Export
+	return &pendingExport{Action: step.Action, URI: e.URI, Format: e.Format, Options: e.Options, Columns: e.Input.Columns()}
+}
+
 func (p *pendingExport) spec() export.Spec {
 	return export.Spec{URI: p.URI, Format: p.Format, Options: p.Options, Columns: p.Columns}
 }
@@ -64,16 +69,15 @@ func exportFolders(request txn.Request) (folders []string) {
 
 // plan lists the plan's exports, and fails if one may not write to its folder.
 func (x *exporter) plan(ctx context.Context, plan *planner.Plan) (exports []pendingExport, err error) {
-	for _, step := range slices.Concat(plan.Steps, plan.RemoteExports) {
-		e := step.Export
-		if e == nil {
+	for _, step := range slices.Concat(plan.Steps, plan.RemoteReads) {
+		if step.Export == nil {
 			continue
 		}
-		pending := pendingExport{Action: step.Action, URI: e.URI, Format: e.Format, Options: e.Options, Columns: e.Input.Columns()}
+		pending := pendingExportOf(step)
 		if err := export.Check(ctx, x.runner.Store, pending.spec()); err != nil {
 			return nil, txn.InAction(step.Action, err)
 		}
-		exports = append(exports, pending)
+		exports = append(exports, *pending)
 	}
 	return exports, nil
 }
@@ -91,18 +95,6 @@ func (x *exporter) Write(ctx context.Context, entry dialect.Entry, step planner.
 		err = claim.Verify(ctx, x.runner.Store)
 	}
 	return entry, err
-}
-
-// writeRemoteExports comes before the job is applied, so that no table is held while another location is read.
-func (x *exporter) writeRemoteExports(ctx context.Context, job *dialect.Job) (err error) {
-	for _, step := range job.Plan.RemoteExports {
-		x.progress.enter(txn.PhaseStage)
-		job.Entry, err = x.Write(ctx, job.Entry, step, job.Source.Rows(ctx, step))
-		if err != nil {
-			return txn.InAction(step.Action, err)
-		}
-	}
-	return nil
 }
 
 // writeBuffered writes an action's files after the commit. Two deliveries may do so at once, so each has a claim of its own.

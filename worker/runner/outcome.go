@@ -51,11 +51,16 @@ func (t *transaction) entryFor(err error) dialect.Entry {
 
 // recordFailure stores an outcome that wrote nothing, and gives the ledger's entry. That may be another: an earlier
 // delivery may have succeeded, with files that have since gone, and so may an attempt that was cancelled as it committed.
-func (t *transaction) recordFailure(ctx context.Context, cause error) (stored dialect.Entry, err error) {
-	entry, lastAttempt := t.entryFor(cause), t.attempts.number
+func (t *transaction) recordFailure(ctx context.Context, cause error) (dialect.Entry, error) {
+	entry := t.entryFor(cause)
 	if t.Feed != nil {
 		entry.Uploads = t.Feed.Unloaded(ctx, entry.Result.Status)
 	}
+	return t.record(ctx, entry)
+}
+
+func (t *transaction) record(ctx context.Context, entry dialect.Entry) (stored dialect.Entry, err error) {
+	lastAttempt := t.attempts.number
 	// One at a time, so that a dataset whose ledger is slow cannot take every spare slot.
 	request := scheduler.Request{Executor: t.executor, Locks: []string{"the ledger of " + t.dataset.Name}, MayUseSpare: true, Finishing: true}
 	err = t.retry(ctx, func(ctx context.Context) error {
@@ -102,7 +107,7 @@ func (t *transaction) report(result txn.Result) txn.Result {
 		}
 	}
 	t.log.Log(context.Background(), level, "transaction finished", attributes...)
-	if !t.Request.IncludeActionResults {
+	if t.draft.Brief {
 		result.ActionResults = nil
 	}
 	return result

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -36,7 +37,14 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 		})
 	}
 	skip, _ := errors.AsType[*Skip](err)
-	if isOutcome(err) && ctx.Err() == nil {
+	hasOutcome := isOutcome(err) && ctx.Err() == nil
+	if t.Request.DryRun && (err == nil || hasOutcome) {
+		result, err := t.endDryRun(ctx, entry, err)
+		if err != nil {
+			return txn.Result{}, err
+		}
+		return t.report(result), nil
+	} else if hasOutcome {
 		entry, err = t.recordFailure(ctx, err)
 	}
 	if err != nil {
@@ -115,5 +123,6 @@ func (r *Runner) Explain(ctx context.Context, submission Submission) (string, er
 	if err != nil {
 		return "", err
 	}
-	return t.engine.Explain(ctx, job)
+	sql, err := t.engine.Explain(ctx, job)
+	return sql, cmp.Or(job.Plan.Fault(), err)
 }

@@ -41,6 +41,9 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 		Exports: t.exporter, Batch: t.engine.Capabilities().Batch, Cursor: files.fed.Cursor, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
 	}
 	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter}
+	if t.Request.DryRun {
+		job.Exports = discardedExports{}
+	}
 	job.Entry.Uploads = files.fed.Uploads
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)

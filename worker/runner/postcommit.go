@@ -44,7 +44,7 @@ func (w *postCommitWork) storeIn(entry *dialect.Entry) (err error) {
 func (t *transaction) planPostCommit(ctx context.Context, job *dialect.Job) (err error) {
 	var work postCommitWork
 	work.Exports, err = t.exporter.plan(ctx, job.Plan)
-	if err != nil {
+	if err != nil || t.Request.DryRun {
 		return err
 	}
 	if t.dataset.Secondary != nil {

@@ -37,7 +37,7 @@ func (r *Runner) applyOnSecondary(ctx context.Context, purpose catalog.Purpose, 
 	}
 	defer func() { grant.Release(err) }()
 	job.Entry.Result.Executor, job.Entry.Result.ActionResults = executor.Name, job.Plan.Results()
-	job.Source, job.Locks, job.Progress = &rowSource{runner: r}, grant, replicationProgress{grant}
+	job.Source, job.Locks, job.Progress = &rowSource{runner: r, job: job}, grant, replicationProgress{grant}
 	_, err = engine.Apply(dialect.WithLockWaitHook(ctx, grant.WaitsInDatabase), job)
 	return err
 }

@@ -69,6 +69,9 @@ func (r *reporter) close() {
 
 // watch reports on a transaction until stop is called. The context ends with dialect.ErrCancelled if a user cancels it.
 func (r *reporter) watch(ctx context.Context, t *transaction) (_ context.Context, stop func()) {
+	if !t.isRecorded() {
+		return ctx, func() {}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &watch{store: statusStore{t.executor, t.dataset}, engine: t.engine, progress: t.progress, cancel: cancel, reported: time.Now()}
 	w.every = t.engine.Capabilities().ReportEvery

@@ -38,8 +38,8 @@ type transaction struct {
 func (r *Runner) resolve(submission Submission) *transaction {
 	request := submission.Request
 	t := &transaction{Submission: submission, runner: r, arrived: time.Now(), refusal: submission.Refusal}
-	t.draft = dialect.Entry{Message: submission.Message, Brief: !request.IncludeActionResults, Result: txn.Result{
-		ID: request.ID, Dataset: txn.DatasetName{ID: request.Dataset.ID}, StartedAt: txn.Now(), Tags: request.Tags, Context: request.Context,
+	t.draft = dialect.Entry{Message: submission.Message, Brief: !request.IncludeActionResults && !request.DryRun, Result: txn.Result{
+		ID: request.ID, Dataset: txn.DatasetName{ID: request.Dataset.ID}, StartedAt: txn.Now(), Tags: request.Tags, Context: request.Context, DryRun: request.DryRun,
 	}}
 	t.dataset, _ = r.Catalog.Dataset(request.Dataset.ID)
 	if t.dataset != nil {
@@ -59,7 +59,9 @@ func (r *Runner) resolve(submission Submission) *transaction {
 	}
 	t.progress = newProgress(r, t.draft)
 	t.exporter = &exporter{runner: r, log: t.log, progress: t.progress, dataset: t.dataset, engine: t.engine, draft: t.draft}
-	if t.refusal == nil {
+	if t.refusal == nil && request.DryRun {
+		t.intent.Preview = submission.Local
+	} else if t.refusal == nil {
 		t.exporter.folders = exportFolders(request)
 	}
 	return t

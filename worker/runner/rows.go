@@ -27,6 +27,8 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 	input := step.Input()
 	return func(yield func(*value.Row) error) error {
 		switch {
+		case s.job.Plan.FailsBefore(step):
+			return nil
 		case input.Remote != nil:
 			return s.readRemote(ctx, input, step.OrderBy(), yield)
 		case input.Data != nil:
@@ -66,7 +68,7 @@ func (s *rowSource) objectsOf(step planner.Step) []storage.Object {
 func specOf(input *planner.Input) format.Spec {
 	spec := format.Spec{
 		Format: input.Format, NeedsProperty: input.NeedsProperty, ColumnOrder: input.ColumnOrder, Options: input.Options,
-		ExtraColumns: input.ExtraColumns, Unread: input.Unread, Fields: make([]format.Field, len(input.Fields)),
+		ExtraColumns: input.ExtraColumns, Unread: input.Unread, YieldFaults: input.YieldsFaults, Fields: make([]format.Field, len(input.Fields)),
 	}
 	for i, f := range input.Fields {
 		spec.Fields[i] = format.Field{

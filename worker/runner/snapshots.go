@@ -19,7 +19,7 @@ type remoteReader struct {
 // withSnapshots runs work while each other location that the plan reads more than once is held at one moment.
 func (s *rowSource) withSnapshots(ctx context.Context, plan *planner.Plan, work func() error) error {
 	inputs, reads := map[remoteReader][]*planner.Input{}, map[*catalog.Location]int{}
-	for _, step := range slices.Concat(plan.Steps, plan.RemoteExports) {
+	for _, step := range slices.Concat(plan.Steps, plan.RemoteReads) {
 		if input := step.Input(); input != nil && input.Remote != nil {
 			key := readerOf(input)
 			inputs[key] = append(inputs[key], input)

@@ -14,8 +14,8 @@ from duckdb.sqltypes import VARCHAR
 from . import variant
 
 SHARED = frozenset(
-    "ABS AVG CEIL COALESCE COUNT DATE_TRUNC DENSE_RANK FLOOR HASH LAG LEAD LEFT LENGTH LOWER LPAD LTRIM MAX MIN NULLIF "
-    "RANK REPEAT REPLACE RIGHT ROUND ROW_NUMBER RTRIM SPLIT_PART SUBSTR SUM TRIM UPPER".split()
+    "ABS AVG CEIL CHR COALESCE COUNT DATE_TRUNC DENSE_RANK FLOOR HASH LAG LEAD LEFT LENGTH LOWER LPAD LTRIM MAX MIN "
+    "NULLIF RANK REPEAT REPLACE RIGHT ROUND ROW_NUMBER RTRIM SPLIT_PART SUBSTR SUM TRIM UPPER".split()
 )
 """The functions that mean the same to DuckDB."""
 
@@ -68,6 +68,7 @@ MACROS = {
     "REGEXP_REPLACE": "(x, p, r) AS regexp_replace(x, p, r, 'g')",
     "GREATEST": "(a, b) AS CASE WHEN a > b THEN a WHEN a <= b THEN b END",
     "IFF": "(c, a, b) AS CASE WHEN c THEN a ELSE b END",
+    "LISTAGG": "(x) AS COALESCE(string_agg(x, ''), '')",
     "COLLATE": "(x, c) AS x",
     "DATEDIFF": "(u, a, b) AS date_diff(u, a, b)",
     "DATEADD": "(u, n, x) AS CASE u WHEN 'SECOND' THEN x + to_seconds(n) ELSE error('Unknown part') END",
