@@ -228,5 +228,5 @@ func FuzzAvro(f *testing.F) {
 	for _, codec := range avroCodecs {
 		f.Add([]byte(avroSample(codec)))
 	}
-	f.Fuzz(func(t *testing.T, content []byte) { read(t, spec, fileOf("f", content)) })
+	f.Fuzz(func(t *testing.T, content []byte) { checkYielding(t, spec, "f", string(content)) })
 }

@@ -125,11 +125,11 @@ func FuzzCSV(f *testing.F) {
 	ordered.ColumnOrder = []string{"id", "name", "age"}
 	spark := dogsWith(txn.CSV, txn.FormatOptions{Escape: `\`})
 	f.Fuzz(func(t *testing.T, content string) {
-		read(t, dogs(txn.CSV), fileOf("f", content))
-		read(t, ordered, fileOf("LOAD1", content))
-		read(t, spark, fileOf("f", content))
+		checkYielding(t, dogs(txn.CSV), "f", content)
+		checkYielding(t, ordered, "LOAD1", content)
+		checkYielding(t, spark, "f", content)
 		read(t, dogsWith(txn.CSV, txn.FormatOptions{Escape: `\`, Quote: txn.NoQuotes, FooterRows: new(1)}), fileOf("f", content))
-		read(t, dogsWith(txn.CSV, txn.FormatOptions{FooterRows: new(2)}), fileOf("f", content))
+		checkYielding(t, dogsWith(txn.CSV, txn.FormatOptions{FooterRows: new(2)}), "f", content)
 		_, _ = format.Inspect(fileOf("f", content), txn.CSV, txn.FormatOptions{})
 		if content == "" || content == "\u2060" || !utf8.ValidString(content) || strings.Contains(content, "\x00") {
 			return

@@ -70,6 +70,9 @@ func (s *transcript) add(row *value.Row) error {
 			cells[i] = string(value.AppendText(nil, s.spec.Fields[i].Type, v))
 		}
 	}
+	if row.Fault != nil {
+		cells[len(cells)-1] += showFault(row.Fault)
+	}
 	s.rows = append(s.rows, fmt.Sprintf("%d:%s", row.Line, strings.Join(cells, "|")))
 	return nil
 }

@@ -100,14 +100,18 @@ func TestInlineRows(t *testing.T) {
 // FuzzJSON holds that no input panics, and that the outcome does not depend on how the bytes arrive.
 func FuzzJSON(f *testing.F) {
 	f.Add("[{\"id\":1,\"name\":\"a\\\\\"},\r\n{\"extra\":{\"a\":[1e5,null]},\"_deleted\":0}]")
+	f.Add("{\"id\":1}\r\n{\"id\":2,\"extra\":[\n{\"id\":3,\"age\":\"x\"}\n{} {}\n{\n\"id\":4}\n")
 	f.Add("\xff\xfe{\x00}\x00")
 	spec := dogs(txn.JSON, property("extra", value.Any), marker)
 	f.Fuzz(func(t *testing.T, content string) {
-		trickle := fileOf("f", content)
-		trickle.Reader = iotest.OneByteReader(trickle.Reader)
-		got, want := read(t, spec, trickle), read(t, spec, fileOf("f", content))
-		if got != want && !(strings.HasPrefix(got, "INVALID_FILE") && strings.HasPrefix(want, "INVALID_FILE")) {
-			t.Errorf("got %q a byte at a time, and %q at once", got, want)
+		checkYielding(t, spec, "f", content)
+		for _, spec := range []format.Spec{spec, yielding(spec)} {
+			trickle := fileOf("f", content)
+			trickle.Reader = iotest.OneByteReader(trickle.Reader)
+			got, want := read(t, spec, trickle), read(t, spec, fileOf("f", content))
+			if got != want && !(strings.HasPrefix(got, "INVALID_FILE") && strings.HasPrefix(want, "INVALID_FILE")) {
+				t.Errorf("got %q a byte at a time, and %q at once", got, want)
+			}
 		}
 	})
 }

@@ -143,7 +143,7 @@ func FuzzParquet(f *testing.F) {
 	for name := range files {
 		f.Add(name, uint16(0), []byte{}, uint16(0), byte('P'))
 	}
-	reader := newReader(f, sampleSpec())
+	reader, lenient := newReader(f, sampleSpec()), newReader(f, yielding(sampleSpec()))
 	f.Fuzz(func(t *testing.T, name string, at uint16, patch []byte, alsoAt uint16, also byte) {
 		content := bytes.Clone(files[name])
 		if content == nil {
@@ -152,5 +152,6 @@ func FuzzParquet(f *testing.F) {
 		copy(content[int(at)%len(content):], patch)
 		content[int(alsoAt)%len(content)] = also
 		new(transcript).outcome(t, reader.Read(fileOf(name, content), 0, discard))
+		new(transcript).outcome(t, lenient.Read(fileOf(name, content), 0, discard))
 	})
 }

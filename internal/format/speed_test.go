@@ -54,7 +54,7 @@ func discard(*value.Row) error { return nil }
 func TestReadingDoesNotAllocateForEachRow(t *testing.T) {
 	const count = 20_000
 	for _, f := range exportFormats {
-		content, reader := orders(t, f, count), newReader(t, specOf(f, orderColumns))
+		content, reader := orders(t, f, count), newReader(t, yielding(specOf(f, orderColumns)))
 		if got := testing.AllocsPerRun(1, func() { must(0, reader.Read(fileOf("f", content), 0, discard)) }); got > count/10 {
 			t.Errorf("%s: %v allocations for %d rows", f, got, count)
 		}
@@ -70,7 +70,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(len(content)))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(0, newReader(b, specOf(f, orderColumns)).Read(fileOf("f", content), 0, discard))
+				must(0, newReader(b, yielding(specOf(f, orderColumns))).Read(fileOf("f", content), 0, discard))
 			}
 		})
 	}

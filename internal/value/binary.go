@@ -42,6 +42,7 @@ func (c *Converter) fromBinaryCell(out *Value, text []byte) error {
 }
 
 func (c *Converter) fromBinaryText(out *Value, text []byte) error {
+	c.willLearn()
 	prefixed := bytes.HasPrefix(text, []byte(hexPrefix))
 	switch s := &c.spelling; {
 	case len(bytes.TrimRight(text, "=")) == 0:

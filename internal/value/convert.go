@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
@@ -23,10 +22,8 @@ type Converter struct {
 	// outer lets through what a database cannot store.
 	outer bool
 
-	// What the column's earlier values have shown, which later ones must not contradict.
-	dateOrder txn.DateOrder
-	currency  rune
-	spelling  spelling
+	learned
+	undo undo
 
 	// One buffer for each step that a value can pass through.
 	unquoted, plain, scalar, json []byte
@@ -44,7 +41,7 @@ func NewOuterConverter() *Converter { return &Converter{typ: Of(Any), outer: tru
 
 // Reset starts on another file's column.
 func (c *Converter) Reset(locale Locale) {
-	c.locale, c.dateOrder, c.currency, c.spelling = locale, "", 0, spelling{}
+	c.locale, c.learned = locale, learned{}
 }
 
 // FromJSON converts one JSON value that stands alone, such as an argument or a default.

@@ -101,6 +101,7 @@ func (c *Converter) orderOf(a, b int, text []byte) (txn.DateOrder, error) {
 	if c.dateOrder != "" && order != c.dateOrder {
 		return "", fmt.Errorf("%s is %s, but earlier dates in the column are %s; no dateOrder fits both, so write them all one way", quote(text), order, c.dateOrder)
 	}
+	c.willLearn()
 	c.dateOrder = order
 	return order, nil
 }

@@ -115,6 +115,7 @@ func (c *Converter) cutSignAndCurrency(text []byte) (negative bool, body []byte,
 	if c.currency != 0 && currency != c.currency {
 		return false, nil, fmt.Errorf("%s is in another currency than the column's earlier amounts in %c; give the currency a column of its own", quote(text), c.currency)
 	}
+	c.willLearn()
 	c.currency = currency
 	return negative, body, nil
 }

@@ -82,7 +82,7 @@ func scalarOf(decoded any, target value.Kind) (scalar, bool) {
 
 func ofText(text string) scalar {
 	if !utf8.ValidString(text) {
-		return scalar{err: typed.ErrInvalidText}
+		return ofBytes(value.String, []byte(text), typed.ErrInvalidText)
 	}
 	return ofBytes(value.String, []byte(text), nil)
 }

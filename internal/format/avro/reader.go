@@ -75,3 +75,12 @@ func (r *reader) Convert(i int, to *value.Converter, out *value.Value) (err erro
 	}
 	return to.Typed(out, r.cell.kind, &r.cell.value)
 }
+
+// AppendSource implements codec.Cells.
+func (r *reader) AppendSource(dst []byte, i int) []byte {
+	cell, isScalar := scalarOf(r.row[r.names[r.columns.Positions[i]]], r.rows.Spec.Fields[i].Type.Kind)
+	if !isScalar {
+		return append(dst, r.json[i]...)
+	}
+	return codec.AppendTypedSource(dst, cell.kind, cell.value)
+}

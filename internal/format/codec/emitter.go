@@ -29,6 +29,8 @@ type Emitter struct {
 	emitted    int64
 	yield      func(*value.Row) error
 	stopped    error
+	uri        string // of the file
+	faults     faults
 
 	// Fields has first the wanted ones, then the columns that paths lead into, up to matched, and then those that are kept.
 	wanted, matched int
@@ -54,7 +56,7 @@ func NewEmitter(spec Spec) *Emitter {
 	e.Row.Values = make([]value.Value, n)
 	for i := range spec.Fields {
 		field := &spec.Fields[i]
-		e.Fields[i], e.converters[i], e.defaults[i] = field.binding(), value.NewConverter(field.Type), field.Default
+		e.Fields[i], e.converters[i], e.defaults[i] = field.binding(), e.follow(value.NewConverter(field.Type)), field.Default
 		if field.Marker {
 			e.marker = i
 		} else if field.Rest {
@@ -68,9 +70,19 @@ func NewEmitter(spec Spec) *Emitter {
 	return e
 }
 
+// follow lets a converter forget a bad row.
+func (e *Emitter) follow(converter *value.Converter) *value.Converter {
+	converter.FollowRows(&e.emitted)
+	return converter
+}
+
 // Start begins on the file at that position among the action's files. It is nil for inline rows.
 func (e *Emitter) Start(file File, index int, yield func(*value.Row) error) {
 	e.Row.File, e.Row.Line, e.yield, e.stopped, e.wrote = index, 0, yield, nil, false
+	e.uri, e.kept, e.faults.first = "", e.kept[:0], nil
+	if file != nil {
+		e.uri = file.URI()
+	}
 	e.dropUnknownFields()
 	e.setOrigins(file)
 }
@@ -111,6 +123,8 @@ func (e *Emitter) finishConverters() error {
 type Cells interface {
 	// Convert sets out to the value of the i-th field.
 	Convert(i int, to *value.Converter, out *value.Value) error
+	// AppendSource appends the source's own text for a field that Convert has just refused.
+	AppendSource(dst []byte, i int) []byte
 }
 
 // Emit converts a row and yields it. It reads the marker first, since a row that deletes may hold
@@ -123,7 +137,9 @@ func (e *Emitter) Emit(row Cells) error {
 	}
 	if i := e.marker; i >= 0 {
 		if err := row.Convert(i, e.converters[i], &values[i]); err != nil {
-			return e.invalidValue(i, err)
+			if fatal := e.noteFault(row, i, err); fatal != nil {
+				return fatal
+			}
 		}
 		e.deletes = values[i].State == value.Present && values[i].Int != 0
 	}
@@ -134,23 +150,31 @@ func (e *Emitter) Emit(row Cells) error {
 		if e.deletes && !e.Spec.Fields[i].Identifies {
 			values[i] = value.Value{State: value.Null}
 		} else if err := row.Convert(i, converter, &values[i]); err != nil {
-			return e.invalidValue(i, err)
+			if fatal := e.noteFault(row, i, err); fatal != nil {
+				return fatal
+			}
 		}
 	}
 	e.kept, e.wrote = e.kept[:0], e.wrote || !e.deletes
+	if e.faults.first != nil {
+		return e.yieldBadValues()
+	}
 	e.stopped = e.yield(&e.Row)
 	return e.stopped
 }
 
-func (e *Emitter) invalidValue(i int, reason error) error {
+func (e *Emitter) invalidValue(i int, reason error) *txn.Error {
 	if failure, ok := errors.AsType[*txn.Error](reason); ok {
-		return e.AtLine(failure)
+		failure.Line = e.Row.Line
+		return failure
 	}
 	code, name := txn.InvalidValue, e.Spec.Fields[i].Name
 	if errors.Is(reason, value.ErrTooDeep) {
 		code = txn.LimitExceeded
 	}
-	return e.AtLine(txn.Errorf(code, "Invalid value for %s: %v", name, reason).InColumn(name))
+	failure := txn.Errorf(code, "Invalid value for %s: %v", name, reason).InColumn(name)
+	failure.Line = e.Row.Line
+	return failure
 }
 
 // AtLine places a failure in the current row.

@@ -85,7 +85,7 @@ func partitionOrigin(folder binding.Partition, t value.Type, options txn.FormatO
 		err = to.Text(&v, []byte(folder.Value))
 	}
 	if err != nil {
-		err = fmt.Errorf("in the folder %s, %w", txn.Quote(folder.Name+"="+folder.Value), err)
+		err = &originError{fmt.Errorf("in the folder %s, %w", txn.Quote(folder.Name+"="+folder.Value), err), []byte(folder.Value)}
 	}
 	return func(_ Cells, _ *value.Converter, out *value.Value) error {
 		*out = v
@@ -107,7 +107,10 @@ func (e *Emitter) fileOrigin(column string, file File) origin {
 		if *out = v; v.State == value.Null {
 			return nil
 		}
-		return to.Typed(out, kind, &v)
+		if err := to.Typed(out, kind, &v); err != nil {
+			return &originError{err, AppendTypedSource(nil, kind, v)}
+		}
+		return nil
 	}
 }
 

@@ -36,7 +36,7 @@ func (e *Emitter) addPaths() {
 		if column < 0 {
 			column = len(e.Fields) - e.wanted
 			e.addField(e.Fields[i].Name, name, value.Of(value.Struct))
-			e.converters[e.wanted+column] = value.NewOuterConverter()
+			e.converters[e.wanted+column] = e.follow(value.NewOuterConverter())
 		}
 		addMember(&e.Spec.Fields[e.wanted+column].Type, below, e.Spec.Fields[i].Type)
 		e.paths[i] = &nestedPath{e: e, column: e.wanted + column, below: below}
@@ -47,9 +47,12 @@ func (p *nestedPath) start() { p.found, p.beside = false, nil }
 
 func (p *nestedPath) fill(row Cells, to *value.Converter, out *value.Value) error {
 	whole, err := p.e.addedValue(row, p.column)
-	if err != nil || whole.State != value.Present {
+	if err != nil {
+		return &originError{err, row.AppendSource(nil, p.column)}
+	}
+	if whole.State != value.Present {
 		*out = value.Value{State: whole.State}
-		return err
+		return nil
 	}
 	raw := whole.Bytes
 	for below := p.below; below != ""; {
@@ -68,7 +71,10 @@ func (p *nestedPath) fill(row Cells, to *value.Converter, out *value.Value) erro
 		}
 	}
 	p.found = true
-	return to.JSON(out, raw)
+	if err := to.JSON(out, raw); err != nil {
+		return &originError{err, AppendJSONSource(nil, raw)}
+	}
+	return nil
 }
 
 // member follows the path one step. A key that is the whole path wins, then its first part, and then one that folds as that does.

@@ -55,7 +55,7 @@ func (e *Emitter) fillRest(row Cells, to *value.Converter, out *value.Value) err
 	for i := e.matched; i < len(e.Fields); i++ {
 		v, err := e.addedValue(row, i)
 		if err != nil {
-			return fmt.Errorf("in the column %s, %w", txn.Quote(e.Fields[i].Source), err)
+			return &originError{fmt.Errorf("in the column %s, %w", txn.Quote(e.Fields[i].Source), err), row.AppendSource(nil, i)}
 		} else if v.State == value.Present {
 			e.kept, _ = jsontext.AppendQuote(append(e.kept, ','), e.Fields[i].Source) // Bad bytes become U+FFFD.
 			e.kept = value.AppendJSON(append(e.kept, ':'), e.Spec.Fields[i].Type.Kind, *v)
@@ -68,7 +68,10 @@ func (e *Emitter) fillRest(row Cells, to *value.Converter, out *value.Value) err
 		e.kept = append(append(e.kept, ','), out.Bytes[1:len(out.Bytes)-1]...)
 	}
 	e.kept[0], e.kept = '{', append(e.kept, '}')
-	return to.JSON(out, e.kept)
+	if err := to.JSON(out, e.kept); err != nil {
+		return &originError{err, e.kept}
+	}
+	return nil
 }
 
 // CompareKeys is for the end of a JSON file. found says which fields its rows had keys for.
@@ -86,7 +89,7 @@ func (e *Emitter) CompareKeys(unknown []string, found []bool) *txn.Error {
 func (e *Emitter) addField(name, source string, t value.Type) {
 	e.Spec.Fields = append(e.Spec.Fields, Field{Name: name, Source: source, Type: t})
 	e.Fields = append(e.Fields, binding.Field{Name: name, Source: source, Mapped: true, Optional: true})
-	e.converters = append(e.converters, value.NewConverter(t))
+	e.converters = append(e.converters, e.follow(value.NewConverter(t)))
 	e.added = append(e.added, addedValue{})
 }
 
@@ -99,14 +102,14 @@ func (e *Emitter) dropUnknownFields() {
 type addedValue struct {
 	value.Value
 	row int64
+	err error
 }
 
 // addedValue converts once a row, however many paths lead into the field.
 func (e *Emitter) addedValue(row Cells, i int) (*value.Value, error) {
 	v := &e.added[i-e.wanted]
-	if v.row == e.emitted {
-		return &v.Value, nil
+	if v.row != e.emitted {
+		v.row, v.err = e.emitted, row.Convert(i, e.converters[i], &v.Value)
 	}
-	v.row = e.emitted
-	return &v.Value, row.Convert(i, e.converters[i], &v.Value)
+	return &v.Value, v.err
 }

@@ -57,12 +57,25 @@ func (rec *record) Emit() error {
 		return r.rows.AtLine(rec.malformed)
 	case !utf8.Valid(rec.raw):
 		return r.rows.AtLine(codec.BadEncoding())
-	case rec.count != r.width:
+	case rec.count < r.width && !rec.hasLineEnd(): // the file is cut short
 		return r.rows.AtLine(r.wrongWidth(rec))
-	case r.narrow && !bytes.ContainsAny(rec.raw[len(rec.raw)-1:], "\r\n"):
+	case rec.count != r.width:
+		return r.rows.EmitUnsplit(r.wrongWidth(rec), bytes.TrimRight(rec.raw, "\r\n"))
+	case r.narrow && !rec.hasLineEnd():
 		return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "The file may be cut short: it has fewer columns than columnOrder, and no line end after its last row; upload it again"))
 	}
 	return r.rows.Emit(rec)
+}
+
+func (rec *record) hasLineEnd() bool { return bytes.ContainsAny(rec.raw[len(rec.raw)-1:], "\r\n") }
+
+func (rec *record) AppendSource(dst []byte, i int) []byte {
+	position := rec.reader.columns.Positions[i]
+	if position < 0 {
+		return dst
+	}
+	text, _ := rec.Cell(position)
+	return append(dst, text...)
 }
 
 func (rec *record) Convert(i int, to *value.Converter, out *value.Value) error {

@@ -77,9 +77,7 @@ func (in *input) explain(err error) *txn.Error {
 	if failure, ok := errors.AsType[*txn.Error](err); ok {
 		return failure
 	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		err = syntax.Err
-	}
+	err = withoutPlace(err)
 	switch {
 	case jsonwalk.Depth(in.unread()) > txn.MaxDepth+1:
 		return tooDeep()
@@ -88,6 +86,21 @@ func (in *input) explain(err error) *txn.Error {
 	case strings.Contains(err.Error(), "invalid UTF-8"), bytes.IndexByte(in.unread(), 0) >= 0:
 		return codec.BadEncoding()
 	default:
-		return txn.Errorf(txn.InvalidFile, "The row is not valid JSON (%v); %s", err, layouts)
+		return invalidJSON(err)
 	}
+}
+
+func withoutPlace(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return syntax.Err
+	}
+	return err
+}
+
+func invalidJSON(reason error) *txn.Error {
+	return txn.Errorf(txn.InvalidFile, "The row is not valid JSON (%v); %s", withoutPlace(reason), layouts)
+}
+
+func notObject(raw []byte) *txn.Error {
+	return txn.Errorf(txn.InvalidFile, "Expected a JSON object, but found %s; %s", txn.Quote(string(raw)), layouts)
 }

@@ -20,6 +20,7 @@ type reader struct {
 	claims   []binding.Claim // by field, in this row
 	raw      [][]byte        // by field, in this row
 	unquoted []byte
+	buffer   lineBuffer
 
 	// What the whole file has shown so far.
 	found   []bool // by field
@@ -44,14 +45,28 @@ func (r *reader) Read(file *codec.Input) error {
 		return err
 	}
 	r.start()
-	in := newInput(text)
-	for isFirst := true; ; isFirst = false {
+	if r.rows.Spec.YieldFaults && r.rows.Spec.Options.Rows == "" {
+		return r.readLines(text)
+	}
+	return r.readStream(newInput(text), true)
+}
+
+// readStream reads the rest of a file, in any layout. isFirst says that nothing came before it.
+func (r *reader) readStream(in *input, isFirst bool) error {
+	if err := r.readValues(in, isFirst); err != nil {
+		return err
+	}
+	return r.checkKeys()
+}
+
+func (r *reader) readValues(in *input, isFirst bool) (err error) {
+	for ; ; isFirst = false {
 		switch kind := in.decoder.PeekKind(); {
 		case kind == 0:
 			if _, err := in.decoder.ReadToken(); !errors.Is(err, io.EOF) {
 				return r.syntax(in, err)
 			}
-			return r.checkKeys()
+			return nil
 		case r.rows.Spec.Options.Rows != "":
 			err = r.readBelow(in, r.rows.Spec.Options.Rows)
 		case kind == '[':
@@ -89,7 +104,7 @@ func (r *reader) readRow(in *input, mayBeWhole bool) error {
 	}
 	r.rows.Row.Line = in.lineOf(row)
 	if row[0] != '{' {
-		return r.rows.AtLine(txn.Errorf(txn.InvalidFile, "Expected a JSON object, but found %s; %s", txn.Quote(string(row)), layouts))
+		return r.rows.AtLine(notObject(row))
 	}
 	if mayBeWhole && bytes.IndexByte(row, '[') >= 0 {
 		row = row.Clone() // Looking ahead may reuse its bytes.
@@ -147,6 +162,9 @@ func (r *reader) Convert(i int, to *value.Converter, out *value.Value) (err erro
 	}
 	return err
 }
+
+// AppendSource implements codec.Cells.
+func (r *reader) AppendSource(dst []byte, i int) []byte { return codec.AppendJSONSource(dst, r.raw[i]) }
 
 func tooDeep() *txn.Error {
 	return txn.Errorf(txn.LimitExceeded, "A row has more than %d levels of nesting; flatten the value, or store it as a string", txn.MaxDepth)

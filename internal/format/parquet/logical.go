@@ -148,10 +148,8 @@ func durationOf(e *element, unit format.TimeUnit) (time.Duration, error) {
 }
 
 func setInRange(out *value.Value, kind value.Kind, n int64) error {
-	if err := value.CheckYear(kind, n); err != nil {
-		return err
-	}
-	return setInt(out, n)
+	out.Int = n // even out of range, since a fault shows it
+	return value.CheckYear(kind, n)
 }
 
 // decodeInt96 reads Impala's and Spark's timestamp: nanoseconds of the day, then a Julian day.
@@ -159,6 +157,7 @@ func decodeInt96(out *value.Value, raw []byte) error {
 	const julianEpoch = 2_440_588
 	day := signed(raw[8:]) - julianEpoch
 	if err := value.CheckYear(value.Date, day); err != nil {
+		out.Int = typed.Micros(day*(24*time.Hour).Milliseconds(), time.Millisecond)
 		return err
 	}
 	return setInRange(out, value.Datetime, day*(24*time.Hour).Microseconds()+typed.Micros(signed(raw[:8]), time.Nanosecond))

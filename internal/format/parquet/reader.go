@@ -93,3 +93,12 @@ func (r *Reader) Convert(i int, to *value.Converter, out *value.Value) error {
 	}
 	return to.Typed(out, cell.Kind, &cell.Value)
 }
+
+// AppendSource implements codec.Cells.
+func (r *Reader) AppendSource(dst []byte, i int) []byte {
+	position := r.columns.Positions[i]
+	if position < 0 {
+		return dst
+	}
+	return codec.AppendTypedSource(dst, r.cells[position].Kind, r.cells[position].Value)
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/xuri/excelize/v2"
@@ -78,7 +79,9 @@ func (r *row) Emit() error {
 	rows := r.reader.rows
 	rows.Row.Line = r.line
 	if order := rows.Spec.ColumnOrder; len(order) > 0 && !r.reader.hasHeader && len(r.cells) > len(order) && len(r.names()) > len(order) {
-		return rows.AtLine(txn.Errorf(txn.InvalidFile, "Wrong number of fields: the row has %d, but columnOrder has %d; list every column from A on", len(r.names()), len(order)))
+		texts := r.names()
+		failure := txn.Errorf(txn.InvalidFile, "Wrong number of fields: the row has %d, but columnOrder has %d; list every column from A on", len(texts), len(order))
+		return rows.EmitUnsplit(failure, []byte(strings.Join(texts, ",")))
 	}
 	return rows.Emit(r)
 }
@@ -127,6 +130,11 @@ func (r *row) Convert(i int, to *value.Converter, out *value.Value) error {
 	case empty:
 	}
 	return nil
+}
+
+func (r *row) AppendSource(dst []byte, i int) []byte {
+	text, _ := r.Cell(r.reader.named[r.reader.columns.Positions[i]])
+	return append(dst, text...)
 }
 
 func (r *row) cellName(position int) string {
