@@ -20,10 +20,11 @@ var (
 // lineReader reads JSON Lines. It judges each line whole before it emits from it, and so can go on after a bad one.
 type lineReader struct {
 	*reader
-	text    *lineBuffer
-	decoder jsontext.Decoder
-	number  int64 // of the current line
-	isFirst bool  // whether only blank lines came before it
+	text      *lineBuffer
+	validator validator
+	decoder   jsontext.Decoder // for odd lines
+	number    int64            // of the current line
+	isFirst   bool             // whether only blank lines came before it
 
 	// triedUntil is the line at which the last look for a longer value failed. None starts before it, which keeps time linear.
 	triedUntil int64
@@ -67,7 +68,7 @@ func (l *lineReader) readLine(end int) error {
 	if len(row) == 0 {
 		return nil
 	}
-	isObject := row[0] == '{' && row.IsValid(jsontext.AllowDuplicateNames(true))
+	isObject := row[0] == '{' && l.validator.isValid(row, l.text.data[end:])
 	if l.isFirst && row[0] == '[' || isAlone && isObject { // A lone object may be a document with its rows inside.
 		return errNotLines
 	}
