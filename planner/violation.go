@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/depot/depot/internal/binding"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -34,7 +35,8 @@ func (s Step) Failure(violations []Violation) *txn.Error {
 	case len(w.faults.fatal) > 0:
 		failure = w.badRows(nil, w.faults.fatal)
 	case len(violations) > 0:
-		failure = w.badRows(violations, nil)
+		isFault := func(v Violation) bool { return w.Guards[v.Guard].Check == FaultyRow }
+		failure = w.badRows(slices.DeleteFunc(violations, isFault), w.faults.rejected)
 		failure.Code, failure.Message = txn.TooManyRejects, w.Explain(w.Guards[ofInput.Guard], ofInput.Detail).Message+". The first: "+failure.Message
 	default:
 		failure = w.Explain(w.Guards[ofInput.Guard], ofInput.Detail)
@@ -60,9 +62,7 @@ func (w *Write) badRows(violations []Violation, faults []placedError) *txn.Error
 	for _, violation := range violations {
 		rows = append(rows, placedError{w.explainRow(violation), violation.File, violation.Line})
 	}
-	byPlace := func(a, b placedError) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line)) }
-	slices.SortStableFunc(rows, byPlace)
-	rows = slices.CompactFunc(rows, func(a, b placedError) bool { return a.line > 0 && byPlace(a, b) == 0 })
+	slices.SortStableFunc(rows, func(a, b placedError) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line)) })
 	first := *rows[0].Error
 	for _, row := range rows[1:min(len(rows), txn.MaxRowErrors)] {
 		first.More = append(first.More, row.Row())
@@ -71,11 +71,6 @@ func (w *Write) badRows(violations []Violation, faults []placedError) *txn.Error
 }
 
 func (w *Write) explainRow(violation Violation) *txn.Error {
-	for _, fault := range w.faults.rejected {
-		if fault.file == violation.File && fault.line == violation.Line {
-			return fault.Error
-		}
-	}
 	failure := w.Explain(w.Guards[violation.Guard], violation.Detail)
 	if w.Input.Relation == nil && violation.Line > 0 {
 		failure.Line = violation.Line
@@ -104,11 +99,11 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 	case ValueCastFailure:
 		return txn.Errorf(txn.InvalidValue, "In %s, %s does not fit %s exactly: change the value, or widen the type",
 			row, subject, describeColumn(w.Target.Columns[subject]))
-	case NoKey:
+	case NoKey, FaultyRow: // Only the lack of an id keeps a staged fault from being set aside.
 		if w.Target.Schema.IDExpression.ReadsRow() {
 			return txn.Errorf(txn.NullID, "Null ID: a row for %s has no id, and lacks a value that the id expression needs", target)
 		}
-		return txn.Errorf(txn.NullID, "Null ID: a row for %s has no %s; every row needs one", target, subject)
+		return txn.Errorf(txn.NullID, "Null ID: a row for %s has no %s; every row needs one", target, cmp.Or(subject, catalog.ID))
 	case NoVersion:
 		return txn.Errorf(txn.InvalidValue, "ROLLUP needs a version in every row, and %s has none", row)
 	case MarkedRow:
@@ -123,8 +118,6 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
 	case ClearedValue:
 		return binding.Renamed(subject, subject, "so "+row+" would lose its stored value", guard.Rename.Unknown)
-	case FaultyRow, FaultyInput:
-		return txn.Errorf(txn.InvalidValue, "The source has a bad row")
 	case TooManyRejects:
 		return w.tooManyRejects(guard, detail)
 	case UnexpectedCount:

@@ -24,6 +24,7 @@ import (
 // database is for what only Postgres has. The rest is in dialecttest.
 type database struct {
 	*testing.T
+	dryRun bool
 	dsn    string
 	runner *runner.Runner
 	naming catalog.Naming
@@ -73,6 +74,7 @@ func (d *database) startOn(dataset, action string) <-chan txn.Result {
 	d.Helper()
 	request, err := txn.Parse(fmt.Appendf(nil, `{"id": %q, "dataset": %q, "includeActionResults": true, "actions": [%s]}`, uuid.NewString(), dataset, action))
 	d.must(err)
+	request.DryRun = d.dryRun
 	done := make(chan txn.Result, 1)
 	go func() {
 		result, err := d.runner.Run(d.Context(), runner.Submission{Request: request, Message: request.ID})

@@ -20,13 +20,13 @@ func testChecks(t *testing.T, backend Backend) {
 	f.fails(txn.Error{Code: txn.CheckFailed, Message: `By name, stock: "n, 1"`},
 		"{operation: INSERT_RECORD, target: s.Note, data: [{name: n, stock: 1}]}", "{operation: ASSERT, source: s.Note}")
 
-	f.file("both/s.Item/1.csv", "id,name,stock\nx,n,x\ny,n,1\n")
-	f.file("both/s.Other/1.csv", "id,name,stock\nx,n,x\ny,n,1\nz,n,1\n")
-	const both = `{operation: UPSERT, locationUri: "s3://files/both", pathFormat: SCHEMA, format: CSV, rejects: {max: %d}, expect: {%s}}`
+	f.file("both/s/Item/1.csv", "id,name,stock\nx,n,x\ny,n,1\n")
+	f.file("both/s/Other/1.csv", "id,name,stock\nx,n,x\ny,n,1\nz,n,1\n")
+	const both = `{operation: UPSERT, locationUri: "s3://files/both", format: CSV, rejects: {max: %d}, expect: {%s}}`
 	f.fails(txn.Error{Code: txn.TooManyRejects}, fmt.Sprintf(both, 1, "deleted: {max: 0}"))
 	f.fails(txn.Error{Code: txn.CheckFailed, Message: "inserted rows is 3, and expect wants at most 2"}, fmt.Sprintf(both, 2, "inserted: {max: 2}"))
 	f.apply(oversell, fmt.Sprintf(both, 2, "inserted: {min: 3, max: 3}, rejected: {min: 2}, unchanged: {max: 0}, skipped: {max: 0}"))
-	f.fails(txn.Error{Code: txn.CheckFailed}, `{operation: UPSERT, locationUri: "s3://files/none", pathFormat: SCHEMA, format: CSV, allowEmpty: true, expect: {updated: {min: 1}}}`)
+	f.fails(txn.Error{Code: txn.CheckFailed}, `{operation: UPSERT, locationUri: "s3://files/none", format: CSV, allowEmpty: true, expect: {updated: {min: 1}}}`)
 
 	for _, sameLocation := range []bool{true, false} {
 		f, other := deployed(t, backend, own).besides(own, shopPackage, sameLocation)
