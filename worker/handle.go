@@ -85,7 +85,8 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 			return err
 		}
 		// A state machine has its own way with failures, and its token must not lie in a queue.
-		if result.Status == txn.Failed && job.Request.TaskToken == "" {
+		// A dry run that finds a failure has done its job.
+		if result.Status == txn.Failed && job.Request.TaskToken == "" && !job.Request.DryRun {
 			failure = cmp.Or(failure, result.Error.Code)
 		}
 	}

@@ -40,12 +40,12 @@ func (c *Client) Heartbeat(ctx context.Context, token string) error {
 	return explain(err, "SendTaskHeartbeat")
 }
 
-// Answer ends the task with the result: as its output on success, and otherwise as the cause
-// of an error that is named by the result's code or, if it has none, its status.
+// Answer ends the task with the result: as its output on success or after a dry run that passed, and otherwise
+// as the cause of an error that is named by the result's code or, if it has none, its status.
 func (c *Client) Answer(ctx context.Context, token string, result txn.Result) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if result.Status == txn.Succeeded {
+	if result.Status == txn.Succeeded || result.DryRun && result.Status == txn.Skipped {
 		_, err := c.sfn.SendTaskSuccess(ctx, &sfn.SendTaskSuccessInput{TaskToken: &token, Output: new(result.Encode(maxOutput))})
 		return explain(err, "SendTaskSuccess")
 	}

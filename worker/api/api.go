@@ -1,4 +1,4 @@
-// Package api is the HTTP way in: send a transaction, poll it, cancel it. openapi.yaml describes it.
+// Package api is the HTTP way in: send a transaction, poll it, cancel it, list its rejects. openapi.yaml describes it.
 package api
 
 import (
@@ -33,6 +33,9 @@ type API struct {
 	Runner  *runner.Runner
 	Sender  *control.Sender
 	Log     *slog.Logger
+
+	// streams has a token for each stream that is being sent.
+	streams chan struct{}
 }
 
 type route struct {
@@ -47,19 +50,24 @@ func (a *API) routes() []route {
 		{"POST /v1/transactions", http.StatusAccepted, a.create},
 		{"GET /v1/datasets/{dataset}/transactions", http.StatusOK, a.list},
 		{"GET /v1/datasets/{dataset}/transactions/{id}", http.StatusOK, a.get},
+		{"GET /v1/datasets/{dataset}/transactions/{id}/rejects", http.StatusOK, a.rejects},
 		{"DELETE /v1/datasets/{dataset}/transactions/{id}", http.StatusAccepted, a.cancel},
 	}
 }
 
 // Handler serves the API to callers that have the config's token.
 func (a *API) Handler() http.Handler {
+	a.streams = make(chan struct{}, streamsAtOnce)
 	mux := http.NewServeMux()
 	for _, route := range a.routes() {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			ctx, cancel := context.WithTimeout(r.Context(), Timeout)
 			defer cancel()
-			if body, err := route.answer(r.WithContext(ctx)); err != nil {
+			body, err := route.answer(r.WithContext(ctx))
+			if err != nil {
 				a.refuse(w, r, err)
+			} else if long, ok := body.(stream); ok {
+				a.send(w, r, route.status, long)
 			} else {
 				reply(w, route.status, body)
 			}
@@ -101,9 +109,21 @@ func (a *API) create(r *http.Request) (any, error) {
 func (a *API) get(r *http.Request) (any, error) {
 	result, known, err := control.New(a.Runner).Status(r.Context(), r.PathValue("dataset"), r.PathValue("id"))
 	if err == nil && !known {
-		err = txn.Errorf(notFound, "The dataset has no transaction %s", txn.Quote(r.PathValue("id")))
+		err = unknownID(r)
 	}
 	return result, err
+}
+
+func (a *API) rejects(r *http.Request) (any, error) {
+	rejects, known, err := control.New(a.Runner).Rejects(r.Context(), r.PathValue("dataset"), r.PathValue("id"))
+	if err == nil && !known {
+		err = unknownID(r)
+	}
+	return stream(func(ctx context.Context, w io.Writer) error { return rejects.WriteJSON(ctx, w) }), err
+}
+
+func unknownID(r *http.Request) error {
+	return txn.Errorf(notFound, "The dataset has no transaction %s", txn.Quote(r.PathValue("id")))
 }
 
 func (a *API) cancel(r *http.Request) (any, error) {

@@ -48,6 +48,7 @@ func newClient(t *testing.T, h *workertest.Harness, hook workertest.Hook) *clien
 type answer struct {
 	txn.Result
 	Transactions []txn.Result `json:"transactions"`
+	Rejects      []txn.Reject `json:"rejects"`
 }
 
 func (c *client) call(status int, method, path, body string) (got answer) {

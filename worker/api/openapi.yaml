@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: Depot
   version: "1"
-  description: Send a bulk data transaction, poll it, and cancel it.
+  description: Send a bulk data transaction, poll it, cancel it, and list the rows that it rejected.
 servers:
   - url: http://127.0.0.1:8080
 security:
@@ -79,6 +79,30 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/datasets/{dataset}/transactions/{id}/rejects:
+    parameters:
+      - $ref: "#/components/parameters/dataset"
+      - {name: id, in: path, required: true, schema: {type: string}, description: The transaction's id.}
+    get:
+      operationId: listRejects
+      summary: List the bad rows that a transaction set aside
+      description: The list is streamed. An error part of the way breaks the connection, and leaves the JSON unclosed.
+      responses:
+        "200":
+          description: All of them, by action, file and line. There are none unless the transaction has committed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rejects]
+                additionalProperties: false
+                properties:
+                  rejects: {type: array, items: {$ref: "#/components/schemas/Reject"}}
+        "400": {$ref: "#/components/responses/Refused"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: The config's api.token.}
@@ -134,6 +158,7 @@ components:
         tags: {$ref: "#/components/schemas/Texts"}
         context: {description: Any JSON value of up to 8 KiB. It comes back in the result.}
         includeActionResults: {type: boolean}
+        dryRun: {type: boolean, description: "Does all the work, and rolls back."}
         taskToken: {type: string, description: The Step Functions task that waits for the result.}
 
     Action:
@@ -165,9 +190,41 @@ components:
           properties: {query: {type: string}, arguments: {type: object}}
         maxDeletePercent: {type: number, minimum: 0, maximum: 100, default: 20}
         exportOptions: {$ref: "#/components/schemas/ExportOptions"}
+        rejects: {$ref: "#/components/schemas/RejectLimits"}
+        expect: {$ref: "#/components/schemas/Expect"}
+        maxRows: {type: integer, minimum: 0, default: 0, description: The most rows that the source of an ASSERT may have.}
+
+    RejectLimits:
+      description: Sets bad rows aside, and loads the rest. Each limit that is given must hold.
+      type: object
+      minProperties: 1
+      additionalProperties: false
+      properties:
+        max: {type: integer, minimum: 0, description: For the whole action.}
+        maxPercent: {type: number, minimum: 0, maximum: 100, description: For each table that the action writes.}
+
+    Expect:
+      description: The ranges in which the action's counts must lie.
+      type: object
+      additionalProperties: false
+      properties:
+        inserted: {$ref: "#/components/schemas/Range"}
+        updated: {$ref: "#/components/schemas/Range"}
+        deleted: {$ref: "#/components/schemas/Range"}
+        unchanged: {$ref: "#/components/schemas/Range"}
+        notFound: {$ref: "#/components/schemas/Range"}
+        skipped: {$ref: "#/components/schemas/Range"}
+        rejected: {$ref: "#/components/schemas/Range"}
+
+    Range:
+      type: object
+      additionalProperties: false
+      properties:
+        min: {type: integer, minimum: 0}
+        max: {type: integer, minimum: 0}
 
     Operation:
-      enum: [UPSERT, INSERT_IGNORE, PATCH, DELETE, INSERT_RECORD, MERGE, ROLLUP, REFRESH, CALL, EXPORT]
+      enum: [UPSERT, INSERT_IGNORE, PATCH, DELETE, INSERT_RECORD, MERGE, ROLLUP, REFRESH, CALL, EXPORT, ASSERT]
 
     FormatOptions:
       type: object
@@ -221,10 +278,12 @@ components:
         tags: {$ref: "#/components/schemas/Texts"}
         context: {}
         actionResults:
-          description: Only on success, and if the request set includeActionResults.
+          description: On success if the request set includeActionResults, and for a dry run that did not fail.
           type: array
           items: {$ref: "#/components/schemas/ActionResult"}
         error: {$ref: "#/components/schemas/Error"}
+        dryRun: {type: boolean, description: "The request was a dry run, and nothing was written."}
+        preview: {type: array, items: {$ref: "#/components/schemas/RowChange"}, description: Only from depot run.}
         reason: {type: string, description: Why it was SKIPPED.}
         truncated: {type: boolean, description: Only in a result on a queue or in a task.}
         phase: {enum: [wait, plan, stage, execute, follow_up, publish, backoff]}
@@ -263,6 +322,31 @@ components:
         unchanged: {type: integer}
         notFound: {type: integer}
         skipped: {type: integer, description: "Writes that a trigger or a rule of the table suppressed. Present only above 0."}
+        rejected: {type: integer, description: Bad rows that were set aside. Present only above 0.}
+
+    RowChange:
+      type: object
+      required: [action, target]
+      properties:
+        action: {type: integer}
+        target: {type: string}
+        before: {type: object, description: Absent for an insert.}
+        after: {type: object, description: Absent for a delete.}
+
+    Reject:
+      type: object
+      required: [action, code, message, row]
+      properties:
+        action: {type: integer, description: Counts from 0.}
+        file: {type: string}
+        line: {type: integer}
+        column: {type: string}
+        code: {type: string}
+        message: {type: string}
+        row:
+          description: The text of each column that the action reads, or the line itself if it could not be split.
+          type: [object, string]
+          additionalProperties: {type: [string, "null"]}
 
     Refusal:
       type: object
@@ -281,6 +365,16 @@ components:
         file: {type: string}
         line: {type: integer}
         column: {type: string}
+        more: {type: array, maxItems: 99, items: {$ref: "#/components/schemas/RowError"}, description: The next bad rows of the same source.}
+
+    RowError:
+      type: object
+      required: [message]
+      properties:
+        file: {type: string}
+        line: {type: integer}
+        column: {type: string}
+        message: {type: string}
 
     Texts:
       type: object

@@ -90,6 +90,7 @@ func TestOpenAPIHasEveryField(t *testing.T) {
 	s := loadSpec(t)
 	for _, value := range []any{
 		txn.Request{}, txn.Action{}, txn.FormatOptions{}, txn.ExportOptions{}, txn.Result{}, txn.ActionResult{}, txn.Counts{}, txn.Error{}, control.Receipt{},
+		txn.RejectLimits{}, txn.Expect{}, txn.Range{}, txn.Reject{}, txn.RowError{}, txn.RowChange{},
 	} {
 		of := reflect.TypeOf(value)
 		var fields []string

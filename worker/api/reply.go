@@ -18,15 +18,21 @@ const (
 	unavailable  txn.Code = "UNAVAILABLE"
 )
 
+var errBusy = txn.Errorf(unavailable, "This worker is sending another list of rejects: try again")
+
 type refusal struct {
 	Error *txn.Error `json:"error"`
 }
 
-func reply(w http.ResponseWriter, status int, body any) {
+func writeHeader(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	writeHeader(w, status)
 	_ = json.MarshalWrite(w, body, txn.EvenTimes, jsontext.AllowInvalidUTF8(true)) // fails only if the caller has gone
 }
 
@@ -38,6 +44,9 @@ func (a *API) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		a.Log.Warn("an API call failed", "route", r.Pattern, "error", err)
 		w.Header().Set("Retry-After", "5")
 		status, failure = http.StatusServiceUnavailable, txn.Errorf(unavailable, "The queue or the database is out of reach: try again, with the same id")
+	case failure.Code == unavailable:
+		w.Header().Set("Retry-After", "5")
+		status = http.StatusServiceUnavailable
 	case failure.Code == unauthorized:
 		status = http.StatusUnauthorized
 	case failure.Code == txn.IDConflict:

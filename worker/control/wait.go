@@ -41,6 +41,7 @@ func (s *Sender) SendAndWait(ctx context.Context, request txn.Request, group str
 		case err != nil || !known:
 		case !state.Status.Final():
 			progress(state)
+		case state.DryRun && !request.DryRun: // An earlier dry run of the id, whose outcome this run will replace.
 		case replays || before.Entry == nil || !before.Entry.Result.FinishedAt.Equal(now.Entry.Result.FinishedAt):
 			result := now.Entry.Result // with the action results, whether or not its own request asked for them
 			result.Dataset, result.Replayed = dataset.Names(), replays
@@ -72,7 +73,11 @@ func asPublished(request txn.Request, stored txn.Result, storedFingerprint strin
 		stored.Status, stored.Replayed = txn.Failed, false
 		stored.Error = runner.IDConflict()
 	}
-	if !request.IncludeActionResults || stored.Status != txn.Succeeded {
+	stored.DryRun = request.DryRun
+	if request.DryRun && stored.Status == txn.Succeeded {
+		stored.Status, stored.Reason = txn.Skipped, "A dry run of a transaction that has already succeeded"
+	}
+	if stored.Error != nil || !request.IncludeActionResults && !request.DryRun {
 		stored.ActionResults = nil
 	}
 	return stored, err
