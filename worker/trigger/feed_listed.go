@@ -106,8 +106,9 @@ func (f *listedFeed) Unloaded(_ context.Context, status txn.Status) []dialect.Up
 }
 
 // mayLoadTogether is true if several files in one transaction do what they would do in one each.
+// The limits of rejects and expect are meant for each file.
 func (t *Trigger) mayLoadTogether() bool {
 	return !slices.ContainsFunc(t.Actions, func(a txn.Action) bool {
-		return !readsObject(a) || a.Operation != txn.Upsert && a.Operation != txn.Merge
+		return !readsObject(a) || a.Operation != txn.Upsert && a.Operation != txn.Merge || a.Rejects != nil || a.Expect != nil
 	})
 }

@@ -64,7 +64,7 @@ func (t *Trigger) key(uri string) string { return strings.TrimPrefix(uri, t.uri(
 
 // readsObject reports whether an action needs a source and has none.
 func readsObject(a txn.Action) bool {
-	sourceless := a.Operation == txn.Call || a.Operation == txn.Refresh || a.Operation == txn.Export
+	sourceless := slices.Contains([]txn.Operation{txn.Call, txn.Refresh, txn.Export, txn.Assert}, a.Operation)
 	return !sourceless && a.LocationURI == "" && a.Source == "" && a.Data == nil
 }
 
