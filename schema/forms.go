@@ -127,6 +127,7 @@ var adjustments = map[string]func(*schema){
 		data := property(s, "data")
 		data.Type, data.Items = "array", &schema{Type: "object"}
 	},
+	"RejectLimits": func(s *schema) { s.MinProperties = new(uint64(1)) },
 	"Request": func(s *schema) {
 		property(s, "id").MaxLength = new(uint64(txn.MaxIDLength))
 		actions := property(s, "actions")

@@ -49,7 +49,7 @@ func execute() int {
 		fmt.Fprintf(os.Stderr, "depot: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
 		return exitUsage
 	}
-	fmt.Fprintln(os.Stderr, "depot:", err)
+	fmt.Fprintln(os.Stderr, "depot:", harmless(err.Error()))
 	if badUsage || badConfig {
 		return exitUsage
 	}
@@ -87,6 +87,7 @@ Exit status: 0 for success; 1 if a transaction, test, migration or check failed;
 		a.backfillCommand(),
 		a.submitCommand(),
 		a.statusCommand(),
+		a.rejectsCommand(),
 		a.cancelCommand(),
 		a.redriveCommand(),
 		a.checkCommand(),

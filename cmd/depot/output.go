@@ -64,7 +64,7 @@ func (a *app) meter() (update func(read, total int64), clear func()) {
 // harmless keeps a user's text from driving the terminal.
 func harmless(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
+		if unicode.IsControl(r) && r != '\n' || unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
 		}
 		return r

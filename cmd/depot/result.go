@@ -38,6 +38,9 @@ func showResult(r txn.Result) {
 	} else if r.CancelRequested {
 		status += " (cancel requested)"
 	}
+	if r.DryRun {
+		status += " (dry run: nothing was written)"
+	}
 	line("Transaction", r.ID)
 	line("Dataset", cmp.Or(r.Dataset.Name, r.Dataset.ID))
 	line("Status", status)
@@ -58,27 +61,41 @@ func showResult(r txn.Result) {
 	if e := r.Error; e != nil {
 		line("Error", e.Error())
 		line("Where", e.Place())
+		showMoreErrors(e.More)
 	}
 	if len(r.ActionResults) > 0 {
-		showCounts(r.ActionResults)
+		showCounts(r.ActionResults, r.DryRun)
 		for i, action := range r.ActionResults {
 			if len(action.IgnoredColumns) > 0 {
 				fmt.Printf("Action %d ignored the columns %s.\n", i, harmless(binding.List(action.IgnoredColumns)))
 			}
 		}
 	}
+	showPreview(r.Preview)
+	if n := rejected(r.ActionResults); n > 0 && r.Status == txn.Succeeded {
+		fmt.Printf("Rows set aside: %d. To list them: depot rejects %s --dataset %s\n", n, shellWord(harmless(r.ID)), shellWord(cmp.Or(r.Dataset.Name, r.Dataset.ID)))
+	}
 }
 
-func showCounts(actions []txn.ActionResult) {
-	t := newTable("#", "Operation", "Target", "Inserted", "Updated", "Deleted", "Unchanged", "Not found", "Skipped")
+func rejected(actions []txn.ActionResult) (n int64) {
+	for _, action := range actions {
+		if action.Counts != nil {
+			n += action.Counts.Rejected
+		}
+	}
+	return n
+}
+
+func showCounts(actions []txn.ActionResult, dryRun bool) {
+	t := newTable("#", "Operation", "Target", "Inserted", "Updated", "Deleted", "Unchanged", "Not found", "Skipped", "Rejected")
 	anySkipped := slices.ContainsFunc(actions, func(a txn.ActionResult) bool { return a.Counts != nil && a.Counts.Skipped > 0 })
-	t.SetColumnConfigs([]table.ColumnConfig{{Name: "Skipped", Hidden: !anySkipped}})
+	t.SetColumnConfigs([]table.ColumnConfig{{Name: "Skipped", Hidden: !anySkipped}, {Name: "Rejected", Hidden: rejected(actions) == 0}})
 	add := func(i int, operation txn.Operation, target string, c *txn.Counts) {
 		if c == nil {
-			t.AppendRow(table.Row{i, operation, target, "-", "-", "-", "-", "-", "-"})
+			t.AppendRow(table.Row{i, operation, target, "-", "-", "-", "-", "-", "-", "-"})
 			return
 		}
-		t.AppendRow(table.Row{i, operation, target, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.NotFound, c.Skipped})
+		t.AppendRow(table.Row{i, operation, target, c.Inserted, c.Updated, c.Deleted, c.Unchanged, c.NotFound, c.Skipped, c.Rejected})
 	}
 	for i, action := range actions {
 		if len(action.Targets) == 0 {
@@ -90,7 +107,9 @@ func showCounts(actions []txn.ActionResult) {
 	}
 	t.Render()
 	for i, action := range actions {
-		if e := action.Export; e != nil {
+		if e := action.Export; e != nil && dryRun {
+			fmt.Printf("Action %d would export %d rows.\n", i, e.Rows)
+		} else if e != nil {
 			fmt.Printf("Action %d exported %d rows:\n", i, e.Rows)
 			for _, file := range e.Files {
 				fmt.Println(" ", harmless(file))

@@ -14,20 +14,25 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
+	var dryRun bool
+	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run one request here, with no queue",
 		Long: `Run one request here and print its result. FILE is JSON; - is standard input.
 
 Its actions may name local files, by file:// URI or by a path from the current folder.
-A request with an id takes effect once: running it again prints the stored result.`,
-		Example: "  depot run load.json\n  echo '{\"dataset\": \"shop\", \"actions\": [...]}' | depot run -",
+A request with an id takes effect once: running it again prints the stored result.
+
+A dry run does all the work and rolls back. It shows the counts and some changed rows,
+or the failure that a real run would have.`,
+		Example: "  depot run load.json\n  depot run --dry-run load.json\n  echo '{\"dataset\": \"shop\", \"actions\": [...]}' | depot run -",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			submission, err := a.localSubmission(args[0])
 			if err != nil {
 				return err
 			}
+			submission.Request.DryRun = submission.Request.DryRun || dryRun
 			// Someone who is watching wants the counts.
 			if a.watched(os.Stdout) {
 				submission.Request.IncludeActionResults = true
@@ -44,6 +49,8 @@ A request with an id takes effect once: running it again prints the stored resul
 			return a.printResult(result)
 		},
 	}
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "do all the work, and roll back")
+	return command
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -78,6 +85,6 @@ func (a *app) localSubmission(path string) (runner.Submission, error) {
 		return runner.Submission{}, err
 	}
 	submission, err := readSubmission(path)
-	submission.FileAccess = planner.LocalFilesToo
+	submission.FileAccess, submission.Local = planner.LocalFilesToo, true
 	return submission, err
 }

@@ -76,6 +76,10 @@ func (a *app) listRecent(ctx context.Context, dataset string, limit int) error {
 
 func detail(r txn.Result) string {
 	switch {
+	case r.DryRun && r.Error != nil:
+		return "dry run: " + string(r.Error.Code)
+	case r.DryRun && r.Status.Final():
+		return "dry run"
 	case r.Error != nil:
 		return string(r.Error.Code)
 	case !r.Status.Final():
@@ -90,6 +94,9 @@ func detail(r txn.Result) string {
 	}
 	if len(r.ActionResults) == 0 {
 		return ""
+	}
+	if n := rejected(r.ActionResults); n > 0 {
+		return fmt.Sprintf("rows written: %d, rejected: %d", rows, n)
 	}
 	return fmt.Sprintf("rows written: %d", rows)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) submitCommand() *cobra.Command {
-	var wait bool
+	var wait, dryRun bool
 	var group string
 	command := &cobra.Command{
 		Use:   "submit FILE",
@@ -31,15 +31,16 @@ does not stop the transaction: depot cancel does.`,
 		Example: "  depot submit load.json\n  depot submit --wait load.json | jq .status",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.submit(command.Context(), args[0], group, wait)
+			return a.submit(command.Context(), args[0], group, wait, dryRun)
 		},
 	}
 	command.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the result")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "have the worker do all the work, and roll back")
 	command.Flags().StringVar(&group, "group", "", "the message `group` on a FIFO queue (default the dataset's id)")
 	return command
 }
 
-func (a *app) submit(ctx context.Context, path, group string, wait bool) error {
+func (a *app) submit(ctx context.Context, path, group string, wait, dryRun bool) error {
 	config, err := a.loadQueueConfig(ctx)
 	if err != nil {
 		return err
@@ -53,6 +54,7 @@ func (a *app) submit(ctx context.Context, path, group string, wait bool) error {
 	}
 	sender := a.sender(config, a.logger(slog.LevelWarn))
 	request, err := sender.Prepare(body)
+	request.DryRun = request.DryRun || dryRun
 	switch {
 	case err == nil && wait:
 		err = a.sendAndWait(ctx, sender, request, group)
@@ -60,7 +62,7 @@ func (a *app) submit(ctx context.Context, path, group string, wait bool) error {
 		err = a.send(ctx, sender, request, group)
 	}
 	if failure, refused := errors.AsType[*txn.Error](err); refused {
-		return a.printResult(txn.Result{ID: request.ID, Dataset: txn.DatasetName{ID: request.Dataset.ID}, Status: txn.Failed, Error: failure.Printable()})
+		return a.printResult(txn.Result{ID: request.ID, Dataset: txn.DatasetName{ID: request.Dataset.ID}, Status: txn.Failed, Error: failure.Printable(), DryRun: request.DryRun})
 	}
 	return err
 }

@@ -56,7 +56,13 @@ type Step struct {
 	Transaction []jsontext.Value `json:"transaction,omitzero"`
 	// ExpectError is the code with which Transaction must fail.
 	ExpectError txn.Code `json:"expectError,omitzero"`
-	Check       Content  `json:"check,omitzero"`
+	// ExpectMore is the bad rows that the failure must list after its first, in order.
+	ExpectMore []ExpectedRow `json:"expectMore,omitzero"`
+	// ExpectCounts has an entry for each action of Transaction.
+	ExpectCounts []ExpectedCounts `json:"expectCounts,omitzero"`
+	// DryRun rolls Transaction back.
+	DryRun bool    `json:"dryRun,omitzero"`
+	Check  Content `json:"check,omitzero"`
 }
 
 // Content is the rows of whole tables, by schema name.
@@ -160,6 +166,12 @@ func (s *Step) validate(at yamldoc.Place) error {
 	switch {
 	case min(len(s.SetContent), 1)+min(len(s.Transaction), 1)+min(len(s.Check), 1) != 1:
 		return at.Errorf("a step has exactly one of setContent, transaction and check, and it is not empty")
+	case s.DryRun && len(s.Transaction) == 0:
+		return at.Key("dryRun").Errorf("dryRun belongs beside a transaction")
+	case s.ExpectCounts != nil && (len(s.ExpectCounts) != len(s.Transaction) || s.ExpectError != ""):
+		return at.Key("expectCounts").Errorf("expectCounts has one entry for each action of a transaction that succeeds; {} expects nothing")
+	case s.ExpectMore != nil && s.ExpectError == "":
+		return at.Key("expectMore").Errorf("expectMore belongs beside expectError")
 	case s.ExpectError == "":
 		return nil
 	case len(s.Transaction) == 0:

@@ -71,7 +71,7 @@ func (s *sandbox) play(ctx context.Context, scenario Scenario, at yamldoc.Place)
 		case len(step.Check) > 0:
 			err = eachTable(ctx, dataset, step.Check, at.Key("check"), s.check)
 		default:
-			err = s.transaction(ctx, dataset, step, at.Key("transaction"))
+			err = s.transaction(ctx, dataset, step, at)
 		}
 		if err != nil {
 			return placed(err, at)

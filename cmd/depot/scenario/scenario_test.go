@@ -99,6 +99,8 @@ func TestScenariosThatFail(t *testing.T) {
 		"another error":               ":27: expected DUPLICATE_ID, but got NULL_ID",
 		"no stand-in for S3":          "give it local files under `files`",
 		"bad content":                 ":38: INVALID_VALUE",
+		"other counts":                ":47: action 0: expected rejected 1, but got 0",
+		"other bad rows":              ":51: error.more differs",
 		"records set twice":           ":43: t.Visit already has records",
 	} {
 		if got := strings.ReplaceAll(failures[name], "testdata/failing.yaml", ""); !strings.Contains(got, want) {
@@ -123,6 +125,8 @@ func TestMistakesInAFileHaveTheirLine(t *testing.T) {
 		"package: p\nscenarios: []":                        ":2: the file has no scenarios",
 		"package: absent\n" + step:                         ":1: the package cannot be read",
 		"package: p\n" + steps + "  - {}":                  ":5: a step has exactly one of",
+		"package: p\n" + step + "    dryRun: true":         ":6: dryRun belongs beside a transaction",
+		"package: p\n" + step + "    expectCounts: [{}]":   ":6: expectCounts has one entry for each action",
 		"package: p\n" + step + "    chek:":                ":6: ",
 		"package: p\n" + step + "    expectError: NULL_ID": ":6: expectError belongs beside a transaction",
 		"package: p\n" + steps + "  - {transaction: [{}], expectError: OOPS}": `:5: "OOPS" is not one of`,

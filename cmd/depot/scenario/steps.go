@@ -19,7 +19,8 @@ import (
 	"github.com/depot/depot/worker/runner"
 )
 
-func (s *sandbox) transaction(ctx context.Context, dataset *catalog.Dataset, step Step, at yamldoc.Place) error {
+func (s *sandbox) transaction(ctx context.Context, dataset *catalog.Dataset, step Step, stepAt yamldoc.Place) error {
+	at := stepAt.Key("transaction")
 	body, err := json.Marshal(struct {
 		Dataset string           `json:"dataset"`
 		Actions []jsontext.Value `json:"actions"`
@@ -28,17 +29,20 @@ func (s *sandbox) transaction(ctx context.Context, dataset *catalog.Dataset, ste
 		return err
 	}
 	request, err := txn.Parse(body)
+	var results []txn.ActionResult
 	if err == nil {
-		err = s.run(ctx, dataset, request.Actions...)
+		results, err = s.run(ctx, dataset, txn.Request{Actions: request.Actions, DryRun: step.DryRun})
 	}
 	failure, failed := errors.AsType[*txn.Error](err)
 	switch {
 	case err == nil && step.ExpectError != "":
 		return at.Errorf("expected %s, but the transaction succeeded", step.ExpectError)
+	case err == nil:
+		return checkCounts(step.ExpectCounts, results, stepAt.Key("expectCounts"))
 	case !failed:
 		return err
 	case failure.Code == step.ExpectError:
-		return nil
+		return checkMore(step.ExpectMore, failure.More, stepAt.Key("expectMore"))
 	}
 	if failure.Action != nil {
 		at = at.Index(*failure.Action)
@@ -56,20 +60,18 @@ func (s *sandbox) transaction(ctx context.Context, dataset *catalog.Dataset, ste
 }
 
 // run gives a transaction's failure as its error.
-func (s *sandbox) run(ctx context.Context, dataset *catalog.Dataset, actions ...txn.Action) error {
-	for i, action := range actions {
+func (s *sandbox) run(ctx context.Context, dataset *catalog.Dataset, request txn.Request) ([]txn.ActionResult, error) {
+	for i, action := range request.Actions {
 		if action.LocationURI != "" && !strings.Contains(action.LocationURI, "://") {
-			actions[i].LocationURI = s.file.resolve(action.LocationURI)
+			request.Actions[i].LocationURI = s.file.resolve(action.LocationURI)
 		}
 	}
-	id := rand.Text()
-	result, err := s.runner.Run(ctx, runner.Submission{
-		Request: txn.Request{ID: id, Dataset: txn.DatasetRef{ID: dataset.Name}, Actions: actions}, Message: id, FileAccess: planner.LocalFilesToo,
-	})
+	request.ID, request.Dataset, request.IncludeActionResults = rand.Text(), txn.DatasetRef{ID: dataset.Name}, true
+	result, err := s.runner.Run(ctx, runner.Submission{Request: request, Message: request.ID, FileAccess: planner.LocalFilesToo, Local: true})
 	if err == nil && result.Error != nil {
-		return result.Error
+		return nil, result.Error
 	}
-	return err
+	return result.ActionResults, err
 }
 
 // content is what a step says of one table.
@@ -126,7 +128,7 @@ func (s *sandbox) setContent(ctx context.Context, c content) error {
 	default:
 		return c.at.Errorf("setContent is for objects and records, and %s is a %s", c.schema.Name, c.schema.Kind)
 	}
-	err = s.run(ctx, c.schema.Dataset, append(actions, write)...)
+	_, err = s.run(ctx, c.schema.Dataset, txn.Request{Actions: append(actions, write)})
 	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Line > 0 {
 		return c.at.Index(int(failure.Line-1)).Errorf("%v", failure)
 	}

@@ -41,3 +41,11 @@ scenarios:
     steps:
       - setContent: {t.Visit: [{dog: a}]}
       - setContent: {t.Visit: [{dog: b}]}
+
+  - name: other counts
+    steps:
+      - {transaction: [{operation: UPSERT, target: t.Dog, data: [{id: a, name: A}]}], expectCounts: [{rejected: 1}]}
+
+  - name: other bad rows
+    steps:
+      - {transaction: [{operation: UPSERT, target: t.Dog, data: [{name: A}]}], expectError: NULL_ID, expectMore: [{line: 2}]}

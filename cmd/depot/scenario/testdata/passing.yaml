@@ -52,3 +52,17 @@ scenarios:
   - name: a refused request can be expected
     steps:
       - {transaction: [{operation: UPSORT}], expectError: invalid_request}
+
+  - name: bad rows, checks and dry runs
+    steps:
+      - transaction: [{operation: UPSERT, target: t.Dog, data: &dogs [{id: a, name: A}, {id: b, name: B, age: old}, {id: c, name: C, age: 1.5}]}]
+        expectError: INVALID_VALUE
+        expectMore: [{line: 3, column: age}]
+      - transaction: [{operation: UPSERT, target: t.Dog, data: *dogs, rejects: {max: 2}}]
+        dryRun: true
+        expectCounts: [{inserted: 1, rejected: 2}]
+      - transaction: [{operation: UPSERT, target: t.Dog, data: *dogs, rejects: {max: 2}}, {operation: ASSERT, source: t.Dog}]
+        expectError: CHECK_FAILED
+      - transaction: [{operation: UPSERT, target: t.Dog, data: *dogs, rejects: {max: 2}, expect: {inserted: {min: 2}}}]
+        expectError: CHECK_FAILED
+      - check: {t.Dog: []}
