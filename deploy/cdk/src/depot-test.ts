@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { Token } from 'aws-cdk-lib';
-import type { Action, Row } from './transaction-request';
+import type { Action, Expect, Row } from './transaction-request';
 
 /** Rows by schema name. */
 export type Content = Readonly<Record<string, readonly Row[]>>;
@@ -18,7 +18,19 @@ export interface DepotTestOptions {
   readonly executor?: string;
 }
 
-type Step = { setContent: Content } | { transaction: readonly Action[]; expectError?: string } | { check: Content };
+/** How a scenario runs a transaction, and what it expects of it. */
+export interface TransactionOptions {
+  /** The code with which it must fail. */
+  readonly expectError?: string;
+  /** The bad rows that the failure must list after its first. `message` is a part of the message. */
+  readonly expectMore?: readonly { readonly line?: number; readonly column?: string; readonly message?: string }[];
+  /** An entry for each action. A count that is left out is ignored. */
+  readonly expectCounts?: readonly { readonly [count in keyof Expect]?: number }[];
+  /** Rolls it back. */
+  readonly dryRun?: boolean;
+}
+
+type Step = { setContent: Content } | ({ transaction: readonly Action[] } & TransactionOptions) | { check: Content };
 
 /**
  * A scenario for `depot test`, which runs it in a throwaway dataset through the code that production uses.
@@ -48,8 +60,8 @@ export class DepotTest {
   }
 
   /** Runs the actions as one transaction. It must succeed, or else fail with the code `expectError`. */
-  transaction(actions: readonly Action[], { expectError }: { readonly expectError?: string } = {}): DepotTest {
-    return this.with({ transaction: actions, expectError });
+  transaction(actions: readonly Action[], options: TransactionOptions = {}): DepotTest {
+    return this.with({ transaction: actions, ...options });
   }
 
   /** Compares whole tables. Rows pair by id, and fields left out are ignored. */

@@ -1,7 +1,7 @@
 export { Dataset, DatasetExecutorPurpose, Naming, TriggerOrder } from './dataset';
 export type { DatasetExecutor, DatasetProps, TriggerProps } from './dataset';
 export { DepotTest } from './depot-test';
-export type { Content, DepotTestOptions } from './depot-test';
+export type { Content, DepotTestOptions, TransactionOptions } from './depot-test';
 export { Environment } from './environment';
 export type { EnvironmentProps } from './environment';
 export { Executor } from './executor';

@@ -20,6 +20,8 @@ export interface RunTransactionProps extends Pick<
   readonly context?: Value;
   /** Adds each action's counts to the result. @default false */
   readonly includeActionResults?: boolean;
+  /** Does all the work and rolls back. The step fails only if a real run would. @default false */
+  readonly dryRun?: boolean;
   /** An id of your own, to apply the transaction once across executions. @default one for each visit to the step */
   readonly transactionId?: string;
 }
@@ -38,7 +40,7 @@ export class RunTransaction extends SendRequest {
   private unwrappers = 0;
 
   constructor(scope: Construct, id: string, queue: sqs.IQueue, props: RunTransactionProps) {
-    const { dataset, actions, tags, context, includeActionResults, transactionId, ...task } = props;
+    const { dataset, actions, tags, context, includeActionResults, dryRun, transactionId, ...task } = props;
     const request = {
       id: transactionId ?? JsonPath.format('{}.{}', JsonPath.executionName, JsonPath.uuid()),
       dataset: { id: typeof dataset === 'string' ? dataset : dataset.datasetId },
@@ -46,6 +48,7 @@ export class RunTransaction extends SendRequest {
       tags,
       context,
       includeActionResults,
+      dryRun,
     };
     const fields = Object.entries(request).flatMap(([field, value]) => (value === undefined ? [] : [field]));
     super(scope, id, {

@@ -30,6 +30,8 @@ export enum Operation {
   CALL = 'CALL',
   /** Writes the source to files. */
   EXPORT = 'EXPORT',
+  /** Fails the transaction if the source has more than `maxRows` rows. */
+  ASSERT = 'ASSERT',
 }
 
 /** How a file encodes its rows. */
@@ -108,6 +110,38 @@ export interface Action {
   readonly maxDeletePercent?: number;
 
   readonly exportOptions?: ExportOptions;
+
+  /** Sets bad rows aside, up to these limits, and loads the rest. */
+  readonly rejects?: RejectLimits;
+  /** Fails the transaction unless the action's counts are in these ranges. */
+  readonly expect?: Expect;
+  /** The most rows that the source of an ASSERT may have. @default 0 */
+  readonly maxRows?: number;
+}
+
+/** How many rows may be set aside. Give one limit or both; each must hold. */
+export interface RejectLimits {
+  /** For the whole action. */
+  readonly max?: number;
+  /** For each table that the action writes. */
+  readonly maxPercent?: number;
+}
+
+/** The range in which each count must lie. */
+export interface Expect {
+  readonly inserted?: Range;
+  readonly updated?: Range;
+  readonly deleted?: Range;
+  readonly unchanged?: Range;
+  readonly notFound?: Range;
+  readonly skipped?: Range;
+  readonly rejected?: Range;
+}
+
+/** It includes its ends, and either may be left out. */
+export interface Range {
+  readonly min?: number;
+  readonly max?: number;
 }
 
 /** How to read what is ambiguous in a file. */

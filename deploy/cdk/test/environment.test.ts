@@ -59,7 +59,10 @@ const inline = {
   data: [{ id: 'd1', age: null }],
   allowEmpty: true,
   extraColumns: 'FAIL' as const,
+  rejects: { max: 10, maxPercent: 1 },
+  expect: { updated: { min: 0, max: 1 } },
 };
+const check = { operation: Operation.ASSERT, source: 'petstore.Dog', maxRows: 100 };
 const toFiles = {
   operation: Operation.EXPORT,
   source: 'petstore.Dog',
@@ -75,8 +78,8 @@ const toFiles = {
   },
 };
 // The compiler sees that these actions use every field, and depot that it knows them all.
-const actions = [fromFiles, fromSchema, inline, toFiles];
-void ({ ...fromFiles, ...fromSchema, ...inline, ...toFiles } satisfies Required<TransactionRequest.Action>);
+const actions = [fromFiles, fromSchema, inline, check, toFiles];
+void ({ ...fromFiles, ...fromSchema, ...inline, ...check, ...toFiles } satisfies Required<TransactionRequest.Action>);
 const changes = [{ operation: Operation.MERGE, target: 'petstore.Dog', format: Format.DMS }];
 
 /** An environment with every kind of executor and location. */
