@@ -63,7 +63,7 @@ func TestMonitoring(t *testing.T) {
 
 	t.Run("alerts see the real metrics", func(t *testing.T) {
 		want := []string{"DepotOutage", "DepotQueueErrors", "DepotTransactionsFailing", "DepotDeadLetters",
-			"DepotFilesReconciled", "DepotReconcileFailing", "DepotUnmatchedObjects"}
+			"DepotFilesReconciled", "DepotReconcileFailing", "DepotUnmatchedObjects", "DepotRowsRejected"}
 		for _, alert := range alerts {
 			values, err := prometheus.query(alert.Expr)
 			if err != nil || (len(values) > 0) != slices.Contains(want, alert.Alert) {
@@ -124,14 +124,15 @@ scrape_configs: [{job_name: depot, static_configs: [{targets: [%q, %q]}]}]`, wor
 	// A rate needs a sample from before the work.
 	prometheus.await(t, "sum(up) == 2")
 	submit := func(queue, id, row string) {
-		request := fmt.Sprintf(`{"id": %q, "dataset": "sample.source", "actions": [{"operation": "UPSERT", "target": "petstore.Dog", "data": [%s]}]}`, id, row)
+		request := fmt.Sprintf(`{"id": %q, "dataset": "sample.source", "actions": [{"operation": "UPSERT", "target": "petstore.Dog", "rejects": {"max": 1}, "data": [%s]}]}`, id, row)
 		run(t, "aws", "sqs", "send-message", "--queue-url", "http://"+aws+"/123456789012/"+queue, "--message-body", request)
 	}
 	submit("stuck", "held", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "twice", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "twice", `{"id": "d1", "name": "Rex"}`)
 	submit("depot", "drifted", `{"id": "d3", "name": "Bo", "unknown": 1}`)
-	submit("depot", "nameless", `{"id": "d2"}`)
+	submit("depot", "one nameless", `{"id": "d2"}, {"id": "d4", "name": "Sam"}`)
+	submit("depot", "two nameless", `{"id": "d2"}, {"id": "d5"}`)
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/arrivals/again.json")
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://ingest/unmatched.json")
 	run(t, "aws", "s3", "cp", "cdk/example/data/dogs.json", "s3://silent/dogs.json")

@@ -25,7 +25,7 @@ type Metrics struct {
 
 	transactions, rows, errors, retries, replays, sourceBytes *prometheus.CounterVec
 	ignoredEvents, ignoredColumns, queueErrors                *prometheus.CounterVec
-	reconciled, reconcileErrors                               *prometheus.CounterVec
+	rejected, reconciled, reconcileErrors                     *prometheus.CounterVec
 	duration, phases                                          *prometheus.HistogramVec
 	lastSuccess, triggerLastSuccess, queueMessages            *prometheus.GaugeVec
 	messageAge                                                prometheus.Histogram
@@ -50,6 +50,7 @@ func New(c *catalog.Catalog, version string) *Metrics {
 		registry:       registry,
 		transactions:   counter("depot_transactions_total", "Transactions that ended, without replays.", "dataset", "status"),
 		rows:           counter("depot_rows_total", "Source ids of committed transactions, by what became of them.", "dataset", "target", "verb"),
+		rejected:       counter("depot_rows_rejected_total", "Bad rows that committed transactions set aside.", "dataset", "target"),
 		errors:         counter("depot_errors_total", "Transactions that failed.", "code"),
 		retries:        counter("depot_retries_total", "Attempts that were given up for another.", "reason"),
 		replays:        counter("depot_replays_total", "Requests that the ledger answered.", "dataset"),
@@ -129,6 +130,11 @@ func (m *Metrics) Finished(result txn.Result) {
 		m.replays.WithLabelValues(dataset).Inc()
 		return
 	}
+	if result.DryRun {
+		// Even one that fails is no trouble. It still shows that the queue moves.
+		m.transactions.WithLabelValues(dataset, string(txn.Skipped)).Inc()
+		return
+	}
 	m.transactions.WithLabelValues(dataset, status).Inc()
 	if !result.StartedAt.IsZero() {
 		m.duration.WithLabelValues(dataset, status).Observe(max(0, result.FinishedAt.Sub(result.StartedAt).Seconds()))
@@ -160,6 +166,7 @@ func (m *Metrics) countRows(dataset, target string, counts txn.Counts) {
 	add("deleted", counts.Deleted)
 	add("unchanged", counts.Unchanged)
 	add("notFound", counts.NotFound)
+	m.rejected.WithLabelValues(dataset, target).Add(float64(counts.Rejected))
 	if counts.Skipped > 0 {
 		add("skipped", counts.Skipped)
 	}

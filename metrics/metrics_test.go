@@ -21,7 +21,7 @@ func TestResultsAreCounted(t *testing.T) {
 	m := New(&catalog.Catalog{Datasets: []*catalog.Dataset{{Name: "shop"}, {Name: "idle"}}}, "1.2.3")
 	success := txn.Result{Dataset: txn.DatasetName{ID: "id", Name: "shop"}, Status: txn.Succeeded, StartedAt: txn.Now(), FinishedAt: txn.Now(),
 		ActionResults: []txn.ActionResult{
-			{Target: new("p.A"), Counts: &txn.Counts{Inserted: 1, NotFound: 2}},
+			{Target: new("p.A"), Counts: &txn.Counts{Inserted: 1, NotFound: 2, Rejected: 3}},
 			{Counts: &txn.Counts{Inserted: 30}, Targets: []txn.TargetResult{{Target: "p.A", Counts: txn.Counts{Inserted: 10}}, {Target: "p.B", Counts: txn.Counts{Inserted: 20}}}},
 			{Target: new("p.Procedure")},
 		}}
@@ -29,6 +29,9 @@ func TestResultsAreCounted(t *testing.T) {
 	success.Replayed = true
 	m.Finished(success)
 	m.Finished(txn.Result{Dataset: txn.DatasetName{ID: "from-a-message"}, Status: txn.Failed, Error: &txn.Error{Code: txn.DatasetNotFound}})
+	idle := txn.DatasetName{Name: "idle"}
+	m.Finished(txn.Result{Dataset: idle, DryRun: true, Status: txn.Failed, Error: &txn.Error{Code: txn.CheckFailed}})
+	m.Finished(txn.Result{Dataset: idle, DryRun: true, Status: txn.Skipped, ActionResults: success.ActionResults})
 
 	_, text := get(m.Handler(nil), "/metrics")
 	for _, line := range []string{
@@ -40,6 +43,9 @@ func TestResultsAreCounted(t *testing.T) {
 		`depot_rows_total{dataset="shop",target="p.A",verb="inserted"} 11`,
 		`depot_rows_total{dataset="shop",target="p.A",verb="notFound"} 2`,
 		`depot_rows_total{dataset="shop",target="p.B",verb="inserted"} 20`,
+		`depot_rows_rejected_total{dataset="shop",target="p.A"} 3`,
+		`depot_transactions_total{dataset="idle",status="SKIPPED"} 2`,
+		`depot_errors_total{code="CHECK_FAILED"} 0`,
 		`depot_errors_total{code="DATASET_NOT_FOUND"} 1`,
 		`depot_retries_total{reason="conflict"} 0`,
 	} {
@@ -47,7 +53,7 @@ func TestResultsAreCounted(t *testing.T) {
 			t.Errorf("no line %s", line)
 		}
 	}
-	for _, absent := range []string{"from-a-message", "p.Procedure", `depot_last_success_timestamp_seconds{dataset="idle"}`} {
+	for _, absent := range []string{"from-a-message", "p.Procedure", `dataset="idle",target`, `depot_last_success_timestamp_seconds{dataset="idle"}`} {
 		if strings.Contains(text, absent) {
 			t.Errorf("the metrics have %s", absent)
 		}

@@ -105,6 +105,11 @@ var sections = []section{
 			lines: []line{{"{{code}}", happening("code", `depot_errors_total{`+inJob+`}`)}},
 		},
 		{
+			title: "Rejected rows a minute, by table", help: "Bad rows that were set aside while the rest loaded. `depot rejects` lists them.",
+			unit: "short", stacked: true,
+			lines: []line{{"{{dataset}} {{target}}", happening("dataset, target", `depot_rows_rejected_total{`+inDataset+`}`)}},
+		},
+		{
 			title: "Retries a minute, by reason", help: "An outage is retried for as long as it lasts; most other faults get ten attempts." + allDatasets,
 			unit: "short", stacked: true,
 			lines: []line{{"{{reason}}", happening("reason", `depot_retries_total{`+inJob+`}`)}},

@@ -56,6 +56,18 @@ groups:
           summary: "Transactions failed on {{ or $labels.dataset \"no known dataset\" }}."
           runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottransactionsfailing
 
+      - alert: DepotRowsRejected
+        # A new series above zero counts too: a worker may load a waiting file before its first scrape.
+        expr: |
+          group by (job, dataset, target) (
+            increase(depot_rows_rejected_total[1h]) > 0
+              or (depot_rows_rejected_total > 0 unless last_over_time(depot_rows_rejected_total[1d] offset 1h))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "Bad rows for {{ $labels.target }} in {{ $labels.dataset }} were set aside."
+          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+
       - alert: DepotDeadLetters
         expr: max by (job) (depot_queue_messages{queue="dead_letters", state="visible"}) > 0
         for: 15m

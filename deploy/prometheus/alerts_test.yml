@@ -210,3 +210,24 @@ tests:
               summary: "Objects were created that match no trigger."
               runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
       - {alertname: DepotUnmatchedObjects, eval_time: 140m, exp_alerts: []}
+
+  - name: rejected rows count for an hour, also before the worker's first scrape
+    interval: 1m
+    input_series:
+      - {series: 'depot_rows_rejected_total{job="prod", dataset="shop", target="Price"}', values: 0x70 30x90}
+      - {series: 'depot_rows_rejected_total{job="new", dataset="shop", target="Price"}', values: _x70 3x90}
+      - {series: 'depot_rows_rejected_total{job="prod", dataset="shop", target="Clean"}', values: 0x160}
+    alert_rule_test:
+      - {alertname: DepotRowsRejected, eval_time: 65m, exp_alerts: []}
+      - alertname: DepotRowsRejected
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {job: prod, dataset: shop, target: Price, severity: warning}
+            exp_annotations:
+              summary: "Bad rows for Price in shop were set aside."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+          - exp_labels: {job: new, dataset: shop, target: Price, severity: warning}
+            exp_annotations:
+              summary: "Bad rows for Price in shop were set aside."
+              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+      - {alertname: DepotRowsRejected, eval_time: 140m, exp_alerts: []}
