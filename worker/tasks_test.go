@@ -112,3 +112,13 @@ func TestClosedTaskBlocksNothingAndItsTokenStaysSecret(t *testing.T) {
 	equal(t, "rows", h.Notes(), "a")
 	equal(t, "the token shows", strings.Contains(*h.Take(h.Results).Body+w.Logged()+w.Scrape(), token), false)
 }
+
+func TestDryRunThatPassesEndsItsTaskWell(t *testing.T) {
+	t.Parallel()
+	h := workertest.New(t, workertest.Options{})
+	h.Start(nil)
+	execution := execute(t, h, workertest.Append("a", `,"dryRun":true`))()
+	equal(t, "execution", execution.Status, types.ExecutionStatusSucceeded)
+	equal(t, "result", resultIn(t, execution.Output).Status, txn.Skipped)
+	equal(t, "rows", h.Notes(), "")
+}
