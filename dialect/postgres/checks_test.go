@@ -13,7 +13,8 @@ All: {type: view, using: {inbox: Inbox}, sql: "SELECT k FROM @{inbox}", properti
 	pause := d.begin("INSERT INTO archive VALUES (1, 0)")
 	checked := d.start(`{"operation": "ASSERT", "source": "All", "maxRows": 1}, {"operation": "UPSERT", "target": "Archive", "data": [{"k": 1}]}`)
 	d.awaitLockWait()
-	d.want("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted AND mode = 'ExclusiveLock'", "3") // the id, and both tables
+	d.want(`SELECT count(*) FROM pg_locks JOIN pg_database AS d ON d.oid = database
+		WHERE datname = current_database() AND locktype = 'advisory' AND granted AND mode = 'ExclusiveLock'`, "3") // the id, and both tables
 	written := d.start(`{"operation": "UPSERT", "target": "Inbox", "data": [{"k": 2}]}`)
 	pause("ROLLBACK")
 	first, second := <-checked, <-written

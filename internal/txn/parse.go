@@ -93,6 +93,7 @@ func salvage(body []byte) Request {
 		request.ID = string(id)
 	}
 	_ = json.Unmarshal(fields["dataset"], &request.Dataset)
+	_ = json.Unmarshal(fields["dryRun"], &request.DryRun)
 	_ = json.Unmarshal(fields["taskToken"], &request.TaskToken)
 	if json.Unmarshal(fields["tags"], &request.Tags) != nil || !request.tagsFit() {
 		request.Tags = nil

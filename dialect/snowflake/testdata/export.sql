@@ -8,6 +8,7 @@ DECLARE
   now TIMESTAMP_NTZ;
   written INTEGER;
   counts VARCHAR DEFAULT '';
+  notes VARCHAR DEFAULT '';
 BEGIN
 BEGIN TRANSACTION;
 
@@ -66,7 +67,7 @@ FROM (
 ) AS e;
 DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('export');
 COMMIT;
-RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
+RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'notes', notes, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;

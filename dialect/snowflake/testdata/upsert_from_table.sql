@@ -8,6 +8,7 @@ DECLARE
   now TIMESTAMP_NTZ;
   written INTEGER;
   counts VARCHAR DEFAULT '';
+  notes VARCHAR DEFAULT '';
 BEGIN
 CREATE OR REPLACE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" (_step INTEGER, "ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
 BEGIN TRANSACTION;
@@ -96,8 +97,8 @@ detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' |
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
-      WHEN n.violations > 0 THEN (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250)
-        FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 1)
+      WHEN n.violations > 0 THEN (SELECT LISTAGG(_record) FROM (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || REPLACE(LEFT(COALESCE(CAST(c."ID" AS VARCHAR), ''), 250), CHR(30), ' ') || CHR(30) AS _record
+        FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 100) AS first_rows)
     END AS violation
   FROM (
     SELECT
@@ -153,7 +154,7 @@ FROM (
 ) AS e;
 DELETE FROM "GOLDEN"."_DEPOT"."MARKS" WHERE ID IN ('upsert_from_table');
 COMMIT;
-RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
+RETURN TO_JSON(OBJECT_CONSTRUCT('ending', 'committed', 'counts', counts, 'notes', notes, 'at', (RTRIM(RTRIM(TO_VARCHAR(now, 'YYYY-MM-DD"T"HH24:MI:SS.FF6'), '0'), '.') || 'Z')));
 EXCEPTION
   WHEN halt THEN
     ROLLBACK;
