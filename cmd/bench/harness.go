@@ -145,9 +145,13 @@ func (b *bench) vacuum(ctx context.Context, t target) error {
 
 var highWater = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
-// upsert runs `depot run`, from the start of the process to its end. env adds to its environment.
 func (b *bench) upsert(ctx context.Context, t target, uri, format string, env ...string) error {
-	request := fmt.Sprintf(`{"dataset": "d", "actions": [{"operation": "UPSERT", "target": %q, "locationUri": %q, "format": %q}]}`, t.schema, uri, format)
+	return b.runAction(ctx, "", fmt.Sprintf(`{"operation": "UPSERT", "target": %q, "locationUri": %q, "format": %q}`, t.schema, uri, format), env...)
+}
+
+// runAction runs `depot run`, from the start of the process to its end. id may be empty, and env adds to its environment.
+func (b *bench) runAction(ctx context.Context, id, action string, env ...string) error {
+	request := fmt.Sprintf(`{"id": %q, "dataset": "d", "actions": [%s]}`, id, action)
 	var out bytes.Buffer
 	command := b.command(ctx, request, b.path("depot"), "run", "-")
 	command.Stdout, command.Stderr, command.Env = &out, &out, append(command.Env, env...)
