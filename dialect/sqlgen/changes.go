@@ -146,8 +146,12 @@ func (w Writer) computed(readings map[string]reading) computation {
 	var columns []string
 	mayFailCast, plain := map[string]bool{}, map[string]string{}
 	had := w.newFlags()
-	for _, a := range w.Assignments() {
-		assigned, wanted := w.assigned(a, row, unwritten)
+	for n, a := range w.Assignments() {
+		unfilled := unwritten
+		if w.Rejects != nil && n >= len(w.Key) {
+			unfilled = marked // An applied row outranks others only if it was not rejected, which takes its values to tell.
+		}
+		assigned, wanted := w.assigned(a, row, unfilled)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if assigned == "i."+Name(a.Property.Name) {
 			plain[a.Property.Name] = Name(a.Column.Name)

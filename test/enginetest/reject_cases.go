@@ -138,3 +138,17 @@ func testRejectsInBulk(t *testing.T, backend Backend) {
 	f.file("all-bad.csv", "id,name,stock\n"+strings.Repeat("a,n,x\n", 3000))
 	f.fails(txn.Error{Code: txn.TooManyRejects, Message: "of the first"}, fromCSV("UPSERT", "s.Item", "all-bad.csv", "rejects: {max: 5}"))
 }
+
+// testRejectsInLateFile has an applied file whose row is whole only once an expression has filled it.
+func testRejectsInLateFile(t *testing.T, backend Backend) {
+	f := deployed(t, backend, `s.Item: {properties: {name: string, label: {type: string, required: true, expression: "this.name + '!'"}}}`)
+	f.apply("{operation: UPSERT, target: s.Item, data: [{id: a, name: new}]}")
+	files := fileSequence{
+		{{"id": "a", "name": "old"}, {"id": "b", "name": "old"}},
+		{{"id": "a", "name": "new"}, {"id": "b"}},
+	}
+	counts, failure := f.applySequence("operation: UPSERT, target: s.Item, format: JSON, rejects: {max: 1}", files, false, true)
+	equal(f, "failure", failure, nil)
+	equal(f, "counts", counts, txn.Counts{Inserted: 1, Unchanged: 1})
+	f.wantRows("s.Item", "id label", "a|new!", "b|old!")
+}

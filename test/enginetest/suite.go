@@ -42,6 +42,7 @@ func Run(t *testing.T, backend Backend) {
 		{"Rejects", testRejects},
 		{"RejectsFromEverySource", testRejectsFromEverySource},
 		{"RejectsInBulk", testRejectsInBulk},
+		{"RejectsInLateFile", testRejectsInLateFile},
 		{"Checks", testChecks},
 		{"DryRun", testDryRun},
 		{"DMS", testDMS},
