@@ -21,7 +21,7 @@ type Guard struct {
 
 // Rejects reports whether a row that violates the guard can be set aside.
 func (g Guard) Rejects() bool {
-	return slices.Contains([]Check{FaultyRow, FieldCastFailure, ValueCastFailure, NoKey, NoVersion, MarkedRow, MissingValue}, g.Check)
+	return slices.Contains([]Check{FaultyRow, FieldCastFailure, ZeroDivisor, ValueCastFailure, NoKey, NoVersion, MarkedRow, MissingValue}, g.Check)
 }
 
 // Check is what violates a guard.
@@ -45,6 +45,7 @@ const (
 	FaultyInput                   // the input has a fault that cannot be set aside, so this is always violated
 	TooManyRejects                // the write's rejects or, with a Range, the action's are past a limit
 	UnexpectedCount               // one of the action's counts is out of its Range
+	ZeroDivisor                   // the property's expression divides by zero; without rejects, the database's own error says so
 )
 
 func (w *Write) guard(a Action, m semantics) {
@@ -55,6 +56,11 @@ func (w *Write) guard(a Action, m semantics) {
 	for _, field := range w.fieldsInGuardOrder() {
 		if field.From != nil && !w.Input.Streamed() {
 			add(FieldCastFailure, field.Name)
+		}
+	}
+	for _, assignment := range w.Values {
+		if w.Rejects != nil && assignment.Fallback.Divides() {
+			add(ZeroDivisor, assignment.Property.Name)
 		}
 	}
 	for _, assignment := range w.Assignments() {

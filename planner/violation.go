@@ -99,6 +99,8 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 	case ValueCastFailure:
 		return txn.Errorf(txn.InvalidValue, "In %s, %s does not fit %s exactly: change the value, or widen the type",
 			row, subject, describeColumn(w.Target.Columns[subject]))
+	case ZeroDivisor:
+		return txn.Errorf(txn.InvalidValue, "In %s, the expression for %s has a division by zero", row, subject)
 	case NoKey, FaultyRow: // Only the lack of an id keeps a staged fault from being set aside.
 		if w.Target.Schema.IDExpression.ReadsRow() {
 			return txn.Errorf(txn.NullID, "Null ID: a row for %s has no id, and lacks a value that the id expression needs", target)

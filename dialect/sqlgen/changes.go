@@ -133,7 +133,9 @@ type computation struct {
 
 // computed gives each of the target's columns its value.
 func (w Writer) computed(readings map[string]reading) computation {
-	row := expressions{w.Syntax, func(n *expr.Node) string { return "i." + Name(n.Name) }}
+	row := expressions{syntax: w.Syntax, property: func(n *expr.Node) string { return "i." + Name(n.Name) }}
+	lenient := row
+	lenient.nullOnZeroDivisor = true
 	marked := "FALSE"
 	if len(w.Key) > 0 && w.Input.Has(catalog.Deleted) {
 		marked = "COALESCE(i." + Name(catalog.Deleted) + ", FALSE)"
@@ -147,11 +149,12 @@ func (w Writer) computed(readings map[string]reading) computation {
 	mayFailCast, plain := map[string]bool{}, map[string]string{}
 	had := w.newFlags()
 	for n, a := range w.Assignments() {
-		unfilled := unwritten
+		render, unfilled := row, unwritten
 		if w.Rejects != nil && n >= len(w.Key) {
-			unfilled = marked // An applied row outranks others only if it was not rejected, which takes its values to tell.
+			// An applied row outranks others only if it was not rejected, which takes its values to tell.
+			render, unfilled = lenient, marked
 		}
-		assigned, wanted := w.assigned(a, row, unfilled)
+		assigned, wanted := w.assigned(a, render, unfilled)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if assigned == "i."+Name(a.Property.Name) {
 			plain[a.Property.Name] = Name(a.Column.Name)
@@ -174,6 +177,9 @@ func (w Writer) computed(readings map[string]reading) computation {
 		case guard.Check == planner.FaultyRow:
 			violations.add("i."+Name(faultColumn)+" IS NOT NULL", fmt.Sprint(index))
 			columns = append(columns, "i."+Name(faultColumn)+" AS _fault")
+		case guard.Check == planner.ZeroDivisor:
+			a := w.Values[slices.IndexFunc(w.Values, func(a planner.Assignment) bool { return a.Property.Name == guard.Subject })]
+			violations.add(fmt.Sprintf("%s IS NULL AND NOT %s AND %s", row.sql(a.Value), marked, lenient.dividesByZero(a.Fallback)), fmt.Sprint(index))
 		case guard.Check == planner.TakenKey:
 			columns = append(columns, row.sql(w.Key[0].Value)+" IS NULL AS _generated")
 		}

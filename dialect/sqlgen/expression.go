@@ -13,6 +13,8 @@ import (
 type expressions struct {
 	syntax   Syntax
 	property func(*expr.Node) string
+	// nullOnZeroDivisor keeps one row from failing the statement. dividesByZero then finds such rows.
+	nullOnZeroDivisor bool
 }
 
 func (e expressions) sql(n *expr.Node) string {
@@ -55,8 +57,43 @@ func (e expressions) sql(n *expr.Node) string {
 		return "UPPER(" + operands[0] + ")"
 	case expr.NonEmpty:
 		return "NULLIF(" + operands[0] + ", '')"
+	case expr.Divide, expr.Modulo:
+		if e.nullOnZeroDivisor {
+			operands[1] = "NULLIF(" + operands[1] + ", 0)"
+		}
 	}
 	return e.syntax.Apply(n, operands)
+}
+
+// dividesByZero is true where a part of the expression that is needed for its value does so.
+func (e expressions) dividesByZero(n *expr.Node) string {
+	var conditions []string
+	if n.Op == expr.Divide || n.Op == expr.Modulo {
+		conditions = append(conditions, e.sql(n.Operands[0])+" IS NOT NULL AND "+e.sql(n.Operands[1])+" = 0")
+	}
+	for i, operand := range n.Operands {
+		if operand.Divides() {
+			conditions = append(conditions, strings.Join(append(e.reaches(n, i), e.dividesByZero(operand)), " AND "))
+		}
+	}
+	return anyOf(conditions)
+}
+
+// reaches is the conditions under which the node's value depends on its i-th operand.
+func (e expressions) reaches(n *expr.Node, i int) []string {
+	not := func(o *expr.Node) string { return "NOT " + e.condition(o) }
+	earlier := n.Operands[:i]
+	switch {
+	case n.Op == expr.And, n.Op == expr.If && i == 1:
+		return Each(earlier, e.condition)
+	case n.Op == expr.Or:
+		return Each(earlier, not)
+	case n.Op == expr.If && i == 2:
+		return Each(earlier[:1], not)
+	case n.Op == expr.Coalesce:
+		return Each(earlier, func(o *expr.Node) string { return e.sql(o) + " IS NULL" })
+	}
+	return nil
 }
 
 // operands converts a date that stands beside a datetime, which the database would do in the session's time zone.

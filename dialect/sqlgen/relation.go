@@ -46,7 +46,7 @@ func From(syntax Syntax, relation *planner.Relation) string {
 
 // filter renders a condition on a relation's rows, which have the alias.
 func filter(syntax Syntax, relation *planner.Relation, alias string, condition *expr.Node) string {
-	return expressions{syntax, func(n *expr.Node) string {
+	return expressions{syntax: syntax, property: func(n *expr.Node) string {
 		column := relation.Columns[n.Name]
 		sql := alias + "." + Name(column.Name)
 		if column.Native != "" {

@@ -72,6 +72,11 @@ func (n *Node) ReadsRow() bool {
 	return n.has(func(n *Node) bool { return n.Op == Property })
 }
 
+// Divides reports whether the expression has a division or a remainder.
+func (n *Node) Divides() bool {
+	return n.has(func(n *Node) bool { return n.Op == Divide || n.Op == Modulo })
+}
+
 // Needs reports whether the expression is sure to be null where the named property is.
 func (n *Node) Needs(name string) bool {
 	if n == nil {

@@ -152,3 +152,18 @@ func testRejectsInLateFile(t *testing.T, backend Backend) {
 	equal(f, "counts", counts, txn.Counts{Inserted: 1, Unchanged: 1})
 	f.wantRows("s.Item", "id label", "a|new!", "b|old!")
 }
+
+func testRejectsZeroDivisor(t *testing.T, backend Backend) {
+	f := deployed(t, backend, `
+s.Item:
+  properties:
+    n: integer
+    share: {type: decimal, expression: "(8 / this.n) ?? 0"}
+    rest: {type: integer, expression: "this.n == 0 ? 0 : 9 % this.n"}
+`)
+	result := f.apply("{operation: MERGE, target: s.Item, rejects: {max: 1}, " +
+		"data: [{id: a, n: 2}, {id: zero, n: 0}, {id: given, n: 0, share: 1}, {id: none}, {id: gone, n: 0, _deleted: true}]}")
+	equal(f, "counts", *result.ActionResults[0].Counts, txn.Counts{Inserted: 3, NotFound: 1, Rejected: 1})
+	reject := f.rejects(result.ID)[0]
+	equal(f, "reject", fmt.Sprintf("%d %s %s", reject.Line, reject.Column, reject.Code), "2 share INVALID_VALUE")
+}

@@ -43,6 +43,7 @@ func Run(t *testing.T, backend Backend) {
 		{"RejectsFromEverySource", testRejectsFromEverySource},
 		{"RejectsInBulk", testRejectsInBulk},
 		{"RejectsInLateFile", testRejectsInLateFile},
+		{"RejectsZeroDivisor", testRejectsZeroDivisor},
 		{"Checks", testChecks},
 		{"DryRun", testDryRun},
 		{"DMS", testDMS},
