@@ -138,3 +138,32 @@ func testRejectsInBulk(t *testing.T, backend Backend) {
 	f.file("all-bad.csv", "id,name,stock\n"+strings.Repeat("a,n,x\n", 3000))
 	f.fails(txn.Error{Code: txn.TooManyRejects, Message: "of the first"}, fromCSV("UPSERT", "s.Item", "all-bad.csv", "rejects: {max: 5}"))
 }
+
+// testRejectsInLateFile has an applied file whose row is whole only once an expression has filled it.
+func testRejectsInLateFile(t *testing.T, backend Backend) {
+	f := deployed(t, backend, `s.Item: {properties: {name: string, label: {type: string, required: true, expression: "this.name + '!'"}}}`)
+	f.apply("{operation: UPSERT, target: s.Item, data: [{id: a, name: new}]}")
+	files := fileSequence{
+		{{"id": "a", "name": "old"}, {"id": "b", "name": "old"}},
+		{{"id": "a", "name": "new"}, {"id": "b"}},
+	}
+	counts, failure := f.applySequence("operation: UPSERT, target: s.Item, format: JSON, rejects: {max: 1}", files, false, true)
+	equal(f, "failure", failure, nil)
+	equal(f, "counts", counts, txn.Counts{Inserted: 1, Unchanged: 1})
+	f.wantRows("s.Item", "id label", "a|new!", "b|old!")
+}
+
+func testRejectsZeroDivisor(t *testing.T, backend Backend) {
+	f := deployed(t, backend, `
+s.Item:
+  properties:
+    n: integer
+    share: {type: decimal, expression: "(8 / this.n) ?? 0"}
+    rest: {type: integer, expression: "this.n == 0 ? 0 : 9 % this.n"}
+`)
+	result := f.apply("{operation: MERGE, target: s.Item, rejects: {max: 1}, " +
+		"data: [{id: a, n: 2}, {id: zero, n: 0}, {id: given, n: 0, share: 1}, {id: none}, {id: gone, n: 0, _deleted: true}]}")
+	equal(f, "counts", *result.ActionResults[0].Counts, txn.Counts{Inserted: 3, NotFound: 1, Rejected: 1})
+	reject := f.rejects(result.ID)[0]
+	equal(f, "reject", fmt.Sprintf("%d %s %s", reject.Line, reject.Column, reject.Code), "2 share INVALID_VALUE")
+}

@@ -42,6 +42,8 @@ func Run(t *testing.T, backend Backend) {
 		{"Rejects", testRejects},
 		{"RejectsFromEverySource", testRejectsFromEverySource},
 		{"RejectsInBulk", testRejectsInBulk},
+		{"RejectsInLateFile", testRejectsInLateFile},
+		{"RejectsZeroDivisor", testRejectsZeroDivisor},
 		{"Checks", testChecks},
 		{"DryRun", testDryRun},
 		{"DMS", testDMS},
