@@ -67,7 +67,11 @@ func wholeInput(guard int) string { return fmt.Sprintf("'%d 0 0 '", guard) }
 
 // firstRows reports the first rows whose column names a guard.
 func (w Writer) firstRows(rows, column string) string {
-	record := Record("c." + column + " || ' ' || c._file || ' ' || c._line || ' ' || " + keyText(columnsOf("c", w.Key)))
+	key := keyText(columnsOf("c", w.Key))
+	if column == "_reject" && w.Input.Relation == nil {
+		key = "''" // The place is enough, and a database may log the report.
+	}
+	record := Record("c." + column + " || ' ' || c._file || ' ' || c._line || ' ' || " + key)
 	return fmt.Sprintf("(SELECT %s FROM (SELECT %s AS _record\n        FROM %s AS c WHERE c.%s IS NOT NULL ORDER BY c._file, c._line, c.%[4]s LIMIT %d) AS first_rows)",
 		w.Syntax.Concatenate("_record"), record, rows, column, txn.MaxRowErrors)
 }
