@@ -22,8 +22,8 @@ type Job struct {
 	Cutoff time.Time
 	// SkipReplayCheck runs the plan even if the ledger has its id.
 	SkipReplayCheck bool
-	// Cursor, if set, moves in the same transaction.
-	Cursor *CursorMove
+	// Cursors move in the same transaction.
+	Cursors []CursorMove
 	// UploadCheck, if set, must hold at the commit.
 	UploadCheck *UploadCheck
 	// IsRetry is true after the first attempt.
@@ -77,7 +77,7 @@ type ProgressSink interface {
 	Reached(phase txn.Phase, query string)
 }
 
-// CursorMove changes a trigger's position. If the position is no longer From, the attempt is txn.Overtaken.
+// CursorMove changes a stored position. If the position is no longer From, the attempt is txn.Overtaken.
 type CursorMove struct {
 	Name, From, To string
 }

@@ -29,11 +29,11 @@ func (e *Engine) MoveCursor(ctx context.Context, dataset *catalog.Dataset, move 
 }
 
 // queueCursorMove locks the cursor's row and raises unless it was at From, so that the block behind it in the batch does not run.
-func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move *dialect.CursorMove) {
+func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move dialect.CursorMove) {
 	table := own(dataset, cursorsTable)
 	batch.Queue("INSERT INTO "+table+" (name, position) VALUES ($1, '') ON CONFLICT DO NOTHING", move.Name)
 	batch.Queue("DO " + dollarQuote(fmt.Sprintf(`BEGIN
 		UPDATE %s SET position = %s WHERE name = %s AND position = %s;
-		IF NOT FOUND THEN RAISE 'the trigger''s cursor has moved' USING ERRCODE = '%s'; END IF;
+		IF NOT FOUND THEN RAISE 'the cursor has moved' USING ERRCODE = '%s'; END IF;
 	END`, table, quote(move.To), quote(move.Name), quote(move.From), cursorMoved)))
 }

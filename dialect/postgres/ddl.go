@@ -17,6 +17,8 @@ const (
 	cursorsTable     = "_depot_cursors"
 	uploadsTable     = "_depot_uploads"
 	rejectsTable     = "_depot_rejects"
+	commitsTable     = "_depot_commits"
+	deletionsTable   = "_depot_deletions"
 	deploymentsTable = "_depot_deployments"
 	readsAsFunction  = "_depot_reads_as"
 )

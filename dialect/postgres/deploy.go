@@ -92,11 +92,17 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.hasLedger {
 		add(nil, ownObjects(dataset)...)
 	}
-	if !found.hasUploads {
+	if !found.has(uploadsTable) {
 		add(nil, createUploads(dataset)...)
 	}
-	if !found.hasRejects {
+	if !found.has(rejectsTable) {
 		add(nil, createRejects(dataset)...)
+	}
+	if !found.has(commitsTable) {
+		add(nil, createCommits(dataset)...)
+	}
+	if !found.has(deletionsTable) {
+		add(nil, createDeletions(dataset))
 	}
 	add(nil, dropViews...)
 	for _, change := range changes {

@@ -16,10 +16,14 @@ import (
 // inspection is what deploy finds in the database.
 type inspection struct {
 	migrate.Deployed
-	hasSchema, hasLedger, hasUploads, hasRejects bool
+	hasSchema, hasLedger bool
+	// names is all of the relations in the dataset's schema.
+	names []string
 	// unreplicable is the tables that have neither a primary key nor a replica identity.
 	unreplicable []string
 }
+
+func (i inspection) has(name string) bool { return slices.Contains(i.names, name) }
 
 const unreplicableQuery = `SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
 	WHERE nspname = $1 AND relkind = 'r' AND NOT (` + hasReplicaIdentity + `))`
@@ -31,17 +35,15 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	batch.Queue("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", dataset.SQLName).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&found.hasSchema)
 	})
-	var names []string
 	batch.Queue("SELECT ARRAY(SELECT relname::text FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace WHERE nspname = $1)", dataset.SQLName).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&names) })
+		QueryRow(func(row pgx.Row) error { return row.Scan(&found.names) })
 	batch.Queue(unreplicableQuery, dataset.SQLName).QueryRow(func(row pgx.Row) error { return row.Scan(&found.unreplicable) })
 	if err := s.send(ctx, batch); err != nil {
 		return found, err
 	}
 
 	batch = &pgx.Batch{}
-	found.hasLedger, found.hasUploads = slices.Contains(names, deploymentsTable), slices.Contains(names, uploadsTable)
-	found.hasRejects = slices.Contains(names, rejectsTable)
+	found.hasLedger = found.has(deploymentsTable)
 	if found.hasLedger {
 		table := own(dataset, deploymentsTable)
 		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",
@@ -56,7 +58,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	var tables []*lookUp
 	for _, schema := range dataset.Schemas {
 		for _, table := range schema.MadeTables() {
-			if slices.Contains(names, table.Name) {
+			if found.has(table.Name) {
 				tables = append(tables, queueLookUp(batch, table))
 			}
 		}

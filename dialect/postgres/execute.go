@@ -35,8 +35,8 @@ func (a *attempt) execute(ctx context.Context) (reports []writeReport, err error
 		if t.reusesID {
 			batch.Queue("DELETE FROM "+own(t.Plan.Dataset, rejectsTable)+" WHERE transaction_id = $1", t.Entry.Result.ID)
 		}
-		if t.Cursor != nil {
-			queueCursorMove(batch, t.Plan.Dataset, t.Cursor)
+		for _, move := range t.Cursors {
+			queueCursorMove(batch, t.Plan.Dataset, move)
 		}
 		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
 	}

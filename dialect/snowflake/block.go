@@ -153,8 +153,8 @@ func (w *blockWriter) changesTable(columns []definition) string {
 func (w *blockWriter) record() {
 	w.body.WriteString("\n-- the ledger\nstep := NULL;\nnow := SYSDATE();\n")
 	for _, m := range w.members {
-		if m.Cursor != nil {
-			w.body.WriteString(moveCursor(w.dataset, *m.Cursor) + ";\n")
+		for _, move := range m.Cursors {
+			w.body.WriteString(moveCursor(w.dataset, move) + ";\n")
 		}
 		w.body.WriteString(m.uploads)
 	}

@@ -20,6 +20,8 @@ const (
 	cursorsTable     = "CURSORS"
 	uploadsTable     = "UPLOADS"
 	rejectsTable     = "REJECTS"
+	commitsTable     = "COMMITS"
+	deletionsTable   = "DELETIONS"
 	heldTable        = "HELD"
 	deploymentsTable = "DEPLOYMENTS"
 	partsStage       = "PARTS"

@@ -130,11 +130,13 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 	if !m.hasGate {
 		m.setup = append(m.setup, ownTables(dataset)...)
 	}
-	if !m.hasUploads {
-		m.setup = append(m.setup, createUploads(dataset))
-	}
-	if !m.hasRejects {
-		m.setup = append(m.setup, createRejects(dataset))
+	for _, table := range []struct {
+		name   string
+		create func(*catalog.Dataset) string
+	}{{uploadsTable, createUploads}, {rejectsTable, createRejects}, {commitsTable, createCommits}, {deletionsTable, createDeletions}} {
+		if m.kinds[ownName(dataset, table.name)] == "" {
+			m.setup = append(m.setup, table.create(dataset))
+		}
 	}
 	m.add(nil, m.repairs...)
 	for _, change := range changes {

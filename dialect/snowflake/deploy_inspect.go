@@ -20,8 +20,10 @@ import (
 // inspection is what deploy finds in the database.
 type inspection struct {
 	migrate.Deployed
-	hasDatabase, hasGate, hasUploads, hasRejects bool
-	schemas                                      map[string]bool
+	hasDatabase, hasGate bool
+	// kinds has what the database holds, by name.
+	kinds   map[catalog.TableName]string
+	schemas map[string]bool
 	// repairs tidy up after a deploy that stopped while it was replacing a column. Deployed is as they will leave it.
 	repairs []string
 	// lacksColumn is true if that deploy had dropped the original.
@@ -54,8 +56,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 		found.schemas[row[0]], kinds[catalog.TableName{Database: dataset.SQLName, Schema: row[0], Name: row[1]}] = true, row[2]
 	}
 	found.hasDatabase, found.hasGate = true, kinds[ownName(dataset, gateTable)] != ""
-	found.hasRejects = kinds[ownName(dataset, rejectsTable)] != ""
-	found.hasUploads = kinds[ownName(dataset, uploadsTable)] != ""
+	found.kinds = kinds
 	if found.hasGate {
 		found.gate, err = s.gateFingerprint(ctx, dataset)
 		if err != nil {

@@ -87,7 +87,7 @@ func (b block) gate() string {
 		if check := m.UploadCheck; check != nil {
 			arms = append(arms, arm(fmt.Sprintf("(SELECT COUNT(*)%s) <> %d", fromUploads(b.dataset, check.UploadQuery), check.Rows), overtaken))
 		}
-		if move := m.Cursor; move != nil {
+		for _, move := range m.Cursors {
 			arms = append(arms, arm("("+selectCursor(b.dataset, move.Name)+") <> "+quote(move.From), overtaken))
 		}
 	}

@@ -28,7 +28,7 @@ var (
 	qualifiedName = regexp.MustCompile(`^\pL[\pL\pN_]*(\.\pL[\pL\pN_]*)*$`)
 
 	keysOfKind = map[Kind][]string{
-		Object:    {"properties", "queries", "id", "sequence", "history", "table", "key"},
+		Object:    {"properties", "queries", "id", "sequence", "history", "orderBy", "table", "key"},
 		Record:    {"properties", "queries"},
 		Enum:      {"values"},
 		Struct:    {"properties"},
@@ -98,7 +98,22 @@ func (c *compiler) schema(name string, spec SchemaSpec, at yamldoc.Place) (*Sche
 	if err != nil {
 		return nil, err
 	}
-	return s, c.expressions(s, spec, at)
+	return s, cmp.Or(orderBy(s, spec.OrderBy, at.Key("orderBy")), c.expressions(s, spec, at))
+}
+
+func orderBy(s *Schema, names []string, at yamldoc.Place) error {
+	for i, name := range names {
+		found := slices.IndexFunc(s.Properties, func(p *Property) bool { return p.Name == name })
+		if found < 0 {
+			return at.Index(i).Errorf("orderBy names %q, which is not one of the properties%s", name, suggestKey(name, typesOf(s.Properties)))
+		}
+		p := s.Properties[found]
+		if slices.Contains(s.OrderBy, p) || slices.Contains(s.Key, p) || p.Type.Kind.Structured() || p.Type.Kind == value.Binary {
+			return at.Index(i).Errorf("orderBy names each property once, and none that is binary, structured or part of the key")
+		}
+		s.OrderBy = append(s.OrderBy, p)
+	}
+	return nil
 }
 
 func checkKeys(kind Kind, spec SchemaSpec, at yamldoc.Place) error {
@@ -136,10 +151,11 @@ func (c *compiler) properties(s *Schema, spec SchemaSpec, at yamldoc.Place) erro
 // own gives an object the system columns and history of a table that Depot makes.
 func own(s *Schema, spec SchemaSpec, at yamldoc.Place) error {
 	history := "ENABLED"
-	if err := txn.OneOf(&history, cmp.Or(spec.History, history), []string{"ENABLED", "DISABLED"}); err != nil {
+	if err := txn.OneOf(&history, cmp.Or(spec.History.Word, history), []string{"ENABLED", "DISABLED"}); err != nil {
 		return at.Key("history").Errorf("history: %v", err)
 	}
 	s.addSystem(history == "ENABLED")
+	s.Retain = spec.History.Retain.Duration
 	return nil
 }
 
@@ -161,7 +177,7 @@ func bind(s *Schema, spec SchemaSpec, at yamldoc.Place) (err error) {
 	switch {
 	case spec.Table == "" || len(spec.Key) == 0:
 		return at.Errorf("table and key go together: the table that already exists, and the properties that identify its rows")
-	case spec.ID != nil || spec.Sequence != "" || spec.History != "" && !strings.EqualFold(spec.History, "DISABLED"):
+	case spec.ID != nil || spec.Sequence != "" || spec.History != (HistorySpec{}) && !strings.EqualFold(spec.History.Word, "DISABLED"):
 		return at.Errorf("an object with a table has no id, sequence or history: its key takes the place of the id")
 	}
 	s.Bound = true
@@ -249,7 +265,7 @@ func (d *Dataset) mirror() {
 		if original.History == nil {
 			continue
 		}
-		s := &Schema{Name: original.Name, Kind: Object, Dataset: d.Secondary}
+		s := &Schema{Name: original.Name, Kind: Object, Dataset: d.Secondary, Retain: original.Retain}
 		s.addSystem(true)
 		for _, p := range original.Properties {
 			s.Properties = append(s.Properties, &Property{Field: value.Field{Name: p.Name, Type: p.Type}, Column: d.Secondary.Naming.Render(p.Name), Fill: p.Fill})

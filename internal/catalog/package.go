@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -21,8 +24,10 @@ type SchemaSpec struct {
 	ID *IDSpec `json:"id,omitzero"`
 	// Sequence is the sequence schema that numbers rows with no id.
 	Sequence string `json:"sequence,omitzero"`
-	// History is ENABLED, the default, or DISABLED.
-	History string `json:"history,omitzero"`
+	// History is ENABLED, the default, or DISABLED, or a mapping that says how long it is kept.
+	History HistorySpec `json:"history,omitzero"`
+	// OrderBy is the properties whose highest values decide which of an id's rows wins.
+	OrderBy []string `json:"orderBy,omitempty"`
 	// Table and Key bind an object to a table that already exists.
 	Table string   `json:"table,omitzero"`
 	Key   []string `json:"key,omitempty"`
@@ -40,6 +45,29 @@ type SchemaSpec struct {
 	SQL SQLSpec `json:"sql,omitzero"`
 	// Materialized makes a view a table that REFRESH fills.
 	Materialized bool `json:"materialized,omitzero"`
+}
+
+// HistorySpec is a word, or a mapping.
+type HistorySpec struct {
+	Word string `json:"-"`
+	// Retain is how long a version is kept once a later one has replaced it.
+	Retain Duration `json:"retain"`
+}
+
+// UnmarshalJSONFrom accepts both forms.
+func (h *HistorySpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	type mapping HistorySpec
+	isMapping := dec.PeekKind() == '{'
+	err := textOrMapping(dec, &h.Word, (*mapping)(h))
+	if err == nil && isMapping && h.Retain.Duration == 0 {
+		return errors.New("retain needs a duration above zero, such as 2160h")
+	}
+	return err
+}
+
+// MarshalJSONTo keeps a word as it is, since it is part of a stored fingerprint.
+func (h HistorySpec) MarshalJSONTo(enc *jsontext.Encoder) error {
+	return enc.WriteToken(jsontext.String(cmp.Or(h.Word, h.Retain.String())))
 }
 
 // IDSpec derives an object's id.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"time"
 
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/txn"
@@ -48,6 +49,8 @@ type Schema struct {
 	Table TableName
 	// History is the table that holds every version, or nil.
 	History *TableName
+	// Retain is how long history keeps a version that has been replaced. Zero is for ever.
+	Retain time.Duration
 	// Bound is true for an object whose table someone else made.
 	Bound        bool
 	Materialized bool
@@ -58,6 +61,8 @@ type Schema struct {
 	Properties []*Property
 	// Key is the id, or a bound object's key properties.
 	Key []*Property
+	// OrderBy is the properties whose highest values decide which of an id's rows wins. It is usually empty.
+	OrderBy []*Property
 
 	// IDExpression and Sequence supply ids.
 	IDExpression *expr.Node
@@ -108,6 +113,12 @@ func (s *Schema) HasRows() bool {
 
 // Columns is the system columns and the properties.
 func (s *Schema) Columns() []*Property { return slices.Concat(s.System, s.Properties) }
+
+// HistoryName is where an object's history is, or would be if it had one.
+func (s *Schema) HistoryName() TableName {
+	_, history := s.Dataset.tableNames(s.Name)
+	return history
+}
 
 // HistoryColumns is the columns of the history table.
 func (s *Schema) HistoryColumns() []*Property {

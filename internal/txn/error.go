@@ -32,6 +32,7 @@ const (
 	TooManyDeletes     Code = "TOO_MANY_DELETES"
 	TooManyRejects     Code = "TOO_MANY_REJECTS"
 	CheckFailed        Code = "CHECK_FAILED"
+	RevertConflict     Code = "REVERT_CONFLICT"
 	ExportExists       Code = "EXPORT_EXISTS"
 	AccessDenied       Code = "ACCESS_DENIED"
 	SQLError           Code = "SQL_ERROR"
@@ -45,7 +46,7 @@ const (
 var Codes = []Code{
 	InvalidRequest, InvalidURI, DatasetNotFound, SchemaNotFound, ExecutorNotFound, NotDeployed, LocationNotAllowed,
 	NoInput, SourceNotFound, ColumnNotFound, UnknownColumn, DuplicateID, NullID, InvalidValue, InvalidFile, LimitExceeded,
-	IDConflict, TooManyDeletes, TooManyRejects, CheckFailed, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
+	IDConflict, TooManyDeletes, TooManyRejects, CheckFailed, RevertConflict, ExportExists, AccessDenied, SQLError, Timeout, RetriesExhausted, Internal,
 }
 
 // Error is a failure that another attempt would not fix. It ends the transaction as FAILED.

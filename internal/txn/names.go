@@ -21,6 +21,8 @@ const (
 	Call         Operation = "CALL"
 	Export       Operation = "EXPORT"
 	Assert       Operation = "ASSERT"
+	Revert       Operation = "REVERT"
+	Erase        Operation = "ERASE"
 )
 
 // Format is how a file encodes its rows.
@@ -56,6 +58,15 @@ const (
 	MonthFirst DateOrder = "MDY"
 )
 
+// Duplicates says what becomes of rows that have one id.
+type Duplicates string
+
+// The choices.
+const (
+	FailDuplicates Duplicates = "FAIL"
+	LastDuplicate  Duplicates = "LAST"
+)
+
 // Compression is the codec of exported files.
 type Compression string
 
@@ -68,11 +79,12 @@ const (
 
 // The values of each closed set of names.
 var (
-	Operations   = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export, Assert}
-	Formats      = []Format{JSON, CSV, Parquet, Avro, XLSX, DMS}
-	PathFormats  = []PathFormat{PathExplicit, PathDirect, PathSchema, PathDatasetSchema}
-	DateOrders   = []DateOrder{DayFirst, MonthFirst}
-	Compressions = []Compression{Uncompressed, Gzip, Zstd}
+	Operations        = []Operation{Upsert, InsertIgnore, Patch, Delete, InsertRecord, Merge, Rollup, Refresh, Call, Export, Assert, Revert, Erase}
+	Formats           = []Format{JSON, CSV, Parquet, Avro, XLSX, DMS}
+	PathFormats       = []PathFormat{PathExplicit, PathDirect, PathSchema, PathDatasetSchema}
+	DateOrders        = []DateOrder{DayFirst, MonthFirst}
+	DuplicatesChoices = []Duplicates{FailDuplicates, LastDuplicate}
+	Compressions      = []Compression{Uncompressed, Gzip, Zstd}
 )
 
 // UnmarshalText ignores case.
@@ -89,6 +101,11 @@ func (d *DateOrder) UnmarshalText(text []byte) error { return OneOf(d, string(te
 
 // UnmarshalText ignores case.
 func (c *Compression) UnmarshalText(text []byte) error { return OneOf(c, string(text), Compressions) }
+
+// UnmarshalText ignores case.
+func (d *Duplicates) UnmarshalText(text []byte) error {
+	return OneOf(d, string(text), DuplicatesChoices)
+}
 
 // OneOf sets into to the choice that text names, in any case.
 func OneOf[T ~string](into *T, text string, choices []T) error {

@@ -78,7 +78,7 @@ type Action struct {
 
 	// DeleteMissing makes MERGE delete the target's rows that the source lacks.
 	DeleteMissing bool `json:"deleteMissing,omitzero"`
-	// Scope limits DeleteMissing to one of the target's named queries.
+	// Scope limits DeleteMissing to one of the target's named queries, or gives DELETE and ERASE their rows.
 	Scope *Scope `json:"scope,omitzero"`
 	// MaxDeletePercent is the share of the rows in scope that DeleteMissing may delete. It defaults to 20.
 	MaxDeletePercent *float64 `json:"maxDeletePercent,omitzero"`
@@ -91,6 +91,35 @@ type Action struct {
 	Expect *Expect `json:"expect,omitzero"`
 	// MaxRows is the most rows that the source of an ASSERT may have.
 	MaxRows int64 `json:"maxRows,omitzero"`
+
+	// Duplicates is LAST to keep the last row of each id. It defaults to FAIL.
+	Duplicates Duplicates `json:"duplicates,omitzero"`
+	// DeletedWhen says which of the source's rows are deletions.
+	DeletedWhen *DeletedWhen `json:"deletedWhen,omitzero"`
+	// Cursor is a name. The action reads only what is new since a transaction with that name last committed.
+	Cursor string `json:"cursor,omitzero"`
+	// Transaction is the id of the one that REVERT undoes.
+	Transaction string `json:"transaction,omitzero"`
+	// SkipChanged lets REVERT leave alone the rows that have changed since.
+	SkipChanged bool `json:"skipChanged,omitzero"`
+}
+
+// DeletedWhen marks a row as a deletion by one of the source's columns.
+type DeletedWhen struct {
+	Column string `json:"column"`
+	// In is the strings, numbers or booleans that mark a deletion. Without it, any value but null does.
+	In []jsontext.Value `json:"in,omitzero"`
+}
+
+// Texts is In as the column's text would have it.
+func (d *DeletedWhen) Texts() []string {
+	texts := make([]string, len(d.In))
+	for i, v := range d.In {
+		if json.Unmarshal(v, &texts[i]) != nil {
+			texts[i] = string(v)
+		}
+	}
+	return texts
 }
 
 // Arguments are JSON values by name. The query or procedure that takes them gives them their types.

@@ -38,7 +38,10 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	}
 	job := &dialect.Job{
 		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
-		Exports: t.exporter, Batch: t.engine.Capabilities().Batch, Cursor: files.fed.Cursor, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
+		Exports: t.exporter, Batch: t.engine.Capabilities().Batch, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
+	}
+	if files.fed.Cursor != nil {
+		job.Cursors = append(job.Cursors, *files.fed.Cursor)
 	}
 	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter}
 	if t.Request.DryRun {

@@ -88,6 +88,6 @@ func (r *Runner) FillSecondary(ctx context.Context, primary *catalog.Dataset, de
 	id := "deploy-" + uuid.NewString()
 	result := txn.Result{ID: id, Dataset: secondary.Names(), Status: txn.Succeeded, StartedAt: txn.Now()}
 	return r.applyOnSecondary(ctx, catalog.ForDeployment, &dialect.Job{
-		Plan: plan, Entry: dialect.Entry{Message: id, Result: result}, Cursor: &dialect.CursorMove{Name: fillCursor, From: stored, To: string(note)},
+		Plan: plan, Entry: dialect.Entry{Message: id, Result: result}, Cursors: []dialect.CursorMove{{Name: fillCursor, From: stored, To: string(note)}},
 	})
 }

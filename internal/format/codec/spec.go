@@ -28,6 +28,11 @@ type Field struct {
 	Default value.Value
 	// Identifies marks a field that is read even in a row that deletes. The others are Null there.
 	Identifies bool
+	// Orders marks another field that is read in such a row. It does not identify it.
+	Orders bool
+	// DeletesIf, unless it is nil, marks a String that is read first, in every row. The row deletes, and its Marker is
+	// set to true, if the text is one of these or, if there are none, is not null.
+	DeletesIf []string
 	// Property marks one of the target's properties. A JSON file that has unknown keys and none of these
 	// is the wrong file.
 	Property bool
