@@ -8,6 +8,7 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 )
 
 // Ledger is the outcome of each of a dataset's transactions.
@@ -20,12 +21,14 @@ type Ledger interface {
 	// Amend stores the entry's Result and PostCommit under the next revision, unless someone else has amended it
 	// since it was read. Either way it gives the ledger's entry.
 	Amend(ctx context.Context, dataset *catalog.Dataset, entry Entry) (Entry, error)
-	// Cursor is a trigger's position, or "" before its first move.
+	// Cursor is a stored position, or "" before its first move.
 	Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (string, error)
 	// MoveCursor changes a position outside of any transaction. If it is no longer From, it stays as it is.
 	MoveCursor(ctx context.Context, dataset *catalog.Dataset, move CursorMove) error
 	// Uploads reads a feed's record, in no order.
 	Uploads(ctx context.Context, dataset *catalog.Dataset, query UploadQuery) ([]Upload, error)
+	// Commits answers the queries, which are about the dataset's schemas, as of one moment.
+	Commits(ctx context.Context, dataset *catalog.Dataset, queries []planner.CommitQuery) ([]planner.CommitSummary, error)
 	// Rejects streams the rows that the id's transaction set aside, by action, file and line. It stops at yield's first error, and gives it.
 	Rejects(ctx context.Context, dataset *catalog.Dataset, id string, yield func(txn.Reject) error) error
 	// Unfinished lists the ids whose entries have post-commit work left.

@@ -44,4 +44,4 @@ type UploadCheck struct {
 }
 
 // ErrUploadsChanged is the error for an UploadCheck that does not hold.
-var ErrUploadsChanged = txn.Transient(txn.Overtaken, errors.New("another transaction of the trigger has committed"))
+var ErrUploadsChanged = txn.Transient(txn.Overtaken, errors.New("another transaction of the trigger or the cursor has committed"))

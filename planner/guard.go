@@ -21,7 +21,7 @@ type Guard struct {
 
 // Rejects reports whether a row that violates the guard can be set aside.
 func (g Guard) Rejects() bool {
-	return slices.Contains([]Check{FaultyRow, FieldCastFailure, ZeroDivisor, ValueCastFailure, NoKey, NoVersion, MarkedRow, MissingValue}, g.Check)
+	return slices.Contains([]Check{FaultyRow, FieldCastFailure, ZeroDivisor, ValueCastFailure, NoKey, NoVersion, NoOrder, DeletionWithoutOrder, MarkedRow, MissingValue}, g.Check)
 }
 
 // Check is what violates a guard.
@@ -29,23 +29,27 @@ type Check uint8
 
 // A row that deletes passes the checks of fields and values that do not identify it.
 const (
-	FieldCastFailure Check = iota // the relation's value cannot become the field's type exactly
-	ValueCastFailure              // the assignment's value cannot become its property's, or its column's, type exactly
-	NoKey                         // the key's part is null
-	NoVersion                     // the row's version is null
-	MarkedRow                     // the row deletes, in an operation that cannot
-	MissingValue                  // a value that the row would write is null
-	RepeatedKey                   // an earlier row has the key
-	VersionClash                  // an earlier row has the key and the version, and other values
-	TakenKey                      // the key was made up, and the target has it
-	NoRows                        // the input is empty or, in a sequence, a file that is yet to be applied is
-	TooManyDeletes                // deleteMissing would delete too much
-	ClearedValue                  // a row of a file that may have the property under another name would replace its stored value
-	FaultyRow                     // the row was staged with a fault
-	FaultyInput                   // the input has a fault that cannot be set aside, so this is always violated
-	TooManyRejects                // the write's rejects or, with a Range, the action's are past a limit
-	UnexpectedCount               // one of the action's counts is out of its Range
-	ZeroDivisor                   // the property's expression divides by zero; without rejects, the database's own error says so
+	FieldCastFailure     Check = iota // the relation's value cannot become the field's type exactly
+	ValueCastFailure                  // the assignment's value cannot become its property's, or its column's, type exactly
+	NoKey                             // the key's part is null
+	NoVersion                         // the row's version is null
+	MarkedRow                         // the row deletes, in an operation that cannot
+	MissingValue                      // a value that the row would write is null
+	RepeatedKey                       // an earlier row has the key
+	VersionClash                      // an earlier row has the key and the version or the Order, and other values
+	TakenKey                          // the key was made up, and the target has it
+	NoRows                            // the input is empty or, in a sequence, a file that is yet to be applied is
+	TooManyDeletes                    // deleteMissing would delete too much
+	ClearedValue                      // a row of a file that may have the property under another name would replace its stored value
+	FaultyRow                         // the row was staged with a fault
+	FaultyInput                       // the input has a fault that cannot be set aside, so this is always violated
+	TooManyRejects                    // the write's rejects or, with a Range, the action's are past a limit
+	UnexpectedCount                   // one of the action's counts is out of its Range
+	NoOrder                           // the row's value for a part of its Order is null
+	DeletionWithoutOrder              // the same in a row that deletes
+	ChangedRow                        // the row has changed since the transaction that is reverted
+	LostVersions                      // history no longer has all that the transaction wrote
+	ZeroDivisor                       // the property's expression divides by zero; without rejects, the database's own error says so
 )
 
 func (w *Write) guard(a Action, m semantics) {
@@ -77,6 +81,17 @@ func (w *Write) guard(a Action, m semantics) {
 	if w.Input.Has(catalog.Deleted) && len(w.Key) > 0 && !slices.ContainsFunc(w.Rules, obeysMarker) {
 		add(MarkedRow, catalog.Deleted)
 	}
+	for _, assignment := range w.Order {
+		add(NoOrder, assignment.Property.Name)
+		// History keeps no values of an erased row, whose deletion must get through all the same.
+		if w.Can(NoteDeletion) && !w.Input.readsChanges() {
+			add(DeletionWithoutOrder, assignment.Property.Name)
+		}
+	}
+	if w.Undo() != nil && !a.SkipChanged {
+		add(ChangedRow, "")
+		add(LostVersions, "")
+	}
 	for _, assignment := range w.Values {
 		if assignment.Property.Required || assignment.Column.NotNull {
 			add(MissingValue, assignment.Property.Name)
@@ -85,7 +100,7 @@ func (w *Write) guard(a Action, m semantics) {
 	if len(w.Key) > 0 && !m.mayRepeat {
 		add(RepeatedKey, "")
 	}
-	if w.Repeats == HighestVersion {
+	if w.ChecksTies() {
 		add(VersionClash, "")
 	}
 	if w.Target.Schema.Versioned() && (w.Key[0].Fallback != nil || w.Key[0].Sequence != nil) {
@@ -100,6 +115,11 @@ func (w *Write) guard(a Action, m semantics) {
 	if w.DeleteMissing != nil {
 		add(TooManyDeletes, "")
 	}
+}
+
+// ChecksTies reports whether rows that tie for a key must be equal. A table's have no place that could decide.
+func (w *Write) ChecksTies() bool {
+	return w.Repeats == HighestVersion || w.Repeats == HighestOrder && w.Input.Relation != nil
 }
 
 // fieldsInGuardOrder puts first the fields that keep a row from being set aside, since a row reports only its first violation.

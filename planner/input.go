@@ -70,10 +70,16 @@ type Field struct {
 	Nullable   bool // a DMS file from before its column was added may lack it
 	Default    value.Value
 	Identifies bool // it is read even of a row that deletes
-	MakesID    bool // a source that has no id column must have it, for the id expression
-	Rest       bool // it keeps the columns that fill no other field
-	Property   bool // finding it shows that the source is meant for this target
+	Orders     bool // so is this, which is one of the target's orderBy
+	// DeletesIf, unless it is nil, makes the row a deletion if the field's text is one of these or, with none, is not null.
+	DeletesIf []string
+	MakesID   bool // a source that has no id column must have it, for the id expression
+	Rest      bool // it keeps the columns that fill no other field
+	Property  bool // finding it shows that the source is meant for this target
 }
+
+// IsReadInDeletions reports whether the field counts in a row that deletes.
+func (f Field) IsReadInDeletions() bool { return f.Identifies || f.Orders || f.DeletesIf != nil }
 
 // Relation is something that a database can select from.
 type Relation struct {
@@ -82,6 +88,8 @@ type Relation struct {
 	Arguments map[string]*expr.Node
 	// Filter is a condition on the schema's properties, or nil.
 	Filter *expr.Node
+	// FromHistory, if set, says how the rows are worked out from the schema's history.
+	FromHistory *HistoryRead
 	// Columns holds, by property name, the real column of each of the schema's properties and system columns.
 	Columns map[string]Column
 }
@@ -124,6 +132,9 @@ type Facts struct {
 	Files map[int][]FileSet
 	// Columns holds the columns of each relation that Intent.RelationsToDescribe lists.
 	Columns map[RelationID][]Column
+	// Cursors and Reverts hold what was found for each action that has a HistoryCursor, or is a REVERT.
+	Cursors map[int]CursorFacts
+	Reverts map[int]RevertFacts
 }
 
 // FileSet is the files for one schema.

@@ -31,6 +31,8 @@ type DescribeRequest struct {
 	Action   int
 	Relation RelationID
 	Executor *catalog.Executor
+	// Optional is true if the relation need not exist.
+	Optional bool
 }
 
 // RelationsToDescribe lists the relations whose columns only the database knows, given the files that were found.
@@ -40,7 +42,7 @@ func (in *Intent) RelationsToDescribe(files map[int][]FileSet) []DescribeRequest
 		// Another dataset may not be deployed yet, which is best found out by asking.
 		known := id.Schema != nil && id.Schema.Owned() && !id.IsQuery() && id.Schema.Dataset == in.Dataset
 		if !known && !slices.ContainsFunc(requests, func(r DescribeRequest) bool { return r.Relation == id }) {
-			requests = append(requests, DescribeRequest{action, id, executor})
+			requests = append(requests, DescribeRequest{Action: action, Relation: id, Executor: executor})
 		}
 	}
 	for i, a := range in.Actions {
@@ -50,6 +52,9 @@ func (in *Intent) RelationsToDescribe(files map[int][]FileSet) []DescribeRequest
 		for _, part := range in.parts(a, files[i]) {
 			if part.target.Bound {
 				add(i, RelationID{part.target, part.target.Table}, in.Executor)
+			}
+			if a.Operation == txn.Erase && part.target.Versioned() {
+				requests = append(requests, DescribeRequest{i, HistoryOf(part.target), in.Executor, !hasHistory(part.target)})
 			}
 		}
 	}
@@ -81,12 +86,16 @@ func (in *Intent) Plan(facts Facts) (*Plan, error) {
 	plan := &Plan{Dataset: in.Dataset, DryRun: in.DryRun}
 	var written, checked []*catalog.Schema
 	for i, a := range in.Actions {
-		steps, err := in.steps(a, facts.Files[i], facts)
+		a, cursor := plan.readChanges(a, facts.Cursors[i])
+		steps, err := in.steps(i, a, facts)
 		if err != nil {
 			return nil, txn.InAction(i, err)
 		}
 		for _, step := range steps {
-			step.Action, step.Operation = i, a.Operation
+			step.Action, step.Operation, step.Cursor = i, a.Operation, cursor
+			if step.Write != nil {
+				step.Write.Preview = in.Preview
+			}
 			switch {
 			case step.Write != nil || step.Call != nil:
 				written = append(written, step.Subject())
@@ -104,8 +113,15 @@ func (in *Intent) Plan(facts Facts) (*Plan, error) {
 	return plan, nil
 }
 
-func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) {
+func (in *Intent) steps(index int, a Action, facts Facts) ([]Step, error) {
+	found := facts.Files[index]
 	switch {
+	case a.Operation == txn.Revert:
+		steps, err := planRevert(a, facts.Reverts[index], facts)
+		if err != nil {
+			return nil, err
+		}
+		return steps, guardAction(a, steps)
 	case a.Operation == txn.Call:
 		return []Step{{Call: &Call{a.target, a.arguments}}}, nil
 	case a.Operation == txn.Export:
@@ -131,7 +147,6 @@ func (in *Intent) steps(a Action, found []FileSet, facts Facts) ([]Step, error) 
 		if err != nil {
 			return nil, err
 		}
-		write.Preview = in.Preview
 		steps = append(steps, Step{Write: write})
 	}
 	return steps, guardAction(a, steps)

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
@@ -16,7 +18,11 @@ type semantics struct {
 	repeats   Repeats
 	// newIDs lets a sequence, or an expression that does not read the row, make up ids.
 	newIDs bool
-	rules  []Rule
+	// exact takes rows as Depot once stored them, and so uses none of the target's expressions.
+	exact bool
+	rules []Rule
+	// ordered come before rules if the target has orderBy. An operation without them takes no notice of it.
+	ordered []Rule
 }
 
 // reading is how much of a source row an operation needs.
@@ -30,11 +36,21 @@ const (
 
 func when(conditions ...Condition) []Condition { return conditions }
 
+var mergeRules = []Rule{
+	{when(Marked, Absent), NotFound},
+	{when(Marked), Delete},
+	{when(Absent), Insert},
+	{when(Differs), Update},
+	{Then: Keep},
+}
+
 var operations = map[txn.Operation]semantics{
 	txn.Upsert: {writes: isObject, wants: "an object", newIDs: true, rules: []Rule{
 		{when(Absent), Insert},
 		{when(Differs), Update},
 		{Then: Keep},
+	}, ordered: []Rule{
+		{when(Older), Keep},
 	}},
 	txn.InsertIgnore: {writes: isObject, wants: "an object", newIDs: true, rules: []Rule{
 		{when(Absent), Insert},
@@ -44,18 +60,26 @@ var operations = map[txn.Operation]semantics{
 		{when(Absent), NotFound},
 		{when(Differs), Update},
 		{Then: Keep},
+	}, ordered: []Rule{
+		{when(Absent), NotFound},
+		{when(Older), Keep},
 	}},
 	txn.Delete: {writes: isObject, wants: "an object", reads: keyOnly, mayRepeat: true, rules: []Rule{
 		{when(Absent), NotFound},
 		{Then: Delete},
 	}},
-	txn.Merge: {writes: isObject, wants: "an object", newIDs: true, rules: []Rule{
-		{when(Marked, Absent), NotFound},
-		{when(Marked), Delete},
-		{when(Absent), Insert},
-		{when(Differs), Update},
-		{Then: Keep},
+	txn.Erase: {writes: isObject, wants: "an object", reads: keyOnly, mayRepeat: true, rules: []Rule{
+		{when(Absent), EraseOnly},
+		{Then: Delete},
 	}},
+	txn.Merge: {writes: isObject, wants: "an object", newIDs: true, rules: mergeRules, ordered: []Rule{
+		{when(Marked, Absent, Older), NotFound},
+		{when(Marked, Absent), NoteDeletion},
+		{when(Older), Keep},
+	}},
+	txn.Revert: {writes: hasHistory, wants: "an object with history", exact: true, mayRepeat: true, rules: slices.Concat([]Rule{
+		{when(ChangedSince), Keep},
+	}, mergeRules)},
 	txn.Rollup: {writes: hasHistory, wants: "an object with history", mayRepeat: true, repeats: HighestVersion, rules: []Rule{
 		{when(Marked, Absent, Stale), NotFound},
 		{when(Marked, Absent), Tombstone},
@@ -68,13 +92,24 @@ var operations = map[txn.Operation]semantics{
 	txn.Refresh:      {writes: isMaterialized, wants: "a materialized view", rules: []Rule{{Then: Insert}}},
 }
 
-// semanticsOf allows for DMS files, which make an UPSERT or a MERGE a log of changes in which the last one wins.
-func semanticsOf(action txn.Action) semantics {
-	if action.Format != txn.DMS {
-		return operations[action.Operation]
+// semanticsOf adapts an operation to its action and its target.
+func semanticsOf(a Action, target *catalog.Schema) semantics {
+	m := operations[a.Operation]
+	switch {
+	case a.Format == txn.DMS: // a log of changes, in which the last one wins
+		m = operations[txn.Merge]
+		m.mayRepeat, m.repeats, m.newIDs = true, LastRow, false
+	case a.erasesReplica:
+		m.exact, m.repeats, m.rules = true, HighestVersion, []Rule{{Then: EraseOnly}}
+	case a.deletesByScope() && isRecord(target): // It clears the scope, and has no rows to insert.
+		m = operations[txn.InsertRecord]
+	case a.deletesByScope():
+		m.exact = true
+	case m.ordered != nil && len(target.OrderBy) > 0 && !a.copiesOrderedChanges(target):
+		m.mayRepeat, m.repeats, m.rules = true, HighestOrder, slices.Concat(m.ordered, m.rules)
+	case a.Duplicates == txn.LastDuplicate:
+		m.mayRepeat, m.repeats = true, LastRow
 	}
-	m := operations[txn.Merge]
-	m.mayRepeat, m.repeats, m.newIDs = true, LastRow, false
 	return m
 }
 

@@ -23,6 +23,8 @@ type Plan struct {
 	// Written is the tables that the steps may write, and Locked is those and the ones that they check.
 	// Both are in the one order in which every transaction locks tables.
 	Written, Locked []*catalog.Schema
+	// Cursors is those on objects' history, each once.
+	Cursors []Cursor
 	// DryRun rolls back in place of the commit.
 	DryRun bool
 
@@ -46,6 +48,8 @@ type Step struct {
 	Call      *Call
 	Export    *Export
 	Assert    *Assert
+	// Cursor, if set, is to be moved to its source's last commit just before the step, which reads up to there.
+	Cursor *Cursor
 }
 
 // Write changes one table. Each row of the input gets a key and values, passes the guards,
@@ -69,8 +73,13 @@ type Write struct {
 	Rules []Rule
 	// DeleteMissing deletes the target's rows that the input lacks.
 	DeleteMissing *DeleteMissing
-	// Clear deletes all of the target's rows first.
-	Clear bool
+	// Clear first deletes the target's rows in ClearScope or, if that is nil, all of them.
+	Clear      bool
+	ClearScope *expr.Node
+	// Order is those of the Values that rank a key's rows, if Repeats is HighestOrder.
+	Order []Assignment
+	// Erasure, if set, then removes what else holds the values of the input's keys.
+	Erasure *Erasure
 	// Guards fail the transaction. For each row, the first that is violated is the one reported.
 	Guards []Guard
 	// Rejects, if set, turns a row that violates a guard into a reject, where Guard.Rejects says so.
@@ -103,6 +112,7 @@ const (
 	FirstRow Repeats = iota // any other violates a RepeatedKey guard, if there is one
 	LastRow
 	HighestVersion // which also becomes the row's version
+	HighestOrder   // and of those the last
 )
 
 // Rule gives a row its row action if all of the conditions hold.
@@ -116,24 +126,29 @@ type Condition uint8
 
 // The conditions.
 const (
-	Marked  Condition = iota // the row's _deleted is true
-	Absent                   // no stored row has the key
-	Differs                  // writing the row would change a value
-	Stale                    // the row's version is not above the last one stored, a deletion included
+	Marked       Condition = iota // the row's _deleted is true
+	Absent                        // no stored row has the key
+	Differs                       // writing the row would change a value
+	Stale                         // the row's version is not above the last one stored, a deletion included
+	Older                         // the row's Order is below the stored row's or, without one, below that of the key's last deletion
+	ChangedSince                  // the stored row is not as the transaction that is reverted left it
 )
 
 // RowAction is what becomes of a row.
 type RowAction string
 
-// The row actions. Tombstone writes a deletion to history alone, and counts as not found.
+// The row actions. Three are for a key that the target lacks, and count as not found: Tombstone writes a deletion to
+// history, NoteDeletion remembers its Order, and EraseOnly leaves the work to the Erasure.
 const (
-	Insert    RowAction = "insert"
-	Update    RowAction = "update"
-	Delete    RowAction = "delete"
-	Tombstone RowAction = "tombstone"
-	Keep      RowAction = "keep"
-	NotFound  RowAction = "not found"
-	Reject    RowAction = "reject"
+	Insert       RowAction = "insert"
+	Update       RowAction = "update"
+	Delete       RowAction = "delete"
+	Tombstone    RowAction = "tombstone"
+	Keep         RowAction = "keep"
+	NotFound     RowAction = "not found"
+	Reject       RowAction = "reject"
+	NoteDeletion RowAction = "note deletion"
+	EraseOnly    RowAction = "erase only"
 )
 
 // DeleteMissing is MERGE's option of that name.
@@ -149,6 +164,11 @@ type DeleteMissing struct {
 func (w *Write) Can(action RowAction) bool {
 	return action == Delete && w.DeleteMissing != nil || action == Reject && w.Rejects != nil ||
 		slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == action })
+}
+
+// AddsToHistory reports whether the write may give history rows of its transaction.
+func (w *Write) AddsToHistory() bool {
+	return w.Target.Schema.History != nil && slices.ContainsFunc([]RowAction{Insert, Update, Delete, Tombstone}, w.Can)
 }
 
 // Assignments is the key and then the values.

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/txn"
@@ -18,8 +20,10 @@ func checkReplicable(operation txn.Operation, target *catalog.Schema) error {
 // Replicate is the plan that brings a composite dataset's secondary up to date: for each named schema, a ROLLUP of
 // the history that the transaction wrote or, if transaction is empty, of all history. reader reads the primary.
 //
+// Those that are also in erased then lose what the primary has erased. facts has the columns of their history on the secondary.
+//
 // Since a ROLLUP gives the same rows in any order, workers need not agree on which replicates first.
-func Replicate(primary *catalog.Dataset, reader *catalog.Executor, schemas []string, transaction string) (*Plan, error) {
+func Replicate(primary *catalog.Dataset, reader *catalog.Executor, schemas, erased []string, transaction string, facts Facts) (*Plan, error) {
 	intent := Intent{Dataset: primary.Secondary}
 	for _, name := range schemas {
 		source, err := primary.Schema(name)
@@ -37,6 +41,11 @@ func Replicate(primary *catalog.Dataset, reader *catalog.Executor, schemas []str
 				expr.Read(catalog.Transaction, text), expr.Constant(text, value.Value{State: value.Present, Bytes: []byte(transaction)}))
 		}
 		intent.Actions = append(intent.Actions, Action{Action: txn.Action{Operation: txn.Rollup}, target: target, relation: history, remote: reader})
+		if slices.Contains(erased, name) {
+			deletions := *history
+			deletions.FromHistory = &HistoryRead{Kind: Erased}
+			intent.Actions = append(intent.Actions, Action{Action: txn.Action{Operation: txn.Erase}, target: target, relation: &deletions, remote: reader, erasesReplica: true})
+		}
 	}
-	return intent.Plan(Facts{})
+	return intent.Plan(facts)
 }

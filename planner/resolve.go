@@ -36,10 +36,15 @@ type Action struct {
 	scope     *expr.Node
 	keys      partition.Keys        // of an export
 	arguments map[string]*expr.Node // of a procedure
+	// erasesReplica makes an ERASE repeat on a secondary what one did to the primary's history.
+	erasesReplica bool
 }
 
 // SourceRelation is the table, view or query that the action reads, or nil.
 func (a Action) SourceRelation() *Relation { return a.relation }
+
+// Remote is the executor that reads that relation, if it is on another location.
+func (a Action) Remote() *catalog.Executor { return a.remote }
 
 // Search is what an action adds to its own fields in order to find its files.
 type Search struct {
@@ -111,6 +116,9 @@ func (r resolver) action(a *Action) (err error) {
 	if a.Operation == txn.Assert {
 		return r.schemaSource(a)
 	}
+	if a.Operation == txn.Revert {
+		return nil // The ledger says what it writes.
+	}
 	if err := r.target(a); err != nil {
 		return err
 	}
@@ -122,6 +130,8 @@ func (r resolver) action(a *Action) (err error) {
 		return err
 	case a.Operation == txn.Refresh:
 		a.relation = &Relation{RelationID: RelationID{Schema: a.target}}
+	case a.deletesByScope():
+		err = r.scopeSource(a)
 	case a.Source != "":
 		err = r.schemaSource(a)
 	case a.LocationURI != "":
@@ -135,7 +145,7 @@ func (r resolver) action(a *Action) (err error) {
 	case a.Scope != nil:
 		a.scope, err = bindFilter(a.target, a.Scope.Query, a.Scope.Arguments)
 	}
-	return cmp.Or(err, checkMapping(a, a.targets(r.dataset)))
+	return cmp.Or(err, a.resolveCursor(), checkMapping(a, a.targets(r.dataset)))
 }
 
 func (r resolver) target(a *Action) (err error) {
@@ -149,6 +159,7 @@ func (r resolver) target(a *Action) (err error) {
 	switch m := operations[a.Operation]; {
 	case a.Operation == txn.Call && a.target.Kind != catalog.Procedure:
 		return invalid("CALL needs a procedure as its target, and %s is not one", a.Target)
+	case a.deletesByScope() && isRecord(a.target):
 	case a.Operation != txn.Call && !m.writes(a.target):
 		return invalid("%s needs %s as its target, and the %s %s is not one", a.Operation, m.wants, a.target.Kind, a.Target)
 	}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depot/depot/internal/txn"
 )
@@ -13,7 +16,7 @@ import (
 func checkFields(a txn.Action) error {
 	var (
 		export     = a.Operation == txn.Export
-		sourceless = a.Operation == txn.Call || a.Operation == txn.Refresh
+		sourceless = a.Operation == txn.Call || a.Operation == txn.Refresh || a.Operation == txn.Revert || deletesByScope(a)
 		readsURI   = a.LocationURI != "" && !export
 		sources    = count(readsURI, a.Source != "", a.Data != nil)
 		fileFields = count(a.PathFormat != "", a.InputSuffix != "", a.InputPattern != "", len(a.ColumnOrder) > 0)
@@ -22,6 +25,8 @@ func checkFields(a txn.Action) error {
 	case a.Operation == "":
 		return invalid("The action has no operation")
 
+	case deletesByScope(a) && sources > 0:
+		return invalid("%s takes a scope or a source, not both", a.Operation)
 	case sourceless && sources > 0:
 		return invalid("%s has no source: remove locationUri, source and data", a.Operation)
 	case export && (a.Source == "" || a.LocationURI == "" || a.Data != nil):
@@ -51,8 +56,10 @@ func checkFields(a txn.Action) error {
 	case a.Format == txn.DMS && a.Operation != txn.Upsert && a.Operation != txn.Merge:
 		return invalid("DMS files go with UPSERT or MERGE")
 
-	case (a.DeleteMissing || a.Scope != nil || a.MaxDeletePercent != nil) && a.Operation != txn.Merge:
-		return invalid("deleteMissing, scope and maxDeletePercent go with MERGE")
+	case (a.DeleteMissing || a.MaxDeletePercent != nil) && a.Operation != txn.Merge:
+		return invalid("deleteMissing and maxDeletePercent go with MERGE")
+	case a.Scope != nil && a.Operation != txn.Merge && !deletesByScope(a):
+		return invalid("scope goes with MERGE, DELETE and ERASE")
 	case a.Scope != nil && a.Target == "":
 		return invalid("scope names a query of the target, so the action needs a target")
 	case a.MaxDeletePercent != nil && (*a.MaxDeletePercent < 0 || *a.MaxDeletePercent > 100):
@@ -72,7 +79,44 @@ func checkFields(a txn.Action) error {
 	case (a.Rejects != nil || a.Expect != nil) && !isWrite(a.Operation):
 		return invalid("rejects and expect go with an operation that writes rows, and %s has no counts", a.Operation)
 	}
-	return cmp.Or(checkRejects(a), checkExpect(a))
+	return cmp.Or(checkRejects(a), checkExpect(a), checkCursor(a), checkRevert(a), checkDuplicates(a), checkDeletedWhen(a))
+}
+
+func checkRevert(a txn.Action) error {
+	switch {
+	case a.Operation != txn.Revert && (a.Transaction != "" || a.SkipChanged):
+		return invalid("transaction and skipChanged go with REVERT")
+	case a.Operation == txn.Revert && !txn.ValidID(a.Transaction):
+		return invalid("REVERT needs the id of a transaction")
+	case a.Operation == txn.Revert && (a.Target != "" || a.Rejects != nil):
+		return invalid("REVERT restores all that the transaction changed, so it takes no target or rejects")
+	}
+	return nil
+}
+
+func checkDuplicates(a txn.Action) error {
+	switch {
+	case a.Duplicates == "":
+	case !slices.Contains([]txn.Operation{txn.Upsert, txn.Merge, txn.Patch, txn.InsertIgnore, txn.Delete, txn.Erase}, a.Operation):
+		return invalid("%s takes no duplicates", a.Operation)
+	case a.Data == nil && a.Format == "":
+		return invalid("duplicates goes with files or data, whose rows have an order: for a table, give the target an orderBy")
+	}
+	return nil
+}
+
+func checkDeletedWhen(a txn.Action) error {
+	isScalar := func(v jsontext.Value) bool { return slices.Contains([]jsontext.Kind{'"', '0', 't', 'f'}, v.Kind()) }
+	switch when := a.DeletedWhen; {
+	case when == nil:
+	case a.Operation != txn.Merge && a.Operation != txn.Rollup || a.Format == txn.DMS:
+		return invalid("deletedWhen goes with MERGE or ROLLUP, and not with DMS files, which mark their own deletions")
+	case strings.TrimSpace(when.Column) == "":
+		return invalid("deletedWhen needs a column")
+	case when.In != nil && len(when.In) == 0, slices.ContainsFunc(when.In, func(v jsontext.Value) bool { return !isScalar(v) }):
+		return invalid("deletedWhen.in lists one or more strings, numbers or booleans: leave it out for any value but null")
+	}
+	return nil
 }
 
 func checkRejects(a txn.Action) error {

@@ -50,7 +50,7 @@ func (s Step) Failure(violations []Violation) *txn.Error {
 }
 
 func (g Guard) isOnRows() bool {
-	return !slices.Contains([]Check{NoRows, TooManyDeletes, FaultyInput, TooManyRejects, UnexpectedCount}, g.Check)
+	return !slices.Contains([]Check{NoRows, TooManyDeletes, FaultyInput, TooManyRejects, UnexpectedCount, LostVersions}, g.Check)
 }
 
 // badRows is the first bad row's error, with the next ones in it.
@@ -113,8 +113,19 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 	case MissingValue:
 		return txn.Errorf(txn.InvalidValue, "%s requires %s, and %s has no value for it", target, subject, row)
 	case RepeatedKey:
-		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: keep one row for each id", id, target)
+		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: keep one row for each id%s", id, target, w.otherWaysToRepeat())
+	case NoOrder, DeletionWithoutOrder:
+		return txn.Errorf(txn.InvalidValue, "%s is ordered by %s, so every row needs it, deletions too, and %s has no value for it", target, subject, row)
+	case ChangedRow:
+		return txn.Errorf(txn.RevertConflict, "In %s, %s has changed since the transaction, or its earlier version is no longer in history: "+
+			"revert the later transaction first, or set skipChanged to leave such rows", target, row)
+	case LostVersions:
+		return txn.Errorf(txn.RevertConflict, "The history of %s has %s rows that the transaction wrote, and the rest were erased or pruned: "+
+			"set skipChanged to leave those", target, detail)
 	case VersionClash:
+		if w.Repeats == HighestOrder {
+			return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: two different rows have the same orderBy values", id, target)
+		}
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: two different rows have the same version", id, target)
 	case TakenKey:
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
@@ -130,6 +141,13 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 		return txn.Errorf(txn.TooManyDeletes, "deleteMissing would delete %s rows of %s, which is more than %g%%: "+
 			"check that the source is complete, or raise maxDeletePercent", detail, target, w.DeleteMissing.MaxPercent)
 	}
+}
+
+func (w *Write) otherWaysToRepeat() string {
+	if w.Input.Relation != nil {
+		return ""
+	}
+	return ", or set duplicates to LAST"
 }
 
 func (w *Write) tooManyRejects(guard Guard, count string) *txn.Error {

@@ -11,12 +11,13 @@ import (
 )
 
 const (
+	deletedWhenField        = "_deletedWhen"
 	freeDeletes             = 100
 	defaultMaxDeletePercent = 20.0
 )
 
 func planWrite(a Action, p part, facts Facts) (*Write, error) {
-	m := semanticsOf(a.Action)
+	m := semanticsOf(a, p.target)
 	w := &Write{
 		Target:  Relation{RelationID: RelationID{p.target, p.target.Table}},
 		Partial: m.reads == givenValues,
@@ -26,7 +27,7 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		Clear:   a.Operation == txn.Refresh,
 		Rejects: a.Rejects, operation: a.Operation,
 		Input: Input{
-			Fields: fieldsFor(p.target, m, a.ColumnMapping), NeedsProperty: m.reads == givenValues,
+			Fields: fieldsFor(p.target, m, a.Action), NeedsProperty: m.reads == givenValues,
 			Data: a.Data, Files: p.files, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions, YieldsFaults: true,
 		},
 	}
@@ -47,6 +48,14 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 			return nil, err
 		}
 	}
+	if a.Operation == txn.Revert {
+		w.Input.Fields = append(w.Input.Fields, changedField())
+	}
+	if a.deletesByScope() && isRecord(p.target) {
+		w.Clear, w.ClearScope = true, a.scope
+	} else if a.Operation == txn.Erase {
+		w.Erasure = planErasure(p.target, facts)
+	}
 	w.assign(m)
 	if len(w.Values) == 0 && m.repeats != HighestVersion {
 		w.Rules = slices.DeleteFunc(slices.Clone(w.Rules), func(r Rule) bool { return r.Then == Update })
@@ -59,7 +68,7 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 }
 
 // fieldsFor is what the operation reads of each source row.
-func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) []Field {
+func fieldsFor(target *catalog.Schema, m semantics, a txn.Action) []Field {
 	var fields []Field
 	if target.Versioned() {
 		supplied := target.IDExpression.ReadsRow() || m.newIDs && (target.IDExpression != nil || target.Sequence != nil)
@@ -75,6 +84,9 @@ func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) [
 		} else {
 			field.Optional = !isKey
 		}
+		if m.repeats == HighestOrder && slices.Contains(target.OrderBy, p) {
+			field.Orders, field.Optional = true, field.Optional && m.reads == wholeRow
+		}
 		if m.reads != givenValues {
 			field.Default = p.Default
 		}
@@ -89,9 +101,12 @@ func fieldsFor(target *catalog.Schema, m semantics, mapping map[string]string) [
 		fields = append(fields, Field{Name: catalog.Deleted, Type: value.Of(value.Boolean), Identifies: true, Optional: true})
 	}
 	for i, field := range fields {
-		source, mapped := mapping[field.Name]
+		source, mapped := a.ColumnMapping[field.Name]
 		fields[i].MakesID = target.IDExpression.Needs(field.Name)
 		fields[i].Source, fields[i].Mapped, fields[i].Optional = cmp.Or(source, field.Name), mapped, field.Optional && !mapped
+	}
+	if when := a.DeletedWhen; when != nil {
+		fields = append(fields, Field{Name: deletedWhenField, Type: value.Of(value.String), Source: when.Column, Mapped: true, DeletesIf: when.Texts()})
 	}
 	return fields
 }
@@ -100,7 +115,7 @@ func (w *Write) assign(m semantics) {
 	target := w.Target.Schema
 	assignment := func(p *catalog.Property) Assignment {
 		a := Assignment{Property: p, Column: w.Target.Columns[p.Name], Value: expr.Read(p.Name, p.Type)}
-		if m.reads == wholeRow {
+		if m.reads == wholeRow && !m.exact {
 			a.Fallback = p.Expression
 		}
 		return a
@@ -109,6 +124,7 @@ func (w *Write) assign(m semantics) {
 		key := assignment(p)
 		key.Value = nonEmpty(key.Value)
 		switch id := target.IDExpression; {
+		case m.exact:
 		case id.ReadsRow():
 			key.Value = expr.Apply(expr.Coalesce, p.Type, nonEmpty(id), key.Value)
 		case id != nil && m.newIDs:
@@ -122,6 +138,11 @@ func (w *Write) assign(m semantics) {
 	for _, field := range w.Input.Fields {
 		if field.Property && (!w.Partial || w.Input.Streamed() || field.From != nil) {
 			w.Values = append(w.Values, assignment(property(target, field.Name)))
+		}
+	}
+	if m.repeats == HighestOrder {
+		for _, p := range target.OrderBy {
+			w.Order = append(w.Order, assignment(p))
 		}
 	}
 }

@@ -109,6 +109,9 @@ func (c *compiler) beginStep() int {
 	c.block.end++
 	c.block.firstLines = append(c.block.firstLines, c.lines)
 	c.write("\n" + sqlgen.Heading(c.plan.Steps[index]) + "\n")
+	if cursor := c.plan.Steps[index].Cursor; cursor != nil {
+		c.write(advanceCursor(cursor))
+	}
 	return index
 }
 
@@ -152,7 +155,7 @@ func (c *compiler) writes(steps []planner.Step) {
 }
 
 func (c *compiler) nextWrite(step planner.Step) {
-	if c.verify && c.infos.of(step.Write.Target.Table).intercepts() {
+	if step.Write.Erasure != nil || c.verify && c.infos.of(step.Write.Target.Table).intercepts() {
 		c.bufferedWrites(1)
 		return
 	}

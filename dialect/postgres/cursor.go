@@ -7,7 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner"
 )
 
 // Cursor implements dialect.Ledger.
@@ -36,4 +38,13 @@ func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move dialect.Cu
 		UPDATE %s SET position = %s WHERE name = %s AND position = %s;
 		IF NOT FOUND THEN RAISE 'the cursor has moved' USING ERRCODE = '%s'; END IF;
 	END`, table, quote(move.To), quote(move.Name), quote(move.From), cursorMoved)))
+}
+
+// advanceCursor is for a step's cursor, whose row queueCursorMove has locked.
+func advanceCursor(cursor *planner.Cursor) string {
+	return fmt.Sprintf("UPDATE %s SET position = %s WHERE name = %s;\n", own(cursor.Source.Dataset, cursorsTable), sqlgen.CursorTarget(syntax{}, cursor), quote(cursor.Name))
+}
+
+func (syntax) CursorPosition(dataset *catalog.Dataset, name string) string {
+	return "(SELECT position::bigint FROM " + own(dataset, cursorsTable) + " WHERE name = " + quote(name) + ")"
 }

@@ -30,6 +30,10 @@ func own(dataset *catalog.Dataset, name string) string {
 	return sqlgen.Table(catalog.TableName{Schema: dataset.SQLName, Name: name})
 }
 
+func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) string {
+	return own(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
+}
+
 // ownObjects makes them. Results are json and not jsonb, which would refuse a \u0000 in a request's context.
 func ownObjects(dataset *catalog.Dataset) []string {
 	return []string{
@@ -89,6 +93,8 @@ func renderChange(c migrate.Change) []string {
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
 		return []string{sqlgen.SeedHistory(c.Schema)}
+	case migrate.NoteGap:
+		return []string{noteGap(c.Schema)}
 	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START %d INCREMENT %d %s", table, c.Schema.Start, c.Schema.Increment, everyInteger)}
 	case migrate.SetIncrement:

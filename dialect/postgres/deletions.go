@@ -1,6 +1,11 @@
 package postgres
 
-import "github.com/depot/depot/internal/catalog"
+import (
+	"fmt"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
+)
 
 // createDeletions makes the table that sqlgen.DeletionColumns describes.
 func createDeletions(dataset *catalog.Dataset) string {
@@ -11,4 +16,10 @@ func createDeletions(dataset *catalog.Dataset) string {
   transaction_id text NOT NULL,
   PRIMARY KEY (target, row_key)
 )`
+}
+
+// noteDeletions takes more of a condition on the changes, which may be empty.
+func (w write) noteDeletions(changes, more string) string {
+	return fmt.Sprintf("  INSERT INTO %s (%s)\n%s%s\n  ON CONFLICT (target, row_key) DO UPDATE SET order_values = excluded.order_values, transaction_id = excluded.transaction_id",
+		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, w.SelectDeletions(changes, transactionID), more)
 }

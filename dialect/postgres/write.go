@@ -76,7 +76,7 @@ const overridingIdentity = " OVERRIDING SYSTEM VALUE"
 func (w write) statements(changes string) (list []statement) {
 	schema := w.Target.Schema
 	if w.Clear {
-		list = append(list, statement{count: "cleared", sql: "  DELETE FROM " + w.table() + "\n  WHERE TRUE"})
+		list = append(list, statement{count: "cleared", sql: "  DELETE FROM " + w.Cleared()})
 	}
 	if w.Can(planner.Delete) {
 		list = append(list, statement{"deleted", w.Delete(changes) + w.StillInScope(), w.Deletion() + ", TRUE"})
@@ -98,7 +98,7 @@ func (w write) statements(changes string) (list []statement) {
 func (w write) planned() string {
 	deleted := "deleted"
 	if w.Clear {
-		deleted = "(SELECT count(*) FROM " + w.table() + ") AS deleted"
+		deleted = "(SELECT count(*) FROM " + w.Cleared() + ") AS deleted"
 	}
 	list := "inserted, updated, " + deleted + ", unchanged, not_found, violation"
 	if w.Rejects != nil {

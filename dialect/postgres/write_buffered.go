@@ -60,7 +60,7 @@ func (c *compiler) bufferedWrites(count int) {
 
 // bufferFor names one table for all writes whose changes have the same columns, since each table's locks last until the commit.
 func bufferFor(w write) string {
-	shape := fmt.Sprint(w.table(), w.Rules, w.Input.Format, w.DeleteMissing != nil, w.Rejects != nil, len(w.Values))
+	shape := fmt.Sprint(w.table(), w.Rules, w.Repeats, w.Input.Format, w.DeleteMissing != nil, w.Rejects != nil, len(w.Values))
 	for _, a := range w.Values {
 		shape += " " + a.Column.Name
 	}
@@ -160,8 +160,28 @@ func (w buffered) after(verify bool) string {
 	if w.Can(planner.Tombstone) {
 		sql.WriteString(w.InsertTombstones(w.buffer, transactionID) + ";\n")
 	}
+	for _, statement := range w.bookkeeping() {
+		sql.WriteString(statement + ";\n")
+	}
 	if w.Rejects != nil {
 		sql.WriteString(w.insertRejects(w.buffer) + ";\n")
 	}
 	return sql.String() + w.addCounts(w.record, "_skipped") + "TRUNCATE " + w.buffer + ";\n"
+}
+
+// bookkeeping is the statements that follow those on history.
+func (w buffered) bookkeeping() (statements []string) {
+	if w.Erasure != nil {
+		statements = w.Erase(w.buffer, transactionID)
+	}
+	if w.AddsToHistory() {
+		statements = append(statements, w.commitChanges(w.buffer, func(name string) string { return w.record + "." + name }))
+	}
+	if w.Can(planner.NoteDeletion) {
+		statements = append(statements, w.noteDeletions(w.buffer, ""))
+	}
+	if forget := w.ForgetDeletions(); forget != "" {
+		statements = append(statements, forget)
+	}
+	return statements
 }

@@ -35,16 +35,20 @@ func (w write) firstLoad(otherwise string) string {
 		failed = "_loaded = 0 OR _loaded + _outcome.rejected < " + staged + " OR " + w.RejectLimit("_outcome.rejected", staged)
 		counts += ", 'rejected', _outcome.rejected"
 	}
+	var commit string
+	if schema.History != nil {
+		commit = w.insertCommit("_loaded", fmt.Sprintf("SELECT %s FROM %s WHERE TRUE", sqlgen.ColumnList(schema.System[:2]), w.table())) + ";\n"
+	}
 	return fmt.Sprintf(`_loaded := 0;
 IF (SELECT min(%s) FROM %s) IS NULL THEN BEGIN -- the table is empty
 %s
 IF %s THEN RAISE unique_violation; END IF;
-_counts := _counts || json_build_object(%s);
+%s_counts := _counts || json_build_object(%s);
 EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
 %sEND IF;
-`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, counts, otherwise)
+`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, commit, counts, otherwise)
 }
 
 // checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
@@ -72,6 +76,16 @@ func (w write) checkAndApply() string {
 	}
 	if w.Rejects != nil {
 		ctes = append(ctes, sqlgen.CTE{Name: "_rejects", SQL: w.insertRejects("_changes") + " AND " + passed + " AND (SELECT rejected > 0 FROM _row_counts)"})
+	}
+	if w.AddsToHistory() {
+		commit := w.commitChanges("_changes", func(name string) string { return "(SELECT " + name + " FROM _row_counts)" })
+		ctes = append(ctes, sqlgen.CTE{Name: "_commit", SQL: commit + " AND " + passed})
+	}
+	if w.Can(planner.NoteDeletion) {
+		ctes = append(ctes, sqlgen.CTE{Name: "_deletions", SQL: w.noteDeletions("_changes", " AND "+passed)})
+	}
+	if forget := w.ForgetDeletions(); forget != "" {
+		ctes = append(ctes, sqlgen.CTE{Name: "_forgotten", SQL: forget})
 	}
 	if len(history) > 0 {
 		ctes = append(ctes, sqlgen.CTE{Name: "_history", SQL: "  " + sqlgen.IntoHistory(schema) + "\n  " + strings.Join(history, "\n  UNION ALL ")})

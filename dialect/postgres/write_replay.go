@@ -20,7 +20,7 @@ const placeHint = "depot place "
 
 // orReplay falls back from the usual write of a change log to a replay, after a unique violation.
 func (w write) orReplay(usual string) string {
-	if w.Repeats != planner.LastRow || !w.Target.Schema.Bound || w.input == nil {
+	if w.Input.Format != txn.DMS || !w.Target.Schema.Bound || w.input == nil {
 		return usual
 	}
 	return "BEGIN\n" + usual + "EXCEPTION WHEN unique_violation THEN\n" + w.beginReplay() + w.replay() + w.addCounts("_outcome", "0") + "END;\n"

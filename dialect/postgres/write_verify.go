@@ -76,5 +76,5 @@ func (w buffered) retractDeletes(query string) string {
 }
 
 func (w buffered) version() string {
-	return sqlgen.Name(w.Target.Schema.Dataset.Naming.Render(catalog.Version))
+	return sqlgen.SystemColumn(w.Target.Schema, catalog.Version)
 }

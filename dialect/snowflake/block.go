@@ -88,6 +88,7 @@ type blockWriter struct {
 	shapes  []string
 	steps   int
 	hasCall bool
+	commits []commit
 }
 
 func (b block) sql() (string, error) {
@@ -114,6 +115,10 @@ func (w *blockWriter) member(m *member) error {
 	}
 	for i, step := range m.steps() {
 		fmt.Fprintf(&w.body, "\n%s\nstep := %d;\n", sqlgen.Heading(step), w.steps)
+		if c := step.Cursor; c != nil {
+			w.flushCommits()
+			w.body.WriteString(moveCursor(w.dataset, c.Name, c.From, sqlgen.CursorTarget(syntax{}, c)) + ";\n")
+		}
 		switch {
 		case step.Call != nil:
 			if err := w.call(step.Call); err != nil {
@@ -130,6 +135,9 @@ func (w *blockWriter) member(m *member) error {
 			write := m.newWrite(i, w.steps)
 			write.table = w.changesTable(write.columns())
 			w.body.WriteString(write.sql(m.inputs[i], m.id()))
+			if c := (commit{step.Subject(), m.id(), write.Undo() != nil}); write.AddsToHistory() && !slices.Contains(w.commits, c) {
+				w.commits = append(w.commits, c)
+			}
 		}
 		w.steps++
 	}
@@ -151,10 +159,14 @@ func (w *blockWriter) changesTable(columns []definition) string {
 
 // record ends the transaction's work.
 func (w *blockWriter) record() {
-	w.body.WriteString("\n-- the ledger\nstep := NULL;\nnow := SYSDATE();\n")
+	w.body.WriteString("\n-- the ledger\nstep := NULL;\n")
+	w.flushCommits()
+	w.body.WriteString("now := SYSDATE();\n")
 	for _, m := range w.members {
 		for _, move := range m.Cursors {
-			w.body.WriteString(moveCursor(w.dataset, move) + ";\n")
+			if move.To != move.From {
+				w.body.WriteString(moveCursor(w.dataset, move.Name, move.From, quote(move.To)) + ";\n")
+			}
 		}
 		w.body.WriteString(m.uploads)
 	}

@@ -36,6 +36,10 @@ func ownName(dataset *catalog.Dataset, name string) catalog.TableName {
 
 func own(dataset *catalog.Dataset, name string) string { return sqlgen.Table(ownName(dataset, name)) }
 
+func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) string {
+	return own(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
+}
+
 // createSchema overrides any default collation of the account's, under which two ids could count as one.
 func createSchema(dataset *catalog.Dataset, name string) string {
 	return "CREATE SCHEMA IF NOT EXISTS " + sqlgen.Name(dataset.SQLName) + "." + sqlgen.Name(name) + " DEFAULT_DDL_COLLATION = ''"
@@ -68,6 +72,8 @@ func renderChange(c migrate.Change, found inspection) []string {
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
 		return []string{sqlgen.SeedHistory(c.Schema)}
+	case migrate.NoteGap:
+		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, cast("SYSDATE()", typeNames[value.Datetime]))}
 	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START = %d INCREMENT = %d ORDER", table, c.Schema.Start, c.Schema.Increment)}
 	case migrate.SetIncrement:

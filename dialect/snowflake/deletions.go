@@ -1,6 +1,11 @@
 package snowflake
 
-import "github.com/depot/depot/internal/catalog"
+import (
+	"fmt"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
+)
 
 // createDeletions makes the table that sqlgen.DeletionColumns describes.
 func createDeletions(dataset *catalog.Dataset) string {
@@ -10,4 +15,13 @@ func createDeletions(dataset *catalog.Dataset) string {
   ORDER_VALUES VARCHAR NOT NULL,
   TRANSACTION_ID VARCHAR NOT NULL
 )`
+}
+
+func (w write) noteDeletions(changes, transaction string) string {
+	return fmt.Sprintf(`MERGE INTO %s AS d USING (
+%s
+) AS n ON d.TARGET = n.TARGET AND d.ROW_KEY = n.ROW_KEY
+WHEN MATCHED THEN UPDATE SET ORDER_VALUES = n.ORDER_VALUES, TRANSACTION_ID = n.TRANSACTION_ID
+WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.TRANSACTION_ID)`,
+		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.DeletionColumns)
 }

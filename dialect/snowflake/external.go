@@ -57,7 +57,7 @@ func needsWorker(input *planner.Input) bool {
 	fields := input.BindingFields()
 	matcher := binding.NewMatcher(fields)
 	fillsField := func(p binding.Partition) bool { return len(matcher.AppendMatches(nil, []byte(p.Name))) > 0 }
-	return slices.ContainsFunc(input.Fields, func(f planner.Field) bool { return f.Rest }) ||
+	return slices.ContainsFunc(input.Fields, func(f planner.Field) bool { return f.Rest || f.DeletesIf != nil }) ||
 		slices.ContainsFunc(fields, func(f binding.Field) bool {
 			_, _, isPath := f.Path()
 			return isPath || f.IsAboutFile()
@@ -183,13 +183,16 @@ func (x externalSource) selectFields(rows string, keys [][]string) string {
 			// A duration looks like a plain count here.
 			castFailure = fmt.Sprintf("(%s OR TYPEOF(%s) <> 'VARCHAR')", castFailure, cell)
 		}
-		if !field.Identifies {
+		if !field.IsReadInDeletions() {
 			castFailure += " AND NOT " + deletes
 		}
 		violations, given = append(violations, fmt.Sprintf("WHEN %s THEN %d", castFailure, i)), append(given, fmt.Sprintf("IFF(V%d IS NULL, '0', '1')", i))
 	}
 	if sqlgen.TellsAbsent(x.Write) {
 		columns = append(columns, fmt.Sprintf("%s AS C%d", strings.Join(given, " || "), len(fields)))
+	}
+	if sqlgen.TellsPosition(x.Write) {
+		columns = append(columns, fmt.Sprint("_line AS C", len(columns)))
 	}
 	return sqlgen.With(
 		sqlgen.CTE{Name: "_found", SQL: "  SELECT " + strings.Join(found, ",\n    ") + ",\n    TYPEOF(CELLS) AS _kind, _file, _line\n  FROM " + rows + " AS r"},

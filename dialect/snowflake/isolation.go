@@ -71,7 +71,7 @@ func newIsolation(plan *planner.Plan, facts tableFacts) isolation {
 // isFirstWriteADelete reports whether the last step is a DELETE from a watched table that no step before it writes.
 func isFirstWriteADelete(steps []planner.Step, watches map[catalog.TableName]watch) bool {
 	last := steps[len(steps)-1]
-	if last.Operation != txn.Delete {
+	if last.Operation != txn.Delete && last.Operation != txn.Erase {
 		return false
 	}
 	_, isWatched := watches[last.Write.Target.Table]

@@ -188,31 +188,6 @@ func deleteHeld(dataset *catalog.Dataset) string {
 		own(dataset, heldTable), own(dataset, ledgerTable))
 }
 
-func selectCursor(dataset *catalog.Dataset, name string) string {
-	return "SELECT COALESCE(MAX(PLACE), '') FROM " + own(dataset, cursorsTable) + " WHERE NAME = " + quote(name)
-}
-
-// Cursor implements dialect.Ledger.
-func (e *Engine) Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (string, error) {
-	rows, err := e.briefly(ctx, dataset, selectCursor(dataset, name))
-	if err != nil {
-		return "", err
-	}
-	return rows[0][0], nil
-}
-
-// MoveCursor implements dialect.Ledger.
-func (e *Engine) MoveCursor(ctx context.Context, dataset *catalog.Dataset, move dialect.CursorMove) error {
-	_, err := e.briefly(ctx, dataset, moveCursor(dataset, move))
-	return err
-}
-
-func moveCursor(dataset *catalog.Dataset, move dialect.CursorMove) string {
-	return fmt.Sprintf(`MERGE INTO %s AS c USING (SELECT %s AS NAME, %s AS PLACE) AS m ON c.NAME = m.NAME
-WHEN MATCHED AND c.PLACE = %s THEN UPDATE SET PLACE = m.PLACE
-WHEN NOT MATCHED THEN INSERT (NAME, PLACE) VALUES (m.NAME, m.PLACE)`, own(dataset, cursorsTable), quote(move.Name), quote(move.To), quote(move.From))
-}
-
 // Unfinished implements dialect.Ledger.
 func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error) {
 	rows, err := e.briefly(ctx, dataset, "SELECT ID FROM "+own(dataset, ledgerTable)+" WHERE FOLLOW_UP IS NOT NULL")

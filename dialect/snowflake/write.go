@@ -101,12 +101,13 @@ func (w write) sql(staged, transaction string) string {
 		unlessZero(numberAt("detail", rejectedRows), w.insertRejects(changes, transaction))
 	}
 	if w.Clear {
-		sql.WriteString("DELETE FROM " + sqlgen.Table(schema.Table) + ";\n")
+		sql.WriteString("DELETE FROM " + w.Cleared() + ";\n")
 	}
 	if schema.History != nil && w.Can(planner.Delete) {
 		unlessZero(sum(deleted), w.HistoryOfDeletes(changes, transaction))
 	}
 	switch {
+	case !w.Can(planner.Insert) && !w.Can(planner.Update) && !w.Can(planner.Delete):
 	case len(w.Key) == 0:
 		unlessZero(sum(inserted), w.Insert(changes, ""))
 	case schema.Bound:
@@ -119,6 +120,15 @@ func (w write) sql(staged, transaction string) string {
 	}
 	if w.Can(planner.Tombstone) {
 		unlessZero(sum(notFoundRows), w.InsertTombstones(changes, transaction))
+	}
+	if w.Can(planner.NoteDeletion) {
+		unlessZero(sum(deleted, notFoundRows), w.noteDeletions(changes, transaction))
+	}
+	if forget := w.ForgetDeletions(); forget != "" {
+		sql.WriteString(forget + ";\n")
+	}
+	if w.Erasure != nil {
+		unlessZero(sum(deleted, notFoundRows), strings.Join(w.Erase(changes, transaction), ";\n"))
 	}
 	if w.ActionWrites > 0 {
 		sql.WriteString("detail := (SELECT " + w.ActionViolation(w.actionTotal) + ");\n" + haltOnDetail)
@@ -154,7 +164,7 @@ func (w write) actionTotal(count txn.CountName) string {
 func (w write) count(changes string) string {
 	deleted := "deleted"
 	if w.Clear {
-		deleted = "(SELECT COUNT(*) FROM " + sqlgen.Table(w.Target.Table) + ")"
+		deleted = "(SELECT COUNT(*) FROM " + w.Cleared() + ")"
 	}
 	var rejected string
 	if w.Rejects != nil {

@@ -136,10 +136,7 @@ func (w Writer) computed(readings map[string]reading) computation {
 	row := expressions{syntax: w.Syntax, property: func(n *expr.Node) string { return "i." + Name(n.Name) }}
 	lenient := row
 	lenient.nullOnZeroDivisor = true
-	marked := "FALSE"
-	if len(w.Key) > 0 && w.Input.Has(catalog.Deleted) {
-		marked = "COALESCE(i." + Name(catalog.Deleted) + ", FALSE)"
-	}
+	marked := isMarked(w.Syntax, &w.Input, func(field planner.Field) string { return "i." + Name(field.Name) })
 	unwritten := marked
 	if w.inSequence() {
 		// An id made up for a row that was written long ago would be another one, and could outrank a row that has it.
@@ -153,6 +150,9 @@ func (w Writer) computed(readings map[string]reading) computation {
 		if w.Rejects != nil && n >= len(w.Key) {
 			// An applied row outranks others only if it was not rejected, which takes its values to tell.
 			render, unfilled = lenient, marked
+		}
+		if w.Input.Fields[w.fieldIndex(a.Property.Name)].Orders {
+			unfilled = "FALSE"
 		}
 		assigned, wanted := w.assigned(a, render, unfilled)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
@@ -170,7 +170,7 @@ func (w Writer) computed(readings map[string]reading) computation {
 		switch i := w.fieldIndex(guard.Subject); {
 		case guard.Check == planner.FieldCastFailure && readings[guard.Subject].had != "":
 			castFailure := w.had("i", i) + " AND i." + Name(guard.Subject) + " IS NULL"
-			if !w.Input.Fields[i].Identifies {
+			if !w.Input.Fields[i].IsReadInDeletions() {
 				castFailure += " AND NOT " + marked
 			}
 			violations.add(castFailure, fmt.Sprint(index))
@@ -189,6 +189,12 @@ func (w Writer) computed(readings map[string]reading) computation {
 	}
 	if TellsAbsent(w.Write) {
 		columns = append(columns, "i."+Name(givenColumn)+" AS _given")
+	}
+	if TellsPosition(w.Write) {
+		columns = append(columns, "i."+Name(positionColumn)+" AS _position")
+	}
+	if w.Undo() != nil {
+		columns = append(columns, "i."+Name(planner.ChangedField)+" AS _changed")
 	}
 	var source []member
 	if w.Rejects != nil {
@@ -238,11 +244,30 @@ func (w Writer) assigned(a planner.Assignment, row expressions, marked string) (
 	return sql, wanted
 }
 
+// rankedBy is the values of the row c of which the highest count.
+func (w Writer) rankedBy() []string {
+	if w.Repeats == planner.HighestVersion {
+		return []string{"c._version"}
+	}
+	return w.orderOf("c")
+}
+
 // rankOrder puts first the row that counts.
-var rankOrder = map[planner.Repeats]string{
-	planner.FirstRow:       "c._file, c._line",
-	planner.LastRow:        "c._file DESC, c._line DESC",
-	planner.HighestVersion: "c._version DESC, c._file, c._line",
+func (w Writer) rankOrder() string {
+	order := Each(w.rankedBy(), func(sql string) string { return sql + " DESC" })
+	switch {
+	case TellsPosition(w.Write):
+		order = append(order, "c._file DESC, c._position DESC")
+	case takesLastRow(w.Write):
+		order = append(order, "c._file DESC, c._line DESC")
+	default:
+		order = append(order, "c._file, c._line")
+	}
+	return strings.Join(order, ", ")
+}
+
+func takesLastRow(w *planner.Write) bool {
+	return w.Repeats == planner.LastRow || w.Repeats == planner.HighestOrder
 }
 
 // ranking is the CTEs from _computed to _ranked.
@@ -255,16 +280,17 @@ func (w Writer) ranking() []CTE {
 
 // ranked numbers the rows of each key, 1 being the one that counts.
 func (w Writer) ranked() string {
-	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.sameRows(), rankOrder[w.Repeats])
+	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", w.sameRows(), w.rankOrder())
 	columns := []string{"c.*", w.unlessRejected("c", "ROW_NUMBER() "+window, "1") + " AS _rank"}
-	if w.Repeats == planner.HighestVersion {
+	if w.ChecksTies() {
 		before := func(column string) string { return "LAG(" + column + ") " + window }
 		differences := Each(w.Values, func(a planner.Assignment) string {
 			column := "c." + Name(a.Column.Name)
 			return w.Syntax.Differs(column, before(column), a.Column)
 		})
-		columns = append(columns, fmt.Sprintf("c._version = %s AND (c._marked <> %s OR NOT c._marked AND %s) AS _clash",
-			before("c._version"), before("c._marked"), anyOf(differences)))
+		ties := Each(w.rankedBy(), func(sql string) string { return sql + " = " + before(sql) })
+		columns = append(columns, fmt.Sprintf("%s AND (c._marked <> %s OR NOT c._marked AND %s) AS _clash",
+			strings.Join(ties, " AND "), before("c._marked"), anyOf(differences)))
 	}
 	return selectList(columns) + "\n  FROM _computed AS c"
 }
@@ -296,8 +322,12 @@ func (w Writer) matched(source string, computed computation) string {
 	if w.Repeats == planner.HighestVersion {
 		from += w.historyJoin(source)
 	}
+	from += w.deletionsJoin()
 	if w.DeleteMissing == nil {
 		return selectList(columns) + from
+	}
+	if w.Prefilters() {
+		source = "_computed" // which costs less to read again than a ranking does to keep
 	}
 	lacked := w.missingFrom(source)
 	if w.inSequence() {
@@ -369,7 +399,7 @@ func (w Writer) lastInHistory() string {
 
 func (w Writer) table() string { return Table(w.Target.Table) }
 
-func (w Writer) system(name string) string { return Name(w.Target.Schema.Dataset.Naming.Render(name)) }
+func (w Writer) system(name string) string { return SystemColumn(w.Target.Schema, name) }
 
 // SameKey matches the target to the rows that have the alias.
 func (w Writer) SameKey(alias string) string {

@@ -20,7 +20,7 @@ func (w Writer) Counts(changes string) string {
 	}
 	counts := []string{
 		count("inserted", planner.Insert), count("updated", planner.Update), count("deleted", planner.Delete),
-		count("unchanged", planner.Keep), count("not_found", planner.NotFound, planner.Tombstone), "COUNT(_violation) AS violations",
+		count("unchanged", planner.Keep), count("not_found", planner.NotFound, planner.Tombstone, planner.NoteDeletion, planner.EraseOnly), "COUNT(_violation) AS violations",
 	}
 	listed := "n.total" // the source's rows that are among the changes
 	if w.DeleteMissing != nil {
@@ -29,7 +29,10 @@ func (w Writer) Counts(changes string) string {
 	unchanged, violated, candidates, sourceRows := "n.unchanged", "n.violations > 0", changes, listed
 	if w.Prefilters() {
 		sourceRows = "(SELECT total FROM _keys)"
-		unchanged, violated, candidates = sourceRows+" - "+listed+" AS unchanged", violated+" OR "+repeats, w.withRepeats(changes)
+		unchanged = sourceRows + " - " + listed + " AS unchanged"
+	}
+	if w.Prefilters() && !w.isRanked() {
+		violated, candidates = violated+" OR "+repeats, w.withRepeats(changes)
 	}
 	if w.Prefilters() || w.DeleteMissing != nil || w.Rejects != nil {
 		counts = append(counts, "COUNT(*) AS total")
@@ -45,6 +48,9 @@ func (w Writer) Counts(changes string) string {
 		case guard.Check == planner.TooManyRejects && guard.Range == nil:
 			counts, selected = append(counts, count("rejected", planner.Reject)), selected+", n.rejected"
 			violation.add(w.RejectLimit("n.rejected", sourceRows), Record(place+" || n.rejected || ' of ' || "+sourceRows)+" || "+w.firstRows(changes, "_reject"))
+		case guard.Check == planner.LostVersions:
+			found := newHistoryRead(w.Syntax, w.Input.Relation).undoneCount()
+			violation.add(fmt.Sprintf("%s < %d", found, w.Undo().Written), fmt.Sprintf("%s || %s || ' of the %d'", place, found, w.Undo().Written))
 		case guard.Check == planner.NoRows && w.inSequence():
 			counts = append(counts, "COUNT(DISTINCT CASE WHEN NOT _missing THEN _file END) AS files")
 			violation.add(fmt.Sprint("n.files < ", len(w.pendingFiles())), place)

@@ -14,7 +14,7 @@ func (w Writer) rowAction() string {
 	if w.Rejects != nil {
 		arms.add("s._reject IS NOT NULL", actionLiteral(planner.Reject))
 	}
-	if len(w.Key) > 0 && !w.Prefilters() {
+	if w.isRanked() {
 		arms.add("s._rank > 1", "NULL")
 	}
 	if w.inSequence() && !w.Partial {
@@ -40,6 +40,10 @@ func (w Writer) condition(c planner.Condition) string {
 		return "s._marked"
 	case planner.Absent:
 		return "t." + Name(w.Key[0].Column.Name) + " IS NULL"
+	case planner.Older:
+		return w.isOlder()
+	case planner.ChangedSince:
+		return "s._changed"
 	case planner.Stale:
 		return fmt.Sprintf("(s._version <= t.%s OR s._version <= %s)", w.system(catalog.Version), w.lastInHistory())
 	default:

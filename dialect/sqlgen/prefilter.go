@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -24,7 +25,24 @@ func (w Writer) repeatGuard() int {
 
 // Prefilters reports whether the changes leave out the rows that stay as they are.
 func (w Writer) Prefilters() bool {
-	return w.Prefilter != nil && w.repeatGuard() >= 0 && !w.inSequence()
+	return w.Prefilter != nil && (w.repeatGuard() >= 0 || w.seldomRepeats()) && !w.inSequence()
+}
+
+// seldomRepeats is true if keys may repeat, but a source need not be a log of changes. Its rows are ranked only if they do.
+func (w Writer) seldomRepeats() bool { return takesLastRow(w.Write) && w.Input.Format != txn.DMS }
+
+// isRanked reports whether the rows that are matched to the target have a _rank.
+func (w Writer) isRanked() bool {
+	return len(w.Key) > 0 && !w.targetIsEmpty && (!w.Prefilters() || w.seldomRepeats())
+}
+
+// rankedIfRepeated is ranked, with no sort unless a key may repeat.
+func (w Writer) rankedIfRepeated() string {
+	alone := "c.*, 1 AS _rank"
+	if w.ChecksTies() {
+		alone += ", FALSE AS _clash"
+	}
+	return fmt.Sprintf("  SELECT %s FROM _computed AS c WHERE NOT %s\n  UNION ALL\n%s WHERE %[2]s", alone, mayRepeat, w.ranked())
 }
 
 // KeyOf is the key's columns in the rows that have the alias.
@@ -33,8 +51,12 @@ func (w Writer) KeyOf(alias string) string { return strings.Join(columnsOf(alias
 // prefilteredChanges is the CTEs after _computed. Writing in key order is what keeps an index's pages in the cache.
 func (w Writer) prefilteredChanges(computed computation) []CTE {
 	key := w.KeyOf("s")
-	ctes := []CTE{{Name: "_ranked", SQL: w.ranked()}, {Name: "_keys", SQL: w.countKeys()}, {Name: "_matched", SQL: w.matched("_computed", computed) + w.fence()}}
-	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action <> " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
+	ranked, source := w.ranked(), "_computed"
+	if w.seldomRepeats() {
+		ranked, source = w.rankedIfRepeated(), "_ranked"
+	}
+	ctes := []CTE{{Name: "_keys", SQL: w.countKeys()}, {Name: "_ranked", SQL: ranked}, {Name: "_matched", SQL: w.matched(source, computed) + w.fence()}}
+	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
 	if !w.Target.Schema.Versioned() {
 		return append(ctes, CTE{Name: "_changes", SQL: prefiltered})
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -23,6 +24,14 @@ func (w Writer) PreviewOf(changes, prefix string) string {
 		}
 		return member{a.Property.Name, asText(w.Syntax, sql, a.Column.Type)}
 	}
+	stored := func(a planner.Assignment) member { return shown("t."+Name(a.Column.Name), a) }
+	whole := Each(w.Target.Schema.Content(), func(p *catalog.Property) member {
+		return stored(planner.Assignment{Property: p, Column: w.Target.Columns[p.Name]})
+	})
+	if w.ClearScope != nil {
+		record := textLiteral(w.Syntax, prefix+`0 0 {"before":`) + " || " + jsonObject(w.Syntax, whole) + " || '}'"
+		return fmt.Sprintf("SELECT %s\n  FROM (SELECT * FROM %s LIMIT %d) AS t", w.Syntax.Concatenate(Record(record)), w.Cleared(), txn.PreviewRows)
+	}
 	after := Each(w.Key, func(a planner.Assignment) member { return shown("c."+Name(a.Column.Name), a) })
 	for _, a := range w.Values {
 		after = append(after, shown(w.newValue("c", a, w.gives("c", a)), a))
@@ -32,11 +41,6 @@ func (w Writer) PreviewOf(changes, prefix string) string {
 	from := fmt.Sprintf("(SELECT * FROM %s AS c WHERE c._row_action IN (%s) ORDER BY c._file, c._line LIMIT %d) AS c",
 		changes, actionList(planner.Insert, planner.Update, planner.Delete), txn.PreviewRows)
 	if len(w.Key) > 0 {
-		stored := func(a planner.Assignment) member { return shown("t."+Name(a.Column.Name), a) }
-		var whole []member
-		for _, p := range w.Target.Schema.Content() {
-			whole = append(whole, stored(planner.Assignment{Property: p, Column: w.Target.Columns[p.Name]}))
-		}
 		arms.add("c._row_action = "+actionLiteral(planner.Delete), `'{"before":' || `+jsonObject(w.Syntax, whole))
 		arms = append(arms, `ELSE '{"before":' || `+jsonObject(w.Syntax, Each(w.Assignments(), stored))+` || ',"after":' || `+jsonObject(w.Syntax, after))
 		from += " LEFT JOIN " + w.table() + " AS t ON " + w.SameKey("c")

@@ -128,11 +128,6 @@ func (w Writer) SelectRejects(changes, transaction string, action int, files str
 	if len(w.Input.Files) > 0 {
 		file, join = "f.uri", " LEFT JOIN ("+files+") AS f ON f._file = c._file"
 	}
-	columns := slices.Concat(first, []string{transaction, strconv.Itoa(action), textLiteral(w.Syntax, w.Target.Schema.Name), key, file, line, "c._detail"})
+	columns := slices.Concat(first, []string{transaction, strconv.Itoa(action), w.targetName(), key, file, line, "c._detail"})
 	return fmt.Sprintf("  SELECT %s\n  FROM %s AS c%s\n  WHERE c._row_action = %s", strings.Join(columns, ", "), changes, join, actionLiteral(planner.Reject))
-}
-
-// RowKey is the key of the row with the alias, as the table of rejects has it.
-func (w Writer) RowKey(alias string) string {
-	return strings.Join(Each(columnsOf(alias, w.Key), func(column string) string { return "CAST(" + column + " AS VARCHAR)" }), " || ', ' || ")
 }

@@ -38,6 +38,9 @@ func UserSQL(syntax Syntax, schema *catalog.Schema, arguments map[string]*expr.N
 
 // From is the relation as an item of a FROM clause, without an alias.
 func From(syntax Syntax, relation *planner.Relation) string {
+	if relation.FromHistory != nil {
+		return "(" + newHistoryRead(syntax, relation).sql() + ")"
+	}
 	if relation.IsQuery() {
 		return "(" + UserSQL(syntax, relation.Schema, relation.Arguments) + ")"
 	}
@@ -102,6 +105,7 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	var columns []string
 	var members []member
 	var identifying, others cases
+	marked := isMarked(syntax, input, func(field planner.Field) string { return read(syntax, field).value })
 	for i, field := range input.Fields {
 		r := read(syntax, field)
 		columns = append(columns, r.value+" AS "+Name(field.Name))
@@ -112,8 +116,10 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 		case r.had == "":
 		case field.Identifies:
 			identifying.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
+		case field.IsReadInDeletions():
+			others.add(r.had+" AND "+r.value+" IS NULL", fmt.Sprint(i))
 		default:
-			others.add(r.had+" AND "+r.value+" IS NULL"+unlessMarked(syntax, input), fmt.Sprint(i))
+			others.add(r.had+" AND "+r.value+" IS NULL"+" AND NOT "+marked, fmt.Sprint(i))
 		}
 	}
 	castFailure := append(identifying, others...).number()
@@ -124,14 +130,24 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	return selectList(columns) + "\n  FROM " + source
 }
 
-// unlessMarked is more of a condition, which spares a row that deletes.
-func unlessMarked(syntax Syntax, input *planner.Input) string {
+// isMarked is true of a row that deletes. valueOf renders one of its fields.
+func isMarked(syntax Syntax, input *planner.Input, valueOf func(planner.Field) string) string {
+	var conditions []string
 	for _, field := range input.Fields {
-		if field.Name == catalog.Deleted && field.Identifies && !field.Property && field.From != nil {
-			return " AND NOT COALESCE(" + read(syntax, field).value + ", FALSE)"
+		switch {
+		case field.Name == catalog.Deleted && field.Identifies && !field.Property:
+			conditions = append(conditions, "COALESCE("+valueOf(field)+", FALSE)")
+		case len(field.DeletesIf) > 0:
+			texts := Each(field.DeletesIf, func(text string) string { return textLiteral(syntax, text) })
+			conditions = append(conditions, "COALESCE("+valueOf(field)+" IN ("+strings.Join(texts, ", ")+"), FALSE)")
+		case field.DeletesIf != nil:
+			conditions = append(conditions, valueOf(field)+" IS NOT NULL")
 		}
 	}
-	return ""
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
+	return anyOf(conditions)
 }
 
 // Sorted is Select with equal values of the fields at the given positions together.

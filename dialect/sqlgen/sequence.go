@@ -43,7 +43,7 @@ func (w Writer) rankedInSequence() []CTE {
 		last = strconv.Itoa(len(w.Applied) - 1) // It decides the keys that it lacks, too.
 	}
 	columns := []string{
-		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.sameRows(), rankOrder[w.Repeats]),
+		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.sameRows(), w.rankOrder()),
 		"MIN(c._file) " + ofKey + " AS _first_file", last + " AS _last_file",
 	}
 	if w.Partial {

@@ -17,11 +17,19 @@ import (
 // are staged with one more column: a digit for each field, 1 where the row gives it.
 const givenColumn = "_given"
 
-// With rejects, one more holds the txn.RejectDetail of a row that has a fault.
-const faultColumn = "_fault"
-
 // TellsAbsent reports whether the write's rows are staged with that column.
 func TellsAbsent(w *planner.Write) bool { return w.Partial && w.Input.Format == txn.JSON }
+
+// A JSON file can have many rows on one line. Where the last must win, one more column numbers them.
+const positionColumn = "_position"
+
+// TellsPosition reports whether the write's rows are staged with that column.
+func TellsPosition(w *planner.Write) bool {
+	return takesLastRow(w) && w.Input.Format == txn.JSON && len(w.Input.Files) > 0
+}
+
+// With rejects, one more holds the txn.RejectDetail of a row that has a fault.
+const faultColumn = "_fault"
 
 // StagedColumns is the columns in which a streamed input reaches the database. Beside them, an engine
 // stages each row's File and Line as _file and _line.
@@ -29,6 +37,9 @@ func StagedColumns(w *planner.Write) []value.Column {
 	columns := w.Input.Columns()
 	if TellsAbsent(w) {
 		columns = append(columns, value.Column{Name: givenColumn, Type: value.Of(value.String)})
+	}
+	if TellsPosition(w) {
+		columns = append(columns, value.Column{Name: positionColumn, Type: value.Of(value.Integer)})
 	}
 	if w.Rejects != nil {
 		columns = append(columns, value.Column{Name: faultColumn, Type: value.Of(value.String)})
@@ -39,11 +50,12 @@ func StagedColumns(w *planner.Write) []value.Column {
 // StagedRows turns the rows of a streamed input into rows of its StagedColumns. The write must be rendered only after they have been read.
 func StagedRows(w *planner.Write, rows value.Rows) value.Rows {
 	rows = w.Screen(rows)
-	if !TellsAbsent(w) && w.Rejects == nil {
+	if len(StagedColumns(w)) == len(w.Input.Fields) {
 		return rows
 	}
 	return func(yield func(*value.Row) error) error {
 		var staged value.Row
+		var position int64
 		given := make([]byte, len(w.Input.Fields))
 		return rows(func(row *value.Row) error {
 			staged.File, staged.Line, staged.Values = row.File, row.Line, append(staged.Values[:0], row.Values...)
@@ -55,6 +67,10 @@ func StagedRows(w *planner.Write, rows value.Rows) value.Rows {
 					}
 				}
 				staged.Values = append(staged.Values, value.Value{State: value.Present, Bytes: given})
+			}
+			if TellsPosition(w) {
+				position++
+				staged.Values = append(staged.Values, value.Value{State: value.Present, Int: position})
 			}
 			if w.Rejects != nil {
 				detail, err := faultValue(row.Fault)

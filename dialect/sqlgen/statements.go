@@ -18,6 +18,14 @@ func (w Writer) Delete(changes string) string {
 	return fmt.Sprintf("  DELETE FROM %s AS t\n  USING %s AS c\n  WHERE c._row_action = %s AND %s", w.table(), changes, actionLiteral(planner.Delete), w.SameKey("c"))
 }
 
+// Cleared is the target's rows that Clear deletes, as what follows FROM. It ends in its WHERE clause.
+func (w Writer) Cleared() string {
+	if w.ClearScope == nil {
+		return w.table() + " AS t WHERE TRUE"
+	}
+	return w.table() + " AS t WHERE " + filter(w.Syntax, &w.Target, "t", w.ClearScope)
+}
+
 // StillInScope is a condition to add to Delete. It keeps a missing row that another writer has since moved out of the scope.
 func (w Writer) StillInScope() string {
 	if w.DeleteMissing == nil || w.DeleteMissing.Scope == nil {

@@ -33,6 +33,24 @@ type Syntax interface {
 	// Concatenate is the aggregate that joins texts, in any order. It gives an empty text for no rows.
 	Concatenate(text string) string
 
+	// Own names one of the tables that Depot keeps for a dataset.
+	Own(dataset *catalog.Dataset, table OwnTable) string
+	// CursorPosition is the number that a dataset's cursor holds.
+	CursorPosition(dataset *catalog.Dataset, name string) string
+	// CommittedRows selects the rows of a schema's history that belong to the commits c that meet the condition.
+	// listed says that those commits are expected to list their rows. A row may come twice.
+	CommittedRows(schema *catalog.Schema, condition string, listed bool) string
+
 	// Fence ends a subquery whose columns must be worked out once, however often they are used. It may be empty.
 	Fence() string
 }
+
+// OwnTable is one of Depot's own tables that has the same columns on every engine.
+type OwnTable uint8
+
+// The tables.
+const (
+	Rejects OwnTable = iota
+	Commits
+	Deletions
+)

@@ -54,6 +54,12 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 			stored, w.Syntax.Differs("s."+Name(column.Name), stored, column), w.rowAction(), actionLiteral(planner.Update))
 	case planner.NoVersion:
 		return "s._version IS NULL"
+	case planner.NoOrder:
+		return isNull
+	case planner.DeletionWithoutOrder:
+		return "s." + Name(assignments[at].Column.Name) + " IS NULL"
+	case planner.ChangedRow:
+		return w.condition(planner.ChangedSince)
 	case planner.MarkedRow:
 		return "s._marked"
 	case planner.RepeatedKey:
@@ -61,7 +67,9 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 			return "s._rank > 1"
 		}
 	case planner.VersionClash:
-		return "s._clash"
+		if w.isRanked() {
+			return "s._clash"
+		}
 	case planner.TakenKey:
 		if w.inSequence() {
 			return "s._generated AND (s._first_file < s._file OR NOT " + w.condition(planner.Absent) + ")"

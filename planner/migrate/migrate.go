@@ -66,6 +66,8 @@ const (
 	CreateTable ChangeKind = iota
 	// SeedHistory copies to history the current rows that it lacks.
 	SeedHistory
+	// NoteGap stores a commit which says that history may have rows that are in no other. A cursor that meets it reads everything.
+	NoteGap
 	// AddColumn gives existing rows the property's Fill. For a required property with none, it fails if there are rows.
 	AddColumn
 	WidenColumn
@@ -174,6 +176,9 @@ func (m *migration) tables(s *catalog.Schema) {
 	}
 	if exists && (!hasHistory || !last.History) {
 		m.add(Change{Kind: SeedHistory, Schema: s, Table: *s.History})
+	}
+	if exists && (!hasHistory || !last.Commits) {
+		m.add(Change{Kind: NoteGap, Schema: s, Table: *s.History})
 	}
 }
 

@@ -14,12 +14,14 @@ type Shape map[string]SchemaShape
 
 // SchemaShape is one schema's part of a Shape.
 type SchemaShape struct {
-	Kind       catalog.Kind   `json:"kind"`
-	Naming     catalog.Naming `json:"naming"`
-	History    bool           `json:"history,omitzero"`
-	Increment  int64          `json:"increment,omitzero"`
-	SQL        string         `json:"sql,omitzero"`
-	Properties []TypeShape    `json:"properties,omitempty"`
+	Kind    catalog.Kind   `json:"kind"`
+	Naming  catalog.Naming `json:"naming"`
+	History bool           `json:"history,omitzero"`
+	// Commits is true if writers keep commits beside the history. Those of format 1 did not.
+	Commits    bool        `json:"commits,omitzero"`
+	Increment  int64       `json:"increment,omitzero"`
+	SQL        string      `json:"sql,omitzero"`
+	Properties []TypeShape `json:"properties,omitempty"`
 }
 
 // TypeShape is a type and, for a property or a struct's member, its name.
@@ -49,7 +51,7 @@ func ShapeOf(dataset *catalog.Dataset) Shape {
 				sql.WriteString(fragment.Schema.Table.String())
 			}
 		}
-		entry := SchemaShape{Kind: s.Kind, Naming: dataset.Naming, History: s.History != nil, Increment: s.Increment, SQL: sql.String()}
+		entry := SchemaShape{Kind: s.Kind, Naming: dataset.Naming, History: s.History != nil, Commits: s.History != nil, Increment: s.Increment, SQL: sql.String()}
 		for _, p := range s.Properties {
 			property := fieldShape(p.Field)
 			property.Column = p.Column

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/sync/singleflight"
@@ -12,7 +13,7 @@ import (
 )
 
 // plan gathers the facts that the planner needs, and makes its plan a job.
-func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, error) {
+func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, err error) {
 	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
 	for action, sets := range files.byAction {
 		for _, set := range sets {
@@ -28,9 +29,15 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 		if err == nil {
 			facts.Columns[unknown.Relation], err = t.runner.describer.describe(ctx, engine, unknown)
 		}
-		if err != nil {
+		if err != nil && (!unknown.Optional || !isNotDeployed(err)) {
 			return nil, txn.InAction(unknown.Action, err)
 		}
+	}
+	if facts.Cursors, err = t.readCursors(ctx); err != nil {
+		return nil, err
+	}
+	if facts.Reverts, err = t.readReverted(ctx); err != nil {
+		return nil, err
 	}
 	plan, err := t.intent.Plan(facts)
 	if err != nil {
@@ -43,6 +50,9 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	if files.fed.Cursor != nil {
 		job.Cursors = append(job.Cursors, *files.fed.Cursor)
 	}
+	for _, cursor := range plan.Cursors {
+		job.Cursors = append(job.Cursors, dialect.CursorMove{Name: cursor.Name, From: cursor.From, To: cursor.To})
+	}
 	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter}
 	if t.Request.DryRun {
 		job.Exports = discardedExports{}
@@ -50,6 +60,11 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	job.Entry.Uploads = files.fed.Uploads
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)
+}
+
+func isNotDeployed(err error) bool {
+	failure, ok := errors.AsType[*txn.Error](err)
+	return ok && failure.Code == txn.NotDeployed
 }
 
 // describer lets the transactions that ask about a table at the same moment share one answer.

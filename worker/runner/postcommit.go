@@ -19,6 +19,8 @@ type postCommitWork struct {
 	Exports []pendingExport `json:"exports,omitempty"`
 	// Replicate is the schemas whose changes the secondary has yet to get.
 	Replicate []string `json:"carryOver,omitempty"`
+	// Erase is those of them that had an ERASE.
+	Erase []string `json:"erase,omitempty"`
 }
 
 func postCommitWorkOf(entry dialect.Entry) (work postCommitWork, err error) {
@@ -48,6 +50,7 @@ func (t *transaction) planPostCommit(ctx context.Context, job *dialect.Job) (err
 		return err
 	}
 	if t.dataset.Secondary != nil {
+		work.Erase = job.Plan.Erased()
 		for _, schema := range job.Plan.Written {
 			work.Replicate = append(work.Replicate, schema.Name)
 		}
@@ -106,7 +109,7 @@ func (t *transaction) advance(ctx context.Context, entry dialect.Entry) (dialect
 		}
 	}
 	if len(work.Replicate) > 0 && t.dataset.Secondary != nil {
-		if err := t.runner.replicate(ctx, t.dataset, t.executor, entry, work.Replicate); err != nil {
+		if err := t.runner.replicate(ctx, t.dataset, t.executor, entry, work); err != nil {
 			return entry, err
 		}
 	}

@@ -16,14 +16,30 @@ import (
 )
 
 // replicate brings a composite dataset's secondary to what the entry's transaction wrote on the primary.
-func (r *Runner) replicate(ctx context.Context, primary *catalog.Dataset, reader *catalog.Executor, entry dialect.Entry, schemas []string) error {
-	plan, err := planner.Replicate(primary, reader, schemas, entry.Result.ID)
+func (r *Runner) replicate(ctx context.Context, primary *catalog.Dataset, reader *catalog.Executor, entry dialect.Entry, work postCommitWork) error {
+	facts, err := r.describeHistories(ctx, primary.Secondary, catalog.ForRollup, work.Erase)
+	if err != nil {
+		return err
+	}
+	plan, err := planner.Replicate(primary, reader, work.Replicate, work.Erase, entry.Result.ID, facts)
 	if err != nil {
 		return err
 	}
 	entry.PostCommit, entry.Uploads, entry.Revision, entry.Result.Replayed = nil, nil, 0, false
 	// The secondary's ledger may still have the id from before the primary's was pruned. A repeated ROLLUP changes nothing.
 	return r.applyOnSecondary(ctx, catalog.ForRollup, &dialect.Job{Plan: plan, Entry: entry, SkipReplayCheck: true})
+}
+
+// describeHistories gives the facts for erasing from the secondary's schemas.
+func (r *Runner) describeHistories(ctx context.Context, secondary *catalog.Dataset, purpose catalog.Purpose, names []string) (planner.Facts, error) {
+	facts := planner.Facts{Columns: map[planner.RelationID][]planner.Column{}}
+	_, engine, err := r.Engines.For(secondary, purpose)
+	for _, schema := range secondary.Schemas {
+		if err == nil && slices.Contains(names, schema.Name) {
+			facts.Columns[planner.HistoryOf(schema)], err = engine.Describe(ctx, planner.HistoryOf(schema))
+		}
+	}
+	return facts, err
 }
 
 func (r *Runner) applyOnSecondary(ctx context.Context, purpose catalog.Purpose, job *dialect.Job) (err error) {
@@ -81,7 +97,11 @@ func (r *Runner) FillSecondary(ctx context.Context, primary *catalog.Dataset, de
 		return err
 	}
 	missing := slices.DeleteFunc(secondary.SchemaNames(), func(name string) bool { return slices.Contains(last.Schemas, name) })
-	plan, err := planner.Replicate(primary, reader, missing, "")
+	facts, err := r.describeHistories(ctx, secondary, catalog.ForDeployment, missing)
+	if err != nil {
+		return err
+	}
+	plan, err := planner.Replicate(primary, reader, missing, missing, "", facts)
 	if err != nil {
 		return err
 	}

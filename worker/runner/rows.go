@@ -73,7 +73,8 @@ func specOf(input *planner.Input) format.Spec {
 	for i, f := range input.Fields {
 		spec.Fields[i] = format.Field{
 			Name: f.Name, Source: f.Source, Mapped: f.Mapped, Type: f.Type, Optional: f.Optional, Nullable: f.Nullable, Default: f.Default,
-			Identifies: f.Identifies, MakesID: f.MakesID, Property: f.Property, Rest: f.Rest, Marker: f.Name == catalog.Deleted && !f.Property,
+			Identifies: f.Identifies, Orders: f.Orders, DeletesIf: f.DeletesIf,
+			MakesID: f.MakesID, Property: f.Property, Rest: f.Rest, Marker: f.Name == catalog.Deleted && !f.Property,
 		}
 	}
 	return spec
