@@ -24,7 +24,9 @@ type Emitter struct {
 	converters []*value.Converter
 	marker     int  // the position of the Marker field, or -1
 	rest       int  // and of the Rest field
+	sign       int  // and of the DeletesIf field
 	deletes    bool // whether Row does
+	marked     bool // whether its Marker's own column says so
 	wrote      bool // whether any row of the file did not
 	emitted    int64
 	yield      func(*value.Row) error
@@ -51,16 +53,19 @@ func NewEmitter(spec Spec) *Emitter {
 	spec.Fields = slices.Clone(spec.Fields)
 	e := &Emitter{
 		Spec: spec, Fields: make(binding.Fields, n), Drift: binding.Drift{Policy: spec.ExtraColumns}, converters: make([]*value.Converter, n),
-		marker: -1, rest: -1, wanted: n, origins: make([]origin, n), paths: make([]*nestedPath, n), defaults: make([]value.Value, n),
+		marker: -1, rest: -1, sign: -1, wanted: n, origins: make([]origin, n), paths: make([]*nestedPath, n), defaults: make([]value.Value, n),
 	}
 	e.Row.Values = make([]value.Value, n)
 	for i := range spec.Fields {
 		field := &spec.Fields[i]
 		e.Fields[i], e.converters[i], e.defaults[i] = field.binding(), e.follow(value.NewConverter(field.Type)), field.Default
-		if field.Marker {
+		switch {
+		case field.Marker:
 			e.marker = i
-		} else if field.Rest {
+		case field.Rest:
 			e.rest = i
+		case field.DeletesIf != nil:
+			e.sign = i
 		}
 	}
 	if spec.Nested {
@@ -128,26 +133,23 @@ type Cells interface {
 }
 
 // Emit converts a row and yields it. It reads the marker first, since a row that deletes may hold
-// anything in the fields that do not identify it.
+// anything in the fields that do not identify or order it.
 func (e *Emitter) Emit(row Cells) error {
 	values := e.Row.Values
 	if e.emitted++; e.hasOrigins {
 		e.cells = withOrigins{row, e}
 		row = &e.cells
 	}
-	if i := e.marker; i >= 0 {
-		if err := row.Convert(i, e.converters[i], &values[i]); err != nil {
-			if fatal := e.noteFault(row, i, err); fatal != nil {
-				return fatal
-			}
+	if e.marker >= 0 {
+		if fatal := e.readDeletion(row); fatal != nil {
+			return fatal
 		}
-		e.deletes = values[i].State == value.Present && values[i].Int != 0
 	}
 	for i, converter := range e.converters[:e.wanted] {
-		if i == e.marker {
+		if i == e.marker || i == e.sign {
 			continue
 		}
-		if e.deletes && !e.Spec.Fields[i].Identifies {
+		if e.deletes && !e.Spec.Fields[i].Identifies && !e.Spec.Fields[i].Orders {
 			values[i] = value.Value{State: value.Null}
 		} else if err := row.Convert(i, converter, &values[i]); err != nil {
 			if fatal := e.noteFault(row, i, err); fatal != nil {

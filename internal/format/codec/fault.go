@@ -67,7 +67,7 @@ func groupBySource(fields []Field) (groups [][]int) {
 func (e *Emitter) yieldBadValues() error {
 	f, hasID := &e.faults, true
 	for i, bad := range f.bad {
-		if bad && e.Spec.Fields[i].Identifies && i != e.marker {
+		if bad && e.Spec.Fields[i].Identifies && i != e.marker && i != e.sign {
 			hasID = false
 		}
 	}
@@ -86,7 +86,7 @@ func (e *Emitter) yieldBadValues() error {
 func (e *Emitter) appendMember(group []int) {
 	f := &e.faults
 	bad := slices.IndexFunc(group, func(i int) bool { return f.bad[i] })
-	if bad < 0 && len(group) == 1 && group[0] == e.marker && !e.deletes {
+	if bad < 0 && len(group) == 1 && group[0] == e.marker && !e.marked {
 		return
 	}
 	if len(f.row) > len("{") {

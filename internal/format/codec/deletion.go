@@ -1,0 +1,37 @@
+package codec
+
+import (
+	"slices"
+
+	"github.com/depot/depot/internal/value"
+)
+
+// readDeletion reads the Marker field and the DeletesIf field, and works out whether the row deletes.
+func (e *Emitter) readDeletion(row Cells) error {
+	marker := &e.Row.Values[e.marker]
+	if err := row.Convert(e.marker, e.converters[e.marker], marker); err != nil {
+		if e.sign >= 0 && e.Spec.Fields[e.sign].Source == e.Spec.Fields[e.marker].Source {
+			*marker = value.Value{State: value.Null} // The request has said that the column holds other words.
+		} else if fatal := e.noteFault(row, e.marker, err); fatal != nil {
+			return fatal
+		}
+	}
+	e.marked = marker.State == value.Present && marker.Int != 0
+	e.deletes = e.marked
+	if e.sign < 0 {
+		return nil
+	}
+	sign := &e.Row.Values[e.sign]
+	if err := row.Convert(e.sign, e.converters[e.sign], sign); err != nil {
+		return e.noteFault(row, e.sign, err)
+	}
+	if e.Spec.Fields[e.sign].isDeletion(sign) {
+		e.deletes, *marker = true, value.Value{State: value.Present, Int: 1}
+	}
+	return nil
+}
+
+func (f *Field) isDeletion(v *value.Value) bool {
+	matches := func(text string) bool { return text == string(v.Bytes) }
+	return v.State == value.Present && (len(f.DeletesIf) == 0 || slices.ContainsFunc(f.DeletesIf, matches))
+}
