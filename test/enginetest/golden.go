@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/depot/depot/internal/txn"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden SQL under testdata")
@@ -43,6 +45,9 @@ func Golden(t *testing.T, backend Backend) {
 		{"upsert_into_bound_table", "{operation: UPSERT, target: pet.Bound, data: [{id: a, age: 3}]}"},
 		{"rejects", "{operation: MERGE, rejects: {max: 5}, expect: {deleted: {max: 0}}, " + dog + "}"},
 		{"assert", "{operation: ASSERT, source: pet.OlderThan, arguments: {years: 99}}"},
+		{"revert", "{operation: REVERT, transaction: upsert, skipChanged: true}"},
+		{"cursor", "{operation: MERGE, target: pet.Copy, source: pet.Dog, cursor: copy}"},
+		{"erase", "{operation: ERASE, " + dog + "}"},
 		{"refresh", "{operation: REFRESH, target: pet.ByKennel}"},
 		{"call", `{operation: CALL, target: pet.Birthday, arguments: {years: 1, suffix: "'s"}}`},
 		{"export", `{operation: EXPORT, source: pet.Dog, locationUri: "s3://files/out", format: JSON}`},
@@ -50,7 +55,7 @@ func Golden(t *testing.T, backend Backend) {
 		sql, err := f.runner.Explain(t.Context(), f.submission(c.name, c.action))
 		f.must(err)
 		f.matchGolden(c.name, sql)
-		f.apply(c.action)
+		f.wantStatus(f.deliver(f.submission(c.name, c.action)), txn.Succeeded, false)
 	}
 }
 

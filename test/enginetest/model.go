@@ -17,6 +17,7 @@ m.Item:
   properties: {name: string, size: integer, team: string}
   queries:
     inTeam: {arguments: [{name: wanted, type: string}], expression: team == wanted}
+m.Copy: {properties: {name: string, size: integer, team: string}}
 m.Note: {type: record, properties: {name: string, size: integer, team: string}}
 m.Source:
   type: record
@@ -58,6 +59,7 @@ type modelAction struct {
 	rows          []sourceRow
 	deleteMissing bool
 	scope         string // a team, or "" for all
+	lastWins      bool
 	// These are -1 if they are not set. maxRows is for an ASSERT of the team in scope.
 	maxRejects, maxInserted, maxRows int
 }
@@ -150,7 +152,7 @@ func (m *model) write(a modelAction, rejected []sourceRow, transaction string) (
 	}
 	winners := map[string]sourceRow{}
 	for _, row := range a.rows {
-		if row.version >= winners[row.id].version {
+		if a.operation != txn.Rollup || row.version >= winners[row.id].version {
 			winners[row.id] = row
 		}
 	}
@@ -163,7 +165,7 @@ func (m *model) write(a modelAction, rejected []sourceRow, transaction string) (
 	}
 	for id, row := range winners {
 		stored, exists := m.items[id]
-		deletes, rollup := row.deletes || a.operation == txn.Delete, a.operation == txn.Rollup
+		deletes, rollup := row.deletes || a.readsOnlyIDs(), a.operation == txn.Rollup
 		version, next := m.last[id]+1, row.cells.orNull()
 		if rollup {
 			version = row.version
@@ -191,8 +193,35 @@ func (m *model) write(a modelAction, rejected []sourceRow, transaction string) (
 			write(id, next, version, false)
 			counts.Inserted++
 		}
+		if a.operation == txn.Erase && m.last[id] > 0 {
+			m.history = slices.DeleteFunc(m.history, func(row string) bool { return strings.HasPrefix(row, id+"|") })
+			write(id, cells{null, null, null}, m.last[id], true)
+		}
 	}
 	return counts
+}
+
+func (a modelAction) readsOnlyIDs() bool {
+	return a.operation == txn.Delete || a.operation == txn.Erase
+}
+
+// revert is the model after the transaction that led from before to m is undone.
+func (m *model) revert(before *model, transaction string) *model {
+	undo := modelAction{operation: txn.Merge}
+	for id := range m.last {
+		stored, existed := before.items[id]
+		undo.rows = append(undo.rows, sourceRow{id: id, cells: stored.cells, deletes: !existed})
+	}
+	after := m.clone()
+	after.write(undo, nil, transaction)
+	return after
+}
+
+func (m *model) contents() (rows []string) {
+	for id, item := range m.items {
+		rows = append(rows, fmt.Sprintf("%s|%s", id, item.cells))
+	}
+	return rows
 }
 
 // faults is what is wrong with a row by itself.
@@ -200,7 +229,7 @@ func (a modelAction) faults(row sourceRow) (codes []txn.Code) {
 	if row.id == null && a.operation != txn.InsertRecord {
 		codes = append(codes, txn.NullID)
 	}
-	if row.cells[1] == badSize && !row.deletes && a.operation != txn.Delete ||
+	if row.cells[1] == badSize && !row.deletes && !a.readsOnlyIDs() ||
 		row.deletes && slices.Contains([]txn.Operation{txn.Upsert, txn.InsertIgnore, txn.Patch}, a.operation) {
 		codes = append(codes, txn.InvalidValue)
 	}
@@ -212,7 +241,7 @@ func (a modelAction) violations() (codes []txn.Code) {
 		codes = append(codes, a.faults(row)...)
 		for _, earlier := range a.rows[:i] {
 			same := earlier.deletes == row.deletes && (row.deletes || earlier.cells.orNull() == row.cells.orNull())
-			harmless := a.operation == txn.InsertRecord || a.operation == txn.Delete || a.operation == txn.Rollup && (earlier.version != row.version || same)
+			harmless := a.lastWins || a.operation == txn.InsertRecord || a.readsOnlyIDs() || a.operation == txn.Rollup && (earlier.version != row.version || same)
 			if earlier.id == row.id && !harmless {
 				codes = append(codes, txn.DuplicateID)
 			}

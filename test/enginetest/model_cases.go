@@ -18,24 +18,26 @@ type sourceKind struct {
 	name string
 	// tellsAbsent is false where a null keeps the stored value in a PATCH, as an absent key does.
 	tellsAbsent bool
-	place       func(f *fixture, batch int, rows []sourceRow) string
+	// hasOrder is true if one row comes after another.
+	hasOrder bool
+	place    func(f *fixture, batch int, rows []sourceRow) string
 }
 
 var sourceKinds = []sourceKind{
-	{"inline", true, func(_ *fixture, _ int, rows []sourceRow) string {
+	{"inline", true, true, func(_ *fixture, _ int, rows []sourceRow) string {
 		return `"data": [` + strings.Join(asJSON(rows, ""), ",") + "]"
 	}},
-	{"JSON", true, func(f *fixture, batch int, rows []sourceRow) string {
+	{"JSON", true, true, func(f *fixture, batch int, rows []sourceRow) string {
 		lines := asJSON(rows, "")
 		f.file(fmt.Sprintf("%d/a.json", batch), strings.Join(lines[:len(lines)/2], "\n")+"\n")
 		f.file(fmt.Sprintf("%d/b.json", batch), "["+strings.Join(lines[len(lines)/2:], ",")+"]")
 		return fmt.Sprintf(`"locationUri": "s3://files/%d", "format": "JSON"`, batch)
 	}},
-	{"CSV", false, func(f *fixture, batch int, rows []sourceRow) string {
+	{"CSV", false, true, func(f *fixture, batch int, rows []sourceRow) string {
 		f.file(fmt.Sprintf("%d.csv", batch), "id,name,size,team,version,_deleted\n"+strings.Join(renderRows(rows, "", `"`), "\n"))
 		return fmt.Sprintf(`"locationUri": "s3://files/%d.csv", "format": "CSV"`, batch)
 	}},
-	{"table", false, func(f *fixture, _ int, rows []sourceRow) string {
+	{"table", false, false, func(f *fixture, _ int, rows []sourceRow) string {
 		tuples := renderRows(rows, "NULL", "'")
 		for i := range tuples {
 			tuples[i] = "(" + tuples[i] + ")"
@@ -43,7 +45,7 @@ var sourceKinds = []sourceKind{
 		return fmt.Sprintf(`"locationUri": %q`,
 			f.tableURI("id VARCHAR, name VARCHAR, size NUMERIC(12, 2), team VARCHAR, version INTEGER, _deleted BOOLEAN", tuples...))
 	}},
-	{"schema", false, func(f *fixture, batch int, rows []sourceRow) string {
+	{"schema", false, false, func(f *fixture, batch int, rows []sourceRow) string {
 		f.apply(`{"operation": "INSERT_RECORD", "target": "m.Source", "data": [` + strings.Join(asJSON(rows, fmt.Sprintf(`"batch": %d, `, batch)), ",") + "]}")
 		return fmt.Sprintf(`"source": "m.Source", "query": "inBatch", "arguments": {"wanted": %d}`, batch)
 	}},
@@ -86,7 +88,7 @@ func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from)
 
 // randomAction draws from few ids and values, so that rows often meet, repeat and stay the same.
 func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
-	a := modelAction{operation: pick(dice, txn.Upsert, txn.Upsert, txn.InsertIgnore, txn.Patch, txn.Delete, txn.Merge, txn.Merge, txn.Rollup, txn.Rollup, txn.InsertRecord)}
+	a := modelAction{operation: pick(dice, txn.Upsert, txn.Upsert, txn.InsertIgnore, txn.Patch, txn.Delete, txn.Erase, txn.Merge, txn.Merge, txn.Rollup, txn.Rollup, txn.InsertRecord)}
 	if a.operation == txn.Merge && dice.IntN(2) == 0 {
 		a.deleteMissing, a.scope = true, pick(dice, "", "red", "blue")
 	}
@@ -94,11 +96,12 @@ func randomAction(dice *rand.Rand, m *model, kind sourceKind) modelAction {
 	if dice.IntN(12) == 0 {
 		return modelAction{operation: txn.Assert, scope: pick(dice, "red", "blue"), maxRows: dice.IntN(4)}
 	}
+	a.lastWins = kind.hasOrder && a.operation != txn.Rollup && a.operation != txn.InsertRecord && dice.IntN(4) == 0
 	rarely := func() bool { return dice.IntN(60) == 0 || a.maxRejects >= 0 && dice.IntN(10) == 0 }
 	ids := []string{"a", "A", "b", "a ", "é", "10", "9", "z"}
 	dice.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	for _, id := range ids[:dice.IntN(len(ids))] {
-		if mayRepeat := a.operation == txn.Rollup || a.operation == txn.Delete; rarely() || mayRepeat && dice.IntN(5) == 0 {
+		if mayRepeat := a.operation == txn.Rollup || a.readsOnlyIDs() || a.lastWins; rarely() || mayRepeat && dice.IntN(3) == 0 {
 			id = ids[0]
 		} else if rarely() {
 			id = null
@@ -137,6 +140,9 @@ func (a modelAction) request(f *fixture, kind sourceKind, batch int) string {
 	if a.deleteMissing {
 		options = `, "deleteMissing": true`
 	}
+	if a.lastWins {
+		options += `, "duplicates": "LAST"`
+	}
 	if a.maxRejects >= 0 {
 		options += fmt.Sprintf(`, "rejects": {"max": %d}`, a.maxRejects)
 	}
@@ -159,6 +165,10 @@ func testModel(t *testing.T, backend Backend) {
 				committed = checkRandomTransaction(f, dice, kind, committed, n)
 				f.wantRows("m.Item", "id version name size team", committed.itemRows()...)
 				f.wantRows("m.Item history", "id version name size team _deleted _transaction", committed.history...)
+				if dice.IntN(3) == 0 {
+					f.apply("{operation: MERGE, target: m.Copy, source: m.Item, cursor: copy}")
+					f.wantRows("m.Copy", "id name size team", committed.contents()...)
+				}
 				f.wantRows("m.Note", "name size team", committed.notes...)
 			}
 		})
@@ -172,11 +182,13 @@ func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before
 	var wantCounts []*txn.Counts
 	var violations []txn.Code
 	var wantRejects int
+	canRevert := true
 	for i := 1 + dice.IntN(3); i > 0 && violations == nil; i-- {
 		action := randomAction(dice, after, kind)
 		actions = append(actions, action.request(f, kind, 10*n+i))
 		var counts txn.Counts
 		counts, violations = after.apply(action, id)
+		canRevert = canRevert && action.operation != txn.Erase && (action.operation != txn.InsertRecord || counts.Inserted == 0)
 		if action.operation == txn.Assert {
 			wantCounts = append(wantCounts, nil)
 		} else {
@@ -203,8 +215,17 @@ func checkRandomTransaction(f *fixture, dice *rand.Rand, kind sourceKind, before
 	for i, want := range wantCounts {
 		equal(f, fmt.Sprintf("%s\ncounts of action %d", described, i), result.ActionResults[i].Counts, want)
 	}
-	if wantRejects > 0 {
+	if wantRejects > 0 && canRevert { // An ERASE removes rejects.
 		equal(f, described+"\nstored rejects", len(f.rejects(id)), wantRejects)
 	}
-	return after
+	if dice.IntN(4) > 0 {
+		return after
+	}
+	revert := "{operation: REVERT, transaction: " + id + "}"
+	if !canRevert {
+		f.fails(txn.Error{Code: txn.InvalidRequest}, revert)
+		return after
+	}
+	f.wantStatus(f.deliver(f.submission("undo-"+id, revert)), txn.Succeeded, false)
+	return after.revert(before, "undo-"+id)
 }

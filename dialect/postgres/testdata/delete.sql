@@ -76,7 +76,7 @@ WITH _input AS (
       0 AS updated,
       COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
       0 AS unchanged,
-      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone', 'note deletion', 'erase only') THEN 1 END) AS not_found,
       COUNT(_violation) AS violations
     FROM _changes
   ) AS n
@@ -86,6 +86,11 @@ WITH _input AS (
   WHERE c._row_action = 'delete' AND t."id" = c."id"
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
+), _commit AS (
+  INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
+  SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
+  FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT c."id", c._version FROM _changes AS c WHERE c._row_action IN ('insert', 'update', 'delete', 'tombstone') AND (SELECT inserted FROM _row_counts) + (SELECT updated FROM _row_counts) + (SELECT deleted FROM _row_counts) <= 100000) AS key (id, version)) AS listed
+  WHERE (ids IS NOT NULL OR (SELECT inserted FROM _row_counts) + (SELECT updated FROM _row_counts) + (SELECT deleted FROM _row_counts) > 100000) AND (SELECT violation IS NULL FROM _row_counts)
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
   SELECT *, (_job ->> -1) FROM _deleted

@@ -77,8 +77,7 @@ WITH _input AS (
   ) AS n
   OFFSET 0) AS counted
 ), _cleared AS (
-  DELETE FROM "golden"."pet_by_kennel"
-  WHERE TRUE
+  DELETE FROM "golden"."pet_by_kennel" AS t WHERE TRUE
     AND (SELECT violation IS NULL FROM _row_counts)
   RETURNING 1
 ), _inserted AS (
@@ -89,7 +88,7 @@ WITH _input AS (
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _cleared) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING 1
 )
-SELECT inserted, updated, (SELECT count(*) FROM "golden"."pet_by_kennel") AS deleted, unchanged, not_found, violation,
+SELECT inserted, updated, (SELECT count(*) FROM "golden"."pet_by_kennel" AS t WHERE TRUE) AS deleted, unchanged, not_found, violation,
   (SELECT count(*) FROM _cleared) + (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _row_counts;
 IF _outcome.violation IS NOT NULL THEN

@@ -48,13 +48,13 @@ WITH _input AS (
     i._file,
     i._line
   FROM _input AS i
+), _keys AS (
+  SELECT COUNT(*) AS total, COUNT(DISTINCT hashtextextended(s."id", 0)) AS different FROM _computed AS s
 ), _ranked AS (
   SELECT
     c.*,
     ROW_NUMBER() OVER (PARTITION BY c."id" ORDER BY c._file, c._line) AS _rank
   FROM _computed AS c
-), _keys AS (
-  SELECT COUNT(*) AS total, COUNT(DISTINCT hashtextextended(s."id", 0)) AS different FROM _computed AS s
 ), _matched AS (
   SELECT
     s."id",
@@ -81,7 +81,7 @@ WITH _input AS (
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
   OFFSET 0
 ), _prefiltered AS (
-  SELECT * FROM _matched AS s WHERE s._row_action <> 'keep' OR s._violation IS NOT NULL ORDER BY s."id"
+  SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM 'keep' OR s._violation IS NOT NULL ORDER BY s."id"
 ), _changes AS (
   SELECT
     s.*,
@@ -128,6 +128,11 @@ WITH _input AS (
   WHERE c._row_action = 'insert'
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
+), _commit AS (
+  INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
+  SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
+  FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT c."id", c._version FROM _changes AS c WHERE c._row_action IN ('insert', 'update', 'delete', 'tombstone') AND (SELECT inserted FROM _row_counts) + (SELECT updated FROM _row_counts) + (SELECT deleted FROM _row_counts) <= 100000) AS key (id, version)) AS listed
+  WHERE (ids IS NOT NULL OR (SELECT inserted FROM _row_counts) + (SELECT updated FROM _row_counts) + (SELECT deleted FROM _row_counts) > 100000) AND (SELECT violation IS NULL FROM _row_counts)
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
   SELECT *, (_job ->> -1) FROM _updated

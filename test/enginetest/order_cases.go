@@ -1,0 +1,94 @@
+package enginetest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/seed"
+)
+
+const issuePackage = `
+e.Issue: {orderBy: [at, step], properties: {title: string, at: datetime, step: string}}
+e.Event: {type: record, properties: {id: string, title: string, at: datetime, step: string, op: string}}
+`
+
+// testOrderModel delivers the same events in several shuffles, batches and repetitions.
+func testOrderModel(t *testing.T, backend Backend) {
+	type event struct{ id, title, at, step, op string }
+	dice := seed.Rand(t, 0)
+	var events []event
+	var want []string
+	for id := range 8 {
+		var own []event
+		for n := range 1 + dice.IntN(6) {
+			// Capitals come first by bytes, and not in most locales.
+			own = append(own, event{fmt.Sprint("i", id), fmt.Sprint("t", n), fmt.Sprintf("2026-01-0%dT00:00:00.5Z", 1+n/2), [...]string{"Z", "a"}[n%2], pick(dice, "u", "u", "d")})
+		}
+		if last := own[len(own)-1]; last.op != "d" {
+			want = append(want, last.id+"|"+last.title)
+		}
+		events = append(events, own...)
+	}
+	first := deployed(t, backend, issuePackage)
+	table := first.table("id VARCHAR(9) PRIMARY KEY, title VARCHAR, at TIMESTAMP, step VARCHAR(1)")
+	const properties = "orderBy: [at, step], properties: {title: string, at: datetime, step: string"
+	f := first.with(issuePackage + "e.Plain: {history: DISABLED, " + properties + "}}\n" + fmt.Sprintf("e.Bound: {table: %s, key: [id], %s, id: string}}", table, properties))
+	f.deploy()
+	for _, target := range []string{"e.Issue", "e.Plain", "e.Bound"} {
+		delivered := slices.Concat(events, events[:len(events)/2])
+		dice.Shuffle(len(delivered), func(i, j int) { delivered[i], delivered[j] = delivered[j], delivered[i] })
+		for batch := range slices.Chunk(delivered, 7) {
+			var objects, tuples []string
+			for _, e := range batch {
+				objects = append(objects, fmt.Sprintf(`{"id": %q, "title": %q, "at": %q, "step": %q, "op": %q}`, e.id, e.title, e.at, e.step, e.op))
+				tuples = append(tuples, fmt.Sprintf("('%s', '%s', '%s', '%s', '%s')", e.id, e.title, e.at, e.step, e.op))
+			}
+			f.file("batch.json", strings.Join(objects, "\n"))
+			source := pick(dice, `"data": [`+strings.Join(objects, ",")+"]", `"locationUri": "s3://files/batch.json", "format": "JSON"`, "")
+			if source == "" {
+				source = fmt.Sprintf(`"locationUri": %q`, f.tableURI("id VARCHAR, title VARCHAR, at VARCHAR, step VARCHAR, op VARCHAR", tuples...))
+			}
+			f.apply(fmt.Sprintf(`{"operation": "MERGE", "target": %q, "deletedWhen": {"column": "op", "in": ["d", "D"]}, %s}`, target, source))
+		}
+		f.wantRows(target, "id title", want...)
+	}
+}
+
+func testOrder(t *testing.T, backend Backend) {
+	f := deployed(t, backend, issuePackage)
+	row := func(title string, day int, more string) string {
+		return fmt.Sprintf(`{"id": "a", "title": %q, "at": "2026-01-0%d", "step": "s"%s}`, title, day, more)
+	}
+	action := func(operation string, rows ...string) string {
+		return fmt.Sprintf(`{"operation": %q, "target": "e.Issue", "data": [%s]}`, operation, strings.Join(rows, ","))
+	}
+	f.file("one-line.json", "["+row("first", 2, "")+","+row("later", 2, "")+","+row("old", 1, "")+"]")
+	f.counts(`{operation: UPSERT, target: e.Issue, locationUri: "s3://files/one-line.json", format: JSON}`, txn.Counts{Inserted: 1})
+	f.wantRows("e.Issue", "title", "later")
+	f.counts(action("UPSERT", row("tie", 2, "")), txn.Counts{Updated: 1})
+	f.counts(action("PATCH", row("old", 1, "")), txn.Counts{Unchanged: 1})
+	f.counts(action("MERGE", row("old", 1, `, "_deleted": true`)), txn.Counts{Unchanged: 1})
+	f.counts(action("PATCH", `{"id": "a", "at": "2026-01-03", "step": "s"}`), txn.Counts{Updated: 1})
+	f.wantRows("e.Issue", "title", "tie")
+	for _, operation := range []string{"UPSERT", "PATCH", "MERGE"} {
+		f.fails(txn.Error{Code: txn.InvalidValue, Column: "at", Line: 1}, action(operation, `{"id": "a", "title": "x", "step": "s"}`))
+	}
+	f.fails(txn.Error{Code: txn.InvalidValue, Column: "at"}, action("MERGE", `{"id": "a", "step": "s", "_deleted": true}`))
+
+	f.apply(strings.Replace(action("INSERT_RECORD", row("x", 4, ""), row("x", 4, "")), "e.Issue", "e.Event", 1))
+	f.counts("{operation: UPSERT, target: e.Issue, source: e.Event}", txn.Counts{Updated: 1})
+	f.apply(strings.Replace(action("INSERT_RECORD", row("y", 4, `, "op": "any"`)), "e.Issue", "e.Event", 1))
+	f.fails(txn.Error{Code: txn.DuplicateID, Message: "orderBy"}, "{operation: UPSERT, target: e.Issue, source: e.Event}")
+
+	f.counts(action("DELETE", `{"id": "a"}`), txn.Counts{Deleted: 1})
+	f.counts(action("UPSERT", row("after a DELETE", 1, "")), txn.Counts{Inserted: 1})
+	wrong := f.apply(`{"operation": "MERGE", "target": "e.Issue", "deletedWhen": {"column": "gone"}, "data": [` +
+		row("", 9, `, "gone": 0`) + "," + strings.Replace(row("", 9, `, "gone": "x"`), `"a"`, `"b"`, 1) + "]}")
+	equal(f, "counts of deletions", *wrong.ActionResults[0].Counts, txn.Counts{Deleted: 1, NotFound: 1})
+	f.counts(action("UPSERT", row("late", 8, "")), txn.Counts{Unchanged: 1})
+	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
+	f.counts(action("UPSERT", row("late", 8, ""), strings.Replace(row("new", 1, ""), `"a"`, `"b"`, 1)), txn.Counts{Updated: 1, Inserted: 1})
+}
