@@ -86,7 +86,7 @@ detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' |
       0 AS updated,
       COUNT(CASE WHEN _row_action IN ('delete') THEN 1 END) AS deleted,
       0 AS unchanged,
-      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone') THEN 1 END) AS not_found,
+      COUNT(CASE WHEN _row_action IN ('not found', 'tombstone', 'note deletion', 'erase only') THEN 1 END) AS not_found,
       COUNT(_violation) AS violations
     FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0)
   ) AS n
@@ -107,6 +107,9 @@ counts := counts || ';';
 
 -- the ledger
 step := NULL;
+INSERT INTO "GOLDEN"."_DEPOT"."COMMITS" (target, ordinal, transaction_id, written_at, is_revert)
+SELECT v.C0, n.FIRST_ORDINAL + v.C1, v.C2, CAST(:now AS TIMESTAMP_NTZ(6)), v.C3
+FROM (VALUES ('pet.Dog', 0, 'delete', false)) AS v (C0, C1, C2, C3), (SELECT GREATEST(COALESCE(MAX(ORDINAL), 0) + 1, DATEDIFF('MICROSECOND', CAST('1970-01-01' AS TIMESTAMP_NTZ), CAST(:now AS TIMESTAMP_NTZ(6)))) AS FIRST_ORDINAL FROM "GOLDEN"."_DEPOT"."COMMITS") AS n;
 now := SYSDATE();
 INSERT INTO "GOLDEN"."_DEPOT"."LEDGER" (TURN, ID, STATUS, MESSAGE, FINGERPRINT, RESULT, FOLLOW_UP, BRIEF, REVISION, FINISHED_AT, COUNTS)
 SELECT (SELECT MAX(TURN) FROM "GOLDEN"."_DEPOT"."GATE"), e.ID, e.STATUS, e.MESSAGE, e.FINGERPRINT, e.RESULT, e.FOLLOW_UP, e.BRIEF = 'true', 0, COALESCE(e.FINISHED_AT, CAST(:now AS TIMESTAMP_NTZ(6))),

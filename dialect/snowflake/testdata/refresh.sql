@@ -67,7 +67,7 @@ WITH _input AS (
   FROM _computed AS s
 )
 SELECT 0, "KENNEL", "DOGS", "YEARS", _row_action, _violation, _file, _line FROM _changes;
-detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || (SELECT COUNT(*) FROM "GOLDEN"."PET"."BY_KENNEL") || ' ' || unchanged || ' ' || not_found || ' ') FROM (
+detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' || (SELECT COUNT(*) FROM "GOLDEN"."PET"."BY_KENNEL" AS t WHERE TRUE) || ' ' || unchanged || ' ' || not_found || ' ') FROM (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found,
     CASE
@@ -87,7 +87,7 @@ detail := (SELECT COALESCE('!' || violation, inserted || ' ' || updated || ' ' |
 ) AS counts);
 IF (LEFT(detail, 1) = '!') THEN detail := SUBSTR(detail, 2); RAISE halt; END IF;
 counts := counts || detail;
-DELETE FROM "GOLDEN"."PET"."BY_KENNEL";
+DELETE FROM "GOLDEN"."PET"."BY_KENNEL" AS t WHERE TRUE;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) > 0) THEN
   INSERT INTO "GOLDEN"."PET"."BY_KENNEL" ("KENNEL", "DOGS", "YEARS")
   SELECT c."KENNEL", c."DOGS", c."YEARS"
