@@ -39,6 +39,8 @@ type Capabilities struct {
 	LocksDataset bool
 	// ReportEvery is the least time between two calls of Report for a dataset.
 	ReportEvery time.Duration
+	// PruneEvery is the least time between two calls of PruneHistory for a schema, where each is billed.
+	PruneEvery time.Duration
 }
 
 // BatchLimits narrows which jobs go into one call to Apply. The zero value does not.

@@ -32,6 +32,9 @@ type Ledger interface {
 	Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error)
 	// Prune removes the entries that have no post-commit work, with their rejects, and the status rows, from before the cutoff.
 	Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error
+	// PruneHistory removes the versions that were replaced longer ago than the schema's Retain, which must be set, unless their
+	// transaction has post-commit work left. Old commits that have no version left go too. It refuses a package that is not the deployed one.
+	PruneHistory(ctx context.Context, schema *catalog.Schema) error
 }
 
 // Entry is a row of the ledger.

@@ -99,6 +99,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.keepLeases(calls) })
 	maintenance.Go(func() { w.measureQueues(ctx) })
 	maintenance.Go(func() { w.pruneLedgers(ctx) })
+	maintenance.Go(func() { w.pruneHistories(ctx) })
 	maintenance.Go(func() { w.awaitRollback(ctx) })
 	reconcilers := w.startReconciling(ctx, work)
 	w.receiving.Store(true)

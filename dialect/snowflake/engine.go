@@ -133,7 +133,7 @@ func (e *Engine) keepIdle(database string, s *session) bool {
 
 // Capabilities implements dialect.Engine.
 func (e *Engine) Capabilities() dialect.Capabilities {
-	return dialect.Capabilities{GroupCommit: true, Batch: dialect.BatchLimits{Steps: batchSteps, EqualTags: true}, LocksDataset: true, ReportEvery: reportEvery}
+	return dialect.Capabilities{GroupCommit: true, Batch: dialect.BatchLimits{Steps: batchSteps, EqualTags: true}, LocksDataset: true, PruneEvery: time.Hour, ReportEvery: reportEvery}
 }
 
 // IsAwake implements dialect.Engine.

@@ -68,6 +68,17 @@ func TestPackageMistakes(t *testing.T) {
 		{key("values: [A]"), 3, "a schema of type object has no values"},
 		{key("history: false"), 3, "not one of ENABLED, DISABLED"},
 		{key("id: {expression: this.tags}"), 3, "cannot be used as text"},
+		{key("history: {}"), 3, "retain needs a duration above zero"},
+		{key("history: {retain: 0s}"), 3, "above zero"},
+		{key("history: {retain: -1h}"), 3, "duration"},
+		{key("history: {retain: soon}"), 3, "duration"},
+		{key("history: {retian: 1h}"), 3, `did you mean "retain"?`},
+		{key("table: t\n  key: [name]\n  history: {retain: 1h}"), 1, "no id, sequence or history"},
+		{key("orderBy: [nmae]"), 3, `did you mean "name"?`},
+		{key("orderBy: [name, name]"), 3, "each property once"},
+		{key("orderBy: [tags]"), 3, "structured"},
+		{key("orderBy: [name]\n  table: t\n  key: [name]"), 3, "part of the key"},
+		{key("orderBy: [name]\n  type: record"), 3, "has no orderBy"},
 		{key("id: {}"), 3, "it is empty"},
 		{key("sequence: a.B"), 3, "not a sequence"},
 		{key("table: t"), 1, "table and key go together"},
@@ -170,6 +181,8 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 	}
 	for _, other := range []string{
 		fingerprint(aConfig, strings.Replace(everyKind, "scale: 2", "scale: 3", 1)),
+		fingerprint(aConfig, strings.Replace(everyKind, "sequence: pets.Ids", "sequence: pets.Ids\n  orderBy: [price]", 1)),
+		fingerprint(aConfig, strings.Replace(everyKind, "sequence: pets.Ids", "sequence: pets.Ids\n  history: {retain: 1h}", 1)),
 		fingerprint(edited("package:", "naming: AS_SPECIFIED, package:"), everyKind),
 		fingerprint(edited("location: shop", "location: tiered"), everyKind),
 	} {

@@ -3,6 +3,7 @@ package control
 
 import (
 	"context"
+	"time"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
@@ -32,4 +33,19 @@ func (c Control) Prune(ctx context.Context, tier *catalog.Dataset) (tried bool, 
 		return false, nil
 	}
 	return true, engine.Prune(ctx, tier, c.runner.RetentionCutoff())
+}
+
+// PruneHistory applies a schema's history retention, and gives the time to leave before the next call.
+// It does nothing, and gives zero, while the warehouse sleeps.
+func (c Control) PruneHistory(ctx context.Context, schema *catalog.Schema) (pause time.Duration, err error) {
+	engine, awake := c.runner.Engines.Awake(schema.Dataset)
+	if !awake {
+		return 0, nil
+	}
+	err = engine.PruneHistory(ctx, schema)
+	pause = min(schema.Retain, 24*time.Hour)
+	if err != nil {
+		pause = min(pause, time.Hour)
+	}
+	return max(pause, time.Second, min(engine.Capabilities().PruneEvery, c.runner.Catalog.Worker.Retention.Duration)), err
 }
