@@ -24,6 +24,8 @@ type Search struct {
 	// Target is empty if the action names none. Then the files' folders choose among Writable.
 	Target   string
 	Writable []string
+	// Filter, if set, narrows a folder's files further. The limit on their number is on those that it leaves.
+	Filter Filter
 }
 
 // Set is the files for one schema, in name order.
@@ -132,7 +134,11 @@ func (s Search) bySchema(list lister, root string) ([]Set, error) {
 }
 
 func (s Search) collect(all objects, room int) ([]Object, error) {
-	found, err := first(where(all, func(object Object) bool { return s.keeps(object.URI[len(s.folder()):]) }), room+1)
+	kept := where(all, func(object Object) bool { return s.keeps(object.URI[len(s.folder()):]) })
+	if s.Filter != nil {
+		kept = s.Filter.inPages(kept)
+	}
+	found, err := first(kept, room+1)
 	if len(found) > room {
 		return nil, txn.Errorf(txn.LimitExceeded,
 			"There are more than %d files under %s: load it in parts, by sub-folder or with inputPattern", txn.MaxFiles, s.URI)

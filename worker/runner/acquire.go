@@ -37,7 +37,7 @@ func (t *transaction) acquire(ctx context.Context, request scheduler.Request) (*
 	return t.runner.scheduler.Acquire(ctx, request)
 }
 
-// orderLocks makes this process run one trigger's transactions, and its exports to one folder, in order.
+// orderLocks makes this process run one trigger's transactions, its exports to one folder, and its reads with one cursor, in order.
 // The locks are taken apart, the trigger's first, so that a transaction can let go of its folders while its feed waits.
 type orderLocks struct{ trigger, folders *scheduler.Grant }
 
@@ -46,8 +46,9 @@ func (t *transaction) lockInOrder(ctx context.Context, locks *orderLocks) (err e
 	if t.Feed != nil && locks.trigger == nil {
 		locks.trigger, err = t.acquire(ctx, scheduler.Request{Locks: []string{"trigger " + t.Feed.Name()}, NoSlot: true, Since: t.UploadedAt})
 	}
-	if err == nil && len(t.exporter.folders) > 0 && locks.folders == nil {
-		locks.folders, err = t.acquire(ctx, scheduler.Request{Locks: slices.Clone(t.exporter.folders), NoSlot: true})
+	folders := slices.Concat(t.exporter.folders, t.fileCursorLocks())
+	if err == nil && len(folders) > 0 && locks.folders == nil {
+		locks.folders, err = t.acquire(ctx, scheduler.Request{Locks: folders, NoSlot: true})
 	}
 	return err
 }

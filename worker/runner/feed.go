@@ -51,10 +51,14 @@ type Wait struct{ Until func(context.Context) }
 
 func (*Wait) Error() string { return "the trigger has earlier files to load" }
 
-// NeedsOrder reports whether the table ends otherwise if two files reach the action the other way round.
-// A snapshot and DMS files have their own rules.
-func NeedsOrder(a txn.Action) bool {
-	return slices.Contains([]txn.Operation{txn.Upsert, txn.Merge, txn.Patch}, a.Operation) && !a.DeleteMissing && a.Format != txn.DMS
+// NeedsOrder reports whether a table ends otherwise if two files reach the action the other way round. An empty target
+// stands for any of the dataset's objects. A snapshot, DMS files and a target with orderBy have their own rules.
+func NeedsOrder(a txn.Action, dataset *catalog.Dataset, target string) bool {
+	lastFileWins := func(s *catalog.Schema) bool {
+		return s.Kind == catalog.Object && (target == "" || s.Name == target) && len(s.OrderBy) == 0
+	}
+	return slices.Contains([]txn.Operation{txn.Upsert, txn.Merge, txn.Patch}, a.Operation) && !a.DeleteMissing && a.Format != txn.DMS &&
+		slices.ContainsFunc(dataset.Schemas, lastFileWins)
 }
 
 // LedgerOf is where the request's outcome would be stored. The error is a *txn.Error.
@@ -67,13 +71,13 @@ func (r *Runner) LedgerOf(request txn.Request) (*catalog.Dataset, dialect.Engine
 }
 
 // assign gives an action its part of the choice.
-func (c Choice) assign(search storage.Search, action txn.Action) (sets []fileSet, err error) {
+func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action txn.Action) (sets []fileSet, err error) {
 	if c.Applied == nil {
 		found, err := search.Assign(c.Objects)
 		return fileSets(found), err
 	}
 	for i, object := range c.Objects {
-		if c.Applied[i] && !NeedsOrder(action) {
+		if c.Applied[i] && !NeedsOrder(action, dataset, action.Target) {
 			continue
 		}
 		search.URI = object.URI
@@ -82,12 +86,16 @@ func (c Choice) assign(search storage.Search, action txn.Action) (sets []fileSet
 			return nil, err
 		}
 		for _, one := range found {
+			ordered := NeedsOrder(action, dataset, one.Schema)
+			if c.Applied[i] && !ordered {
+				continue
+			}
 			at := slices.IndexFunc(sets, func(set fileSet) bool { return set.Schema == one.Schema })
 			if at < 0 {
 				at, sets = len(sets), append(sets, fileSet{Set: storage.Set{Schema: one.Schema}})
 			}
 			sets[at].Objects = append(sets[at].Objects, object)
-			if NeedsOrder(action) {
+			if ordered {
 				sets[at].applied = append(sets[at].applied, c.Applied[i])
 			}
 		}

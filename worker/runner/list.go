@@ -14,13 +14,14 @@ import (
 type listing struct {
 	byAction map[int][]fileSet
 	// fed is the feed's choice, if there is a feed.
-	fed Choice
+	fed     Choice
+	cursors fileCursors
 }
 
 // listFiles runs at each attempt, since files change.
 func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 	t.progress.enter(txn.PhasePlan)
-	found := listing{byAction: map[int][]fileSet{}}
+	found := listing{byAction: map[int][]fileSet{}, cursors: fileCursors{}}
 	if t.Feed != nil {
 		if found.fed, err = t.Feed.Open(ctx); err != nil {
 			return listing{}, err
@@ -34,17 +35,28 @@ func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 			URI: action.LocationURI, Layout: action.PathFormat, Suffix: action.InputSuffix, Pattern: action.Search.Pattern,
 			DatasetID: t.dataset.ID, Schemas: t.dataset.SchemaNames(), Target: action.Target, Writable: action.Search.Writable,
 		}
-		if t.Feed != nil && action.LocationURI == t.Feed.URI() {
-			found.byAction[i], err = found.fed.assign(search, action.Action)
+		var sets []storage.Set
+		switch isFed := t.Feed != nil && action.LocationURI == t.Feed.URI(); {
+		case isFed && action.Cursor != "":
+			err = CursorOnObject()
+		case isFed:
+			found.byAction[i], err = found.fed.assign(t.dataset, search, action.Action)
 			err = cmp.Or(t.runner.Store.RefuseTables(ctx, found.fed.Objects), err)
-		} else {
-			var sets []storage.Set
+		case action.Cursor != "":
+			sets, err = found.cursors.find(ctx, t, i, search)
+			found.byAction[i] = fileSets(sets)
+		default:
 			sets, err = t.runner.Store.Find(ctx, search)
 			found.byAction[i] = fileSets(sets)
 		}
 		if err != nil {
 			return listing{}, txn.InAction(i, err)
 		}
+	}
+	if err := found.cursors.share(found.byAction); err != nil {
+		return listing{}, err
+	}
+	for i, action := range t.intent.Actions {
 		if action.Format == txn.DMS {
 			for _, set := range found.byAction[i] {
 				slices.SortStableFunc(set.Objects, func(a, b storage.Object) int { return format.CompareDMS(a.URI, b.URI) })

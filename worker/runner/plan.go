@@ -48,6 +48,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 		job.Exports = discardedExports{}
 	}
 	job.Entry.Uploads = files.fed.Uploads
+	files.cursors.addTo(job)
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)
 }

@@ -35,7 +35,8 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	schemas = "Item: {properties: {name: string, size: integer}}\nLog: {type: record, properties: {name: string}}"
+	schemas = "Item: {properties: {name: string, size: integer}}\nLog: {type: record, properties: {name: string}}\n" +
+		"Event: {orderBy: [size], properties: {name: string, size: integer}}"
 
 	upserts = `actions: [{operation: UPSERT, target: Item, format: JSON}]`
 	appends = `actions: [{operation: INSERT_RECORD, target: Log, format: JSON}]`

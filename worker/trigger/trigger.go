@@ -80,8 +80,9 @@ func (t *Trigger) isSnapshot() bool {
 
 // isOrdered is true if a late upload must leave alone the rows that later ones hold.
 func (t *Trigger) isOrdered() bool {
-	return t.Order != catalog.OrderNone && !t.isSnapshot() &&
-		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a) })
+	dataset, err := t.runner.Catalog.Dataset(t.Dataset)
+	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() &&
+		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a, dataset, a.Target) })
 }
 
 // Submission is the transaction that an event starts. The caller adds the message's id.
@@ -142,4 +143,11 @@ func (t *Trigger) sample() txn.Request {
 }
 
 // Validate checks the request that the trigger would make, before any object arrives. The error is a *txn.Error.
-func (t *Trigger) Validate() error { return t.runner.Validate(t.sample(), planner.S3Only) }
+func (t *Trigger) Validate() error {
+	for i, action := range t.Actions {
+		if readsObject(action) && action.Cursor != "" {
+			return txn.InAction(i, runner.CursorOnObject())
+		}
+	}
+	return t.runner.Validate(t.sample(), planner.S3Only)
+}
