@@ -13,7 +13,10 @@ import (
 	"github.com/depot/depot/internal/catalog"
 )
 
-// These keep each of PruneHistory's statements short. A commit may list many keys to look up.
+// listsFew is true of a commit whose keys are cheap to look up. pg_column_size does not fetch them.
+const listsFew = "(pg_column_size(ids) <= 2000) IS TRUE"
+
+// These keep each of PruneHistory's statements short.
 const (
 	versionsAtOnce = 2000
 	commitsAtOnce  = 200
@@ -38,7 +41,7 @@ func (e *Engine) PruneHistory(ctx context.Context, schema *catalog.Schema) error
 type historyPruner struct {
 	engine *Engine
 	schema *catalog.Schema
-	// inUse is the ordinals of the commits that list no keys and still have rows. No index finds those rows, so the walk notes them.
+	// inUse is the ordinals of the commits that still have rows, and list many keys or none. The walk notes them, which costs no look-ups.
 	inUse map[int64]bool
 }
 
@@ -59,9 +62,7 @@ func (p historyPruner) isExpired(time string) string {
 		time, p.schema.Retain.Microseconds(), own(p.schema.Dataset, deploymentsTable), quote(p.schema.Dataset.Fingerprint))
 }
 
-func (p historyPruner) column(name string) string {
-	return sqlgen.Name(p.schema.Dataset.Naming.Render(name))
-}
+func (p historyPruner) column(name string) string { return sqlgen.SystemColumn(p.schema, name) }
 
 // pruneVersions starts each page with the last row of the one before, which could not see that row's next version.
 func (p historyPruner) pruneVersions(ctx context.Context) error {
@@ -78,10 +79,10 @@ func (p historyPruner) pruneVersions(ctx context.Context) error {
 SELECT (SELECT count(*) FROM page), COALESCE(max(id), ''), COALESCE(max(version), 0), ARRAY(
   SELECT c.ordinal FROM (SELECT DISTINCT transaction_id, updated FROM page WHERE place NOT IN (SELECT place FROM gone)) AS kept,
     LATERAL (SELECT * FROM %[9]s WHERE transaction_id = kept.transaction_id OFFSET 0) AS c
-  WHERE c.target = $3 AND c.written_at = kept.updated AND c.ids IS NULL)
+  WHERE c.target = $3 AND c.written_at = kept.updated AND NOT %[10]s)
 FROM (SELECT id, version FROM page ORDER BY id DESC, version DESC LIMIT 1) AS last`,
 		sqlgen.Table(*p.schema.History), p.column(catalog.ID), p.column(catalog.Version), p.column(catalog.Updated), p.column(catalog.Transaction),
-		versionsAtOnce, p.isExpired("replaced"), own(dataset, ledgerTable), own(dataset, commitsTable))
+		versionsAtOnce, p.isExpired("replaced"), own(dataset, ledgerTable), own(dataset, commitsTable), listsFew)
 	id, version := "", int64(math.MinInt64)
 	for seen := versionsAtOnce; seen == versionsAtOnce; {
 		var inUse []int64
@@ -101,12 +102,13 @@ func (p historyPruner) pruneCommits(ctx context.Context, highest int64) error {
 ), gone AS (
   DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s WHERE ctid = ANY (ARRAY(
     SELECT place FROM page WHERE %[3]s AND transaction_id <> '' AND ordinal <> ALL (COALESCE($4::bigint[], '{}')) AND NOT EXISTS (
-      SELECT FROM unnest(ids, versions) AS k (id, version) WHERE (SELECT true FROM %[4]s AS h WHERE h.%[5]s = k.id AND h.%[6]s = k.version))
+      SELECT FROM unnest(CASE WHEN %[7]s THEN ids END, CASE WHEN %[7]s THEN versions END) AS k (id, version)
+      WHERE (SELECT true FROM %[4]s AS h WHERE h.%[5]s = k.id AND h.%[6]s = k.version))
   )) FOR UPDATE SKIP LOCKED))
 )
 SELECT count(*), COALESCE(max(ordinal), 0) FROM page`,
 		own(p.schema.Dataset, commitsTable), commitsAtOnce, p.isExpired("written_at"),
-		sqlgen.Table(*p.schema.History), p.column(catalog.ID), p.column(catalog.Version))
+		sqlgen.Table(*p.schema.History), p.column(catalog.ID), p.column(catalog.Version), listsFew)
 	inUse, after := slices.Sorted(maps.Keys(p.inUse)), int64(math.MinInt64)
 	for seen := commitsAtOnce; seen == commitsAtOnce; {
 		// Each statement is sent only a page of those in use, and stops short of the next.

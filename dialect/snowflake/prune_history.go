@@ -35,7 +35,7 @@ func isExpired(schema *catalog.Schema, time string) string {
 }
 
 func deleteOldVersions(schema *catalog.Schema) string {
-	column := func(name string) string { return sqlgen.Name(schema.Dataset.Naming.Render(name)) }
+	column := func(name string) string { return sqlgen.SystemColumn(schema, name) }
 	return fmt.Sprintf(`DELETE FROM %[1]s AS h USING (
   SELECT v.ROW_ID, v.ROW_VERSION FROM (
     SELECT %[2]s AS ROW_ID, %[3]s AS ROW_VERSION, %[5]s AS WRITER, LEAD(%[4]s) OVER (PARTITION BY %[2]s ORDER BY %[3]s) AS REPLACED FROM %[1]s
@@ -48,7 +48,7 @@ WHERE h.%[2]s = o.ROW_ID AND h.%[3]s = o.ROW_VERSION`,
 }
 
 func deleteOldCommits(schema *catalog.Schema) string {
-	column := func(name string) string { return sqlgen.Name(schema.Dataset.Naming.Render(name)) }
+	column := func(name string) string { return sqlgen.SystemColumn(schema, name) }
 	return fmt.Sprintf(`DELETE FROM %[1]s WHERE TARGET = %[2]s AND ORDINAL IN (
   SELECT c.ORDINAL FROM %[1]s AS c
   WHERE c.TARGET = %[2]s AND c.TRANSACTION_ID <> '' AND %[3]s AND c.ORDINAL < (SELECT MAX(ORDINAL) FROM %[1]s WHERE TARGET = %[2]s)

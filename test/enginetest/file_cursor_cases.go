@@ -11,7 +11,7 @@ import (
 const cursorLogs = "p.Log: {type: record, properties: {note: string}}\np.Copy: {type: record, properties: {note: string}}"
 
 func readNew(target, uri, more string) string {
-	return fmt.Sprintf(`{operation: INSERT_RECORD, target: %s, format: JSON, locationUri: "s3://files/%s", cursor: c, allowEmpty: true%s}`, target, uri, more)
+	return fmt.Sprintf(`{operation: INSERT_RECORD, target: %s, format: JSON, locationUri: "s3://files/%s", cursor: c%s}`, target, uri, more)
 }
 
 func (f *fixture) noteFile(name, note string) { f.file(name, fmt.Sprintf(`{"note": %q}`, note)) }
