@@ -58,6 +58,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 		job.Exports = discardedExports{}
 	}
 	job.Entry.Uploads = files.fed.Uploads
+	files.cursors.addTo(job)
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)
 }
