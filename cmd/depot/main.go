@@ -84,6 +84,7 @@ Exit status: 0 for success; 1 if a transaction, test, migration or check failed;
 		a.deployCommand(),
 		a.runCommand(),
 		a.planCommand(),
+		a.revertCommand(),
 		a.backfillCommand(),
 		a.submitCommand(),
 		a.statusCommand(),

@@ -33,24 +33,29 @@ or the failure that a real run would have.`,
 				return err
 			}
 			submission.Request.DryRun = submission.Request.DryRun || dryRun
-			// Someone who is watching wants the counts.
-			if a.watched(os.Stdout) {
-				submission.Request.IncludeActionResults = true
-			}
-			var clearMeter func()
-			submission.Meter, clearMeter = a.meter()
-			result, err := a.runner.Run(command.Context(), submission)
-			clearMeter()
-			if err != nil && errors.Is(command.Context().Err(), context.Canceled) {
-				return fmt.Errorf("interrupted: unless it had just committed, transaction %s changed nothing", txn.Quote(submission.Request.ID))
-			} else if err != nil {
-				return err
-			}
-			return a.printResult(result)
+			return a.runHere(command.Context(), submission)
 		},
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "do all the work, and roll back")
 	return command
+}
+
+// runHere runs a transaction in this process, and prints its result.
+func (a *app) runHere(ctx context.Context, submission runner.Submission) error {
+	// Someone who is watching wants the counts.
+	if a.watched(os.Stdout) {
+		submission.Request.IncludeActionResults = true
+	}
+	var clearMeter func()
+	submission.Meter, clearMeter = a.meter()
+	result, err := a.runner.Run(ctx, submission)
+	clearMeter()
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return fmt.Errorf("interrupted: unless it had just committed, transaction %s changed nothing", txn.Quote(submission.Request.ID))
+	} else if err != nil {
+		return err
+	}
+	return a.printResult(result)
 }
 
 func (a *app) planCommand() *cobra.Command {
