@@ -87,6 +87,8 @@ func (d document) scalar(t reflect.Type) *schema {
 		form = inAnyCase(txn.EpochUnits...)
 	case txn.ExtraColumns:
 		form = inAnyCase(txn.ExtraColumnsChoices...)
+	case txn.Duplicates:
+		form = inAnyCase(txn.DuplicatesChoices...)
 	case txn.Code:
 		form = exactly(txn.Codes...)
 	case txn.Status:
@@ -121,11 +123,14 @@ var adjustments = map[string]func(*schema){
 	"PropertySpecs": func(s *schema) { *s = schema{Type: "object", AdditionalProperties: ref("PropertySpec")} },
 	"TypeSpec":      func(s *schema) { *s = *anyOf(typeName(), ref("CompoundSpec")) },
 	"CompoundSpec":  func(s *schema) { s.MinProperties, s.MaxProperties = new(uint64(1)), new(uint64(1)) },
-	"SchemaSpec":    func(s *schema) { property(s, "history").AnyOf = inAnyCase("ENABLED", "DISABLED").AnyOf },
+	"HistorySpec":   func(s *schema) { *s = *anyOf(inAnyCase("ENABLED", "DISABLED"), new(*s)) },
 	"Step":          func(s *schema) { property(s, "transaction").Items = ref("Action") },
 	"Action": func(s *schema) {
 		data := property(s, "data")
 		data.Type, data.Items = "array", &schema{Type: "object"}
+	},
+	"DeletedWhen": func(s *schema) {
+		property(s, "in").Items = anyOf(&schema{Type: "string"}, &schema{Type: "number"}, &schema{Type: "boolean"})
 	},
 	"RejectLimits": func(s *schema) { s.MinProperties = new(uint64(1)) },
 	"Request": func(s *schema) {

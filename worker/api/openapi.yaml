@@ -193,6 +193,16 @@ components:
         rejects: {$ref: "#/components/schemas/RejectLimits"}
         expect: {$ref: "#/components/schemas/Expect"}
         maxRows: {type: integer, minimum: 0, default: 0, description: The most rows that the source of an ASSERT may have.}
+        duplicates: {enum: [FAIL, LAST], default: FAIL, description: LAST keeps the last row of each id.}
+        deletedWhen:
+          description: Marks a source's row as a deletion. Without `in`, any value but null does.
+          type: object
+          required: [column]
+          additionalProperties: false
+          properties: {column: {type: string}, in: {type: array, items: {type: [string, number, boolean]}}}
+        cursor: {type: string, description: Reads only what is new since a transaction with this name last committed.}
+        transaction: {type: string, description: The id of the one that REVERT undoes.}
+        skipChanged: {type: boolean, description: Lets REVERT leave alone the rows that have changed since.}
 
     RejectLimits:
       description: Sets bad rows aside, and loads the rest. Each limit that is given must hold.
@@ -224,7 +234,7 @@ components:
         max: {type: integer, minimum: 0}
 
     Operation:
-      enum: [UPSERT, INSERT_IGNORE, PATCH, DELETE, INSERT_RECORD, MERGE, ROLLUP, REFRESH, CALL, EXPORT, ASSERT]
+      enum: [UPSERT, INSERT_IGNORE, PATCH, DELETE, INSERT_RECORD, MERGE, ROLLUP, REFRESH, CALL, EXPORT, ASSERT, REVERT, ERASE]
 
     FormatOptions:
       type: object

@@ -32,6 +32,10 @@ export enum Operation {
   EXPORT = 'EXPORT',
   /** Fails the transaction if the source has more than `maxRows` rows. */
   ASSERT = 'ASSERT',
+  /** Restores the rows that an earlier transaction changed. */
+  REVERT = 'REVERT',
+  /** Deletes the source's ids, and removes their values from history. */
+  ERASE = 'ERASE',
 }
 
 /** How a file encodes its rows. */
@@ -104,7 +108,7 @@ export interface Action {
 
   /** Makes MERGE delete the target's rows that the source lacks. */
   readonly deleteMissing?: boolean;
-  /** Limits `deleteMissing` to one of the target's named queries. */
+  /** Limits `deleteMissing` to one of the target's named queries, or gives DELETE and ERASE their rows. */
   readonly scope?: { readonly query: string; readonly arguments?: Row | IResolvable };
   /** The share of the rows in scope that `deleteMissing` may delete. @default 20 */
   readonly maxDeletePercent?: number;
@@ -117,6 +121,17 @@ export interface Action {
   readonly expect?: Expect;
   /** The most rows that the source of an ASSERT may have. @default 0 */
   readonly maxRows?: number;
+
+  /** `LAST` keeps the last row of each id. @default FAIL */
+  readonly duplicates?: 'FAIL' | 'LAST';
+  /** Marks a source's row as a deletion. Without `in`, any value but null does. */
+  readonly deletedWhen?: { readonly column: string; readonly in?: readonly (string | number | boolean)[] };
+  /** Reads only what is new since a transaction with this name last committed. */
+  readonly cursor?: string;
+  /** The id of the one that REVERT undoes. */
+  readonly transaction?: string;
+  /** Lets REVERT leave alone the rows that have changed since. */
+  readonly skipChanged?: boolean;
 }
 
 /** How many rows may be set aside. Give one limit or both; each must hold. */

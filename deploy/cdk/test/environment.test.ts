@@ -63,6 +63,16 @@ const inline = {
   expect: { updated: { min: 0, max: 1 } },
 };
 const check = { operation: Operation.ASSERT, source: 'petstore.Dog', maxRows: 100 };
+const events = {
+  operation: Operation.MERGE,
+  target: 'petstore.Dog',
+  locationUri: 's3://ingest/events/',
+  format: Format.JSON,
+  duplicates: 'LAST' as const,
+  deletedWhen: { column: 'op', in: ['d', 1, true] },
+  cursor: 'events',
+};
+const undo = { operation: Operation.REVERT, transaction: 'nightly', skipChanged: true };
 const toFiles = {
   operation: Operation.EXPORT,
   source: 'petstore.Dog',
@@ -78,8 +88,9 @@ const toFiles = {
   },
 };
 // The compiler sees that these actions use every field, and depot that it knows them all.
-const actions = [fromFiles, fromSchema, inline, check, toFiles];
-void ({ ...fromFiles, ...fromSchema, ...inline, ...check, ...toFiles } satisfies Required<TransactionRequest.Action>);
+const actions = [fromFiles, fromSchema, inline, check, events, undo, toFiles];
+const fields = { ...fromFiles, ...fromSchema, ...inline, ...check, ...events, ...undo, ...toFiles };
+void (fields satisfies Required<TransactionRequest.Action>);
 const changes = [{ operation: Operation.MERGE, target: 'petstore.Dog', format: Format.DMS }];
 
 /** An environment with every kind of executor and location. */
