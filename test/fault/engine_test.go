@@ -45,7 +45,7 @@ func onEachEngine(t *testing.T, test func(*testing.T, *engine)) {
 
 // database is a test's own way to the dataset, which no fault touches.
 type database interface {
-	// query runs SQL that both engines take, in which {log} is the table of p.Log and {ledger} is the ledger.
+	// query runs SQL that both engines take, in which {log} is the table of p.Log, and {ledger} and {rejects} are Depot's own.
 	query(sql string) [][]string
 	// storedResults is the ledger, by id.
 	storedResults() map[string]txn.Result

@@ -76,7 +76,7 @@ type postgres struct{ *stack }
 
 func (p postgres) query(sql string) [][]string {
 	p.t.Helper()
-	return harness.Query(p.t, p.admin, strings.NewReplacer("{log}", "shop.p_log", "{ledger}", "shop."+ledger).Replace(sql))
+	return harness.Query(p.t, p.admin, strings.NewReplacer("{log}", "shop.p_log", "{ledger}", "shop."+ledger, "{rejects}", "shop._depot_rejects").Replace(sql))
 }
 
 func (p postgres) storedResults() map[string]txn.Result {

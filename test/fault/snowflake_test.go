@@ -88,7 +88,7 @@ type snowflake struct {
 
 func (f snowflake) query(sql string) [][]string {
 	f.t.Helper()
-	return f.client.Query(f.t, strings.NewReplacer("{log}", f.SQLName+".P.LOG", "{ledger}", f.SQLName+"._DEPOT.LEDGER").Replace(sql))
+	return f.client.Query(f.t, strings.NewReplacer("{log}", f.SQLName+".P.LOG", "{ledger}", f.SQLName+"._DEPOT.LEDGER", "{rejects}", f.SQLName+"._DEPOT.REJECTS").Replace(sql))
 }
 
 // storedResults asks the engine, because a ledger row holds a result in parts that only the engine puts together.

@@ -20,7 +20,7 @@ import (
 	"github.com/depot/depot/test/workertest"
 )
 
-const upgradeSchemas = workertest.Schemas + `
+const upgradeSchemas = workertest.Schemas + upgradeHistorySchemas + `
 p.Stock: {properties: {name: string}}
 p.Copy: {properties: {name: string}}
 `
@@ -43,6 +43,7 @@ func TestUpgrade(t *testing.T) {
 	u.must(os.WriteFile(u.Config.Datasets[0].Package, []byte(upgradeSchemas), 0o600))
 
 	u.run(released, "deploy")
+	u.writeReleasedHistory(released)
 	old := u.spawn(released)
 	u.upload("log/unseen.csv", "note\nunseen\n")
 	u.upload("copy/LOAD00000001.csv", "load,new\n")
@@ -59,10 +60,12 @@ func TestUpgrade(t *testing.T) {
 	worker := u.upgradeBeside(old, current)
 	u.check("the upgrade")
 	equal(t, "files to backfill", u.backfill(current), 0)
+	u.useReleasedHistory(current)
 
 	// The released worker cannot know what a listing has loaded, so the queue is empty by now.
 	worker.end(syscall.SIGTERM)
 	u.run(released, "deploy")
+	u.writeAfterRollback(released)
 	old = u.spawn(released)
 	u.round(u.send)
 	u.round(u.send)
@@ -71,6 +74,7 @@ func TestUpgrade(t *testing.T) {
 	u.upgradeBeside(old, current)
 	u.check("the second upgrade")
 	equal(t, "files to backfill", u.backfill(current), 0)
+	u.readAfterSecondUpgrade(current)
 
 	// --since takes in all that has no record, so the ones that have been loaded must go first.
 	for _, note := range u.notes {
@@ -225,7 +229,7 @@ func (u *upgrade) run(with setup, args ...string) []byte {
 	command.Stderr = &errors
 	output, err := command.Output()
 	if err != nil {
-		u.t.Fatalf("depot %v: %v\n%s", args, err, &errors)
+		u.t.Fatalf("depot %v: %v\n%s%s", args, err, output, &errors)
 	}
 	return output
 }
