@@ -53,6 +53,11 @@ o.Plain:
     note: string
 o.Kept: {properties: *order}
 o.Large: {properties: *order}
+o.Ordered: {properties: *order, orderBy: [placedAt]}
+o.Big: {properties: *order}
+o.BigCopy: {properties: *order, history: DISABLED}
+o.Little: {properties: *order}
+o.LittleCopy: {properties: *order, history: DISABLED}
 o.Small: {history: DISABLED, properties: {name: string, quantity: integer}}
 `
 
@@ -60,9 +65,10 @@ o.Small: {history: DISABLED, properties: {name: string, quantity: integer}}
 type target struct{ schema, table string }
 
 var (
-	plain = target{"o.Plain", "d.o_plain"}
-	kept  = target{"o.Kept", "d.o_kept"}
-	large = target{"o.Large", "d.o_large"}
+	plain   = target{"o.Plain", "d.o_plain"}
+	kept    = target{"o.Kept", "d.o_kept"}
+	large   = target{"o.Large", "d.o_large"}
+	ordered = target{"o.Ordered", "d.o_ordered"}
 )
 
 func (b *bench) start(ctx context.Context) (cleanUp func(), err error) {
