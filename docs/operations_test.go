@@ -15,6 +15,7 @@ import (
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
@@ -55,10 +56,13 @@ type example struct {
 	runner       *runner.Runner
 }
 
-func (e example) run(action string) txn.ActionResult {
-	request := must(txn.Parse([]byte(requestOf(action))))
-	request.ID = rand.Text()
-	result := must(e.runner.Run(e.Context(), runner.Submission{Request: request, Message: request.ID}))
+func (e example) run(action string) txn.ActionResult { return e.runRequest(requestOf(action)) }
+
+// runRequest gives the result of the first action.
+func (e example) runRequest(text string) txn.ActionResult {
+	request := must(txn.Parse([]byte(text)))
+	request.ID, request.IncludeActionResults = cmp.Or(request.ID, rand.Text()), true
+	result := must(e.runner.Run(e.Context(), runner.Submission{Request: request, Message: request.ID, FileAccess: planner.LocalFilesToo}))
 	if result.Status != txn.Succeeded {
 		e.Fatal(result.Error)
 	}
@@ -92,16 +96,24 @@ func (e example) check(name, table string) {
 	}
 }
 
+func (e example) checkCounts(result txn.ActionResult, after string) {
+	if got, want := renderCounts(result.Counts), countsSaid.FindStringSubmatch(after)[1]; got != want {
+		e.Errorf("the counts are %s, and the page says %s", got, want)
+	}
+}
+
 func (e example) follow(opening, section string) txn.Operation {
 	blocks := fence.FindAllStringSubmatch(section, -1)
 	before, after, _ := strings.Cut(section, blocks[0][0])
 	for _, table := range captioned.FindAllStringSubmatch(opening+before, -1) {
 		e.fill(table[1], table[3])
 	}
-	result := e.run(blocks[0][3])
-	if got, want := renderCounts(result.Counts), countsSaid.FindStringSubmatch(after)[1]; got != want {
-		e.Errorf("the counts are %s, and the page says %s", got, want)
+	if blocks[0][2] == "request" { // The example needs an earlier transaction.
+		e.runRequest(blocks[0][3])
+		blocks = blocks[1:]
 	}
+	result := e.run(blocks[0][3])
+	e.checkCounts(result, after)
 	if result.Export == nil {
 		table := captioned.FindStringSubmatch(after)
 		e.check(table[1], table[3])
