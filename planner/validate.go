@@ -16,7 +16,7 @@ import (
 func checkFields(a txn.Action) error {
 	var (
 		export     = a.Operation == txn.Export
-		sourceless = a.Operation == txn.Call || a.Operation == txn.Refresh || a.Operation == txn.Revert || deletesByScope(a)
+		sourceless = isSourceless(a)
 		readsURI   = a.LocationURI != "" && !export
 		sources    = count(readsURI, a.Source != "", a.Data != nil)
 		fileFields = count(a.PathFormat != "", a.InputSuffix != "", a.InputPattern != "", len(a.ColumnOrder) > 0)
@@ -81,6 +81,13 @@ func checkFields(a txn.Action) error {
 	}
 	return cmp.Or(checkRejects(a), checkExpect(a), checkCursor(a), checkRevert(a), checkDuplicates(a), checkDeletedWhen(a))
 }
+
+func isSourceless(a txn.Action) bool {
+	return a.Operation == txn.Call || a.Operation == txn.Refresh || a.Operation == txn.Revert || deletesByScope(a)
+}
+
+// LoadsRows reports whether the action writes a target from a source that it has to name.
+func LoadsRows(a txn.Action) bool { return isWrite(a.Operation) && !isSourceless(a) }
 
 func checkRevert(a txn.Action) error {
 	switch {

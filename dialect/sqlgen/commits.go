@@ -45,10 +45,13 @@ func commitCondition(syntax Syntax, q planner.CommitQuery) string {
 // SummariseCommits selects for each query its index and then the fields of a planner.CommitSummary.
 // unlisted is true of a commit c that does not list its rows.
 func SummariseCommits(syntax Syntax, queries []planner.CommitQuery, unlisted string) string {
+	count := func(condition string) string {
+		return "COALESCE(SUM(CASE WHEN " + condition + " THEN 1 ELSE 0 END), 0)"
+	}
 	selects := make([]string, len(queries))
 	for i, q := range queries {
-		selects[i] = fmt.Sprintf("SELECT %d, COUNT(*), COALESCE(MAX(c.ordinal), 0), COUNT(CASE WHEN %s THEN 1 END), COUNT(CASE WHEN c.transaction_id = '' THEN 1 END)\n"+
-			"FROM %s AS c WHERE %s", i, unlisted, syntax.Own(q.Schema.Dataset, Commits), commitCondition(syntax, q))
+		selects[i] = fmt.Sprintf("SELECT %d, COUNT(*), COALESCE(MAX(c.ordinal), 0), %s, %s\nFROM %s AS c WHERE %s",
+			i, count(unlisted), count("c.transaction_id = ''"), syntax.Own(q.Schema.Dataset, Commits), commitCondition(syntax, q))
 	}
 	return strings.Join(selects, "\nUNION ALL ") + "\nORDER BY 1"
 }

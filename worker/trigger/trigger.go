@@ -64,8 +64,7 @@ func (t *Trigger) key(uri string) string { return strings.TrimPrefix(uri, t.uri(
 
 // readsObject reports whether an action needs a source and has none.
 func readsObject(a txn.Action) bool {
-	sourceless := slices.Contains([]txn.Operation{txn.Call, txn.Refresh, txn.Export, txn.Assert}, a.Operation)
-	return !sourceless && a.LocationURI == "" && a.Source == "" && a.Data == nil
+	return planner.LoadsRows(a) && a.LocationURI == "" && a.Source == "" && a.Data == nil
 }
 
 func readsDMS(a txn.Action) bool { return readsObject(a) && a.Format == txn.DMS }
