@@ -92,7 +92,7 @@ func renderChange(c migrate.Change) []string {
 		}
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
-		return []string{sqlgen.SeedHistory(c.Schema)}
+		return sqlgen.SeedHistory(c.Schema, "now()")
 	case migrate.NoteGap:
 		return []string{noteGap(c.Schema)}
 	case migrate.CreateSequence:

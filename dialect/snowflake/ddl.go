@@ -71,7 +71,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.CreateTable:
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
-		return []string{sqlgen.SeedHistory(c.Schema)}
+		return sqlgen.SeedHistory(c.Schema, cast("SYSDATE()", typeNames[value.Datetime]))
 	case migrate.NoteGap:
 		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, cast("SYSDATE()", typeNames[value.Datetime]))}
 	case migrate.CreateSequence:

@@ -55,9 +55,30 @@ func (w Writer) Deletion() string {
 	}), ", ")
 }
 
-// SeedHistory copies to history the current rows that it lacks. No transaction wrote them, so that id is empty.
-func SeedHistory(schema *catalog.Schema) string {
-	id, version := Name(schema.System[0].Column), Name(schema.System[1].Column)
-	return fmt.Sprintf("%s\nSELECT %s, FALSE, '' FROM %s AS t\nWHERE NOT EXISTS (SELECT 1 FROM %s AS h WHERE h.%s = t.%s AND h.%s = t.%s)",
-		IntoHistory(schema), ColumnList(schema.Columns()), Table(schema.Table), Table(*schema.History), id, id, version, version)
+// SeedHistory makes each id's last version in history agree with the table, which may have been written with history off.
+// No transaction wrote these versions, so that id is empty. now is SQL for the time.
+func SeedHistory(schema *catalog.Schema, now string) []string {
+	deletion := Each(schema.Columns(), func(p *catalog.Property) string {
+		switch p.Name {
+		case catalog.Version:
+			return "h.{version} + 1"
+		case catalog.Updated:
+			return now
+		}
+		return "h." + Name(p.Column)
+	})
+	names := strings.NewReplacer(
+		"{table}", Table(schema.Table), "{history}", Table(*schema.History), "{id}", SystemColumn(schema, catalog.ID), "{version}", SystemColumn(schema, catalog.Version),
+		"{updated}", SystemColumn(schema, catalog.Updated), "{deleted}", SystemColumn(schema, catalog.Deleted),
+	)
+	const isLast = "NOT EXISTS (SELECT 1 FROM {history} AS o WHERE o.{id} = h.{id} AND o.{version} > h.{version})"
+	return Each([]string{
+		// An id that was deleted and created again has started from 1.
+		"UPDATE {table} AS t SET {version} = l.{version} + 1\nFROM (SELECT h.{id}, h.{version}, h.{updated} FROM {history} AS h WHERE " + isLast + ") AS l\n" +
+			"WHERE l.{id} = t.{id} AND (l.{version} > t.{version} OR l.{version} = t.{version} AND l.{updated} <> t.{updated})",
+		IntoHistory(schema) + "\nSELECT " + ColumnList(schema.Columns()) + ", FALSE, '' FROM {table} AS t\n" +
+			"WHERE NOT EXISTS (SELECT 1 FROM {history} AS h WHERE h.{id} = t.{id} AND h.{version} = t.{version})",
+		IntoHistory(schema) + "\nSELECT " + strings.Join(deletion, ", ") + ", TRUE, '' FROM {history} AS h\n" +
+			"WHERE NOT h.{deleted} AND NOT EXISTS (SELECT 1 FROM {table} AS t WHERE t.{id} = h.{id})\n  AND " + isLast,
+	}, names.Replace)
 }

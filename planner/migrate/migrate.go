@@ -64,7 +64,7 @@ type ChangeKind uint8
 // None of them drops data.
 const (
 	CreateTable ChangeKind = iota
-	// SeedHistory copies to history the current rows that it lacks.
+	// SeedHistory copies to history the current rows and the deletions that it lacks.
 	SeedHistory
 	// NoteGap stores a commit which says that history may have rows that are in no other. A cursor that meets it reads everything.
 	NoteGap

@@ -71,6 +71,16 @@ func testHistoryCursor(t *testing.T, backend Backend) {
 	f.apply(copyPeople)
 	f.wantRows("c.Copy", "id", "a", "b", "c", "d")
 	f.counts(copyPeople, txn.Counts{})
+
+	f.apply(people("PATCH", "{id: b, age: 2}"), copyPeople)
+	off.deploy()
+	off.apply(people("DELETE", "{id: a}, {id: b}, {id: c}"))
+	off.apply(people("UPSERT", "{id: b, age: 3}, {id: c, age: 3}"))
+	f.deploy()
+	f.apply(copyPeople)
+	f.wantRows("c.Copy", "id age", "b|3", "c|3", "d|1")
+	f.apply(people("ERASE", "{id: a}"))
+	f.wantRows("c.Person history", "id version age", "a|2|~", "b|1|1", "b|2|2", "b|3|3", "c|1|1", "c|2|3", "d|1|1")
 }
 
 func testRevert(t *testing.T, backend Backend) {
