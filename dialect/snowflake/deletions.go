@@ -12,8 +12,10 @@ func createDeletions(dataset *catalog.Dataset) string {
 	return "CREATE TABLE IF NOT EXISTS " + own(dataset, deletionsTable) + ` (
   TARGET VARCHAR NOT NULL,
   ROW_KEY VARCHAR NOT NULL,
-  ORDER_VALUES VARCHAR NOT NULL,
-  TRANSACTION_ID VARCHAR NOT NULL
+  ORDER_VALUES VARCHAR,
+  TRANSACTION_ID VARCHAR,
+  EARLIER_VALUES VARCHAR,
+  EARLIER_TRANSACTION VARCHAR
 )`
 }
 
@@ -21,7 +23,7 @@ func (w write) noteDeletions(changes, transaction string) string {
 	return fmt.Sprintf(`MERGE INTO %s AS d USING (
 %s
 ) AS n ON d.TARGET = n.TARGET AND d.ROW_KEY = n.ROW_KEY
-WHEN MATCHED THEN UPDATE SET ORDER_VALUES = n.ORDER_VALUES, TRANSACTION_ID = n.TRANSACTION_ID
+WHEN MATCHED THEN UPDATE SET %s
 WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.TRANSACTION_ID)`,
-		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.DeletionColumns)
+		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.ReplaceDeletion("n"), sqlgen.DeletionColumns)
 }

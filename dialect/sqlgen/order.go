@@ -10,6 +10,7 @@ import (
 
 // DeletionColumns is the columns of the table that remembers the Order of each key's last deletion, as text.
 // It is apart from history, which a bound object lacks and ERASE empties.
+// For REVERT, earlier_values and earlier_transaction keep the deletion that another transaction's has replaced.
 const DeletionColumns = "target, row_key, order_values, transaction_id"
 
 // propertyValue is an assignment's column, of the row with the alias, in its property's type.
@@ -84,10 +85,18 @@ func (w Writer) SelectDeletions(changes, transaction string) string {
 		w.targetName(), w.RowKey("c"), order, transaction, changes, actionList(planner.Delete, planner.NoteDeletion))
 }
 
-// ForgetDeletions removes those that the reverted transaction noted. It is empty if there can be none.
+// ReplaceDeletion is the assignments that give the stored deletion d the values of the row with the alias.
+func ReplaceDeletion(alias string) string {
+	return fmt.Sprintf(`order_values = %s.order_values, transaction_id = %[1]s.transaction_id,
+    earlier_values = CASE WHEN d.transaction_id = %[1]s.transaction_id THEN d.earlier_values ELSE d.order_values END,
+    earlier_transaction = CASE WHEN d.transaction_id = %[1]s.transaction_id THEN d.earlier_transaction ELSE d.transaction_id END`, alias)
+}
+
+// ForgetDeletions puts back what the reverted transaction's deletions replaced, which may be nulls. It is empty if there can be none.
 func (w Writer) ForgetDeletions() string {
 	if w.Undo() == nil || len(w.Target.Schema.OrderBy) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("  DELETE FROM %s WHERE target = %s AND transaction_id = %s", w.deletions(), w.targetName(), textLiteral(w.Syntax, w.Undo().Commits.Transaction))
+	return fmt.Sprintf("  UPDATE %s SET order_values = earlier_values, transaction_id = earlier_transaction, earlier_values = NULL, earlier_transaction = NULL\n"+
+		"  WHERE target = %s AND transaction_id = %s", w.deletions(), w.targetName(), textLiteral(w.Syntax, w.Undo().Commits.Transaction))
 }

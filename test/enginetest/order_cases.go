@@ -91,4 +91,11 @@ func testOrder(t *testing.T, backend Backend) {
 	f.counts(action("UPSERT", row("late", 8, "")), txn.Counts{Unchanged: 1})
 	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
 	f.counts(action("UPSERT", row("late", 8, ""), strings.Replace(row("new", 1, ""), `"a"`, `"b"`, 1)), txn.Counts{Updated: 1, Inserted: 1})
+
+	deletion := func(day int) string { return action("MERGE", row("", day, `, "_deleted": true`)) }
+	f.apply(deletion(8))
+	wrong = f.apply(deletion(9), deletion(9))
+	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
+	f.counts(action("UPSERT", row("before the deletion that stands", 7, "")), txn.Counts{Unchanged: 1})
+	f.counts(action("UPSERT", row("before the one that was undone", 8, "")), txn.Counts{Inserted: 1})
 }
