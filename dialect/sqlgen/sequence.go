@@ -35,26 +35,24 @@ func (w Writer) isPending(file string) string {
 // and go no further. The rest gain:
 //
 //	_first_file, _last_file  the first file that has the key, and the one that decides it
-//	_sets                    in a partial write, a digit for each field: 1 where the row gives it and no later row does
+//	_sets                    in a partial write, a digit for each field: 1 where the row gives it and no later file's row that counts does
 func (w Writer) rankedInSequence() []CTE {
 	ofKey := "OVER (PARTITION BY " + w.sameRows() + ")"
 	last := "MAX(c._file) " + ofKey
 	if w.DeleteMissing != nil {
 		last = strconv.Itoa(len(w.Applied) - 1) // It decides the keys that it lacks, too.
 	}
-	columns := []string{
-		"c.*", fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank", w.sameRows(), w.rankOrder()),
-		"MIN(c._file) " + ofKey + " AS _first_file", last + " AS _last_file",
-	}
+	numbered := fmt.Sprintf("(SELECT c.*, ROW_NUMBER() OVER (PARTITION BY %s, c._file ORDER BY %s) AS _rank FROM _computed AS c)", w.sameRows(), w.rankOrder())
+	columns := []string{"c.*", "MIN(c._file) " + ofKey + " AS _first_file", last + " AS _last_file"}
 	if w.Partial {
 		digits := slices.Repeat([]string{"'0'"}, len(w.Input.Fields))
 		for _, a := range w.Values {
-			digits[w.fieldIndex(a.Property.Name)] = fmt.Sprintf("CASE WHEN MAX(CASE WHEN %s THEN c._file END) %s = c._file THEN '1' ELSE '0' END", w.gives("c", a), ofKey)
+			digits[w.fieldIndex(a.Property.Name)] = fmt.Sprintf("CASE WHEN MAX(CASE WHEN c._rank = 1 AND %s THEN c._file END) %s = c._file THEN '1' ELSE '0' END", w.gives("c", a), ofKey)
 		}
 		columns = append(columns, joinEvenly(digits)+" AS _sets")
 	}
 	return []CTE{
-		{Name: "_sequenced", SQL: selectList(columns) + "\n  FROM _computed AS c"},
+		{Name: "_sequenced", SQL: selectList(columns) + "\n  FROM " + numbered + " AS c"},
 		{Name: "_ranked", SQL: "  SELECT * FROM _sequenced AS c WHERE " + w.isPending("c._file")},
 	}
 }

@@ -99,3 +99,17 @@ func testOrder(t *testing.T, backend Backend) {
 	f.counts(action("UPSERT", row("before the deletion that stands", 7, "")), txn.Counts{Unchanged: 1})
 	f.counts(action("UPSERT", row("before the one that was undone", 8, "")), txn.Counts{Inserted: 1})
 }
+
+// testLastPatchInSequence has a row that its own file supersedes, which must not shield a column from a late file.
+func testLastPatchInSequence(t *testing.T, backend Backend) {
+	f := deployed(t, backend, "e.Pair: {properties: {a: string, b: string}}")
+	f.apply("{operation: UPSERT, target: e.Pair, data: [{id: k, b: applied}]}")
+	files := fileSequence{
+		{{"id": "k", "b": "dropped"}, {"id": "k", "a": "late"}},
+		{{"id": "k", "a": "dropped"}, {"id": "k", "b": "applied"}},
+	}
+	if _, failure := f.applySequence("operation: PATCH, target: e.Pair, format: JSON, duplicates: LAST", files, false, true); failure != nil {
+		t.Fatal(failure)
+	}
+	f.wantRows("e.Pair", "a b", "late|applied")
+}

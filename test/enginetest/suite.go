@@ -54,6 +54,7 @@ func Run(t *testing.T, backend Backend) {
 		{"DMS", testDMS},
 		{"SequenceModel", testSequenceModel},
 		{"SequenceGuards", testSequenceGuards},
+		{"LastPatchInSequence", testLastPatchInSequence},
 		{"SequenceOfChangeLogs", testSequenceOfChangeLogs},
 		{"SeveralSchemas", testSeveralSchemas},
 		{"QueriesViewsProcedures", testQueriesViewsProcedures},
