@@ -91,4 +91,25 @@ func testOrder(t *testing.T, backend Backend) {
 	f.counts(action("UPSERT", row("late", 8, "")), txn.Counts{Unchanged: 1})
 	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
 	f.counts(action("UPSERT", row("late", 8, ""), strings.Replace(row("new", 1, ""), `"a"`, `"b"`, 1)), txn.Counts{Updated: 1, Inserted: 1})
+
+	deletion := func(day int) string { return action("MERGE", row("", day, `, "_deleted": true`)) }
+	f.apply(deletion(8))
+	wrong = f.apply(deletion(9), deletion(9))
+	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
+	f.counts(action("UPSERT", row("before the deletion that stands", 7, "")), txn.Counts{Unchanged: 1})
+	f.counts(action("UPSERT", row("before the one that was undone", 8, "")), txn.Counts{Inserted: 1})
+}
+
+// testLastPatchInSequence has a row that its own file supersedes, which must not shield a column from a late file.
+func testLastPatchInSequence(t *testing.T, backend Backend) {
+	f := deployed(t, backend, "e.Pair: {properties: {a: string, b: string}}")
+	f.apply("{operation: UPSERT, target: e.Pair, data: [{id: k, b: applied}]}")
+	files := fileSequence{
+		{{"id": "k", "b": "dropped"}, {"id": "k", "a": "late"}},
+		{{"id": "k", "a": "dropped"}, {"id": "k", "b": "applied"}},
+	}
+	if _, failure := f.applySequence("operation: PATCH, target: e.Pair, format: JSON, duplicates: LAST", files, false, true); failure != nil {
+		t.Fatal(failure)
+	}
+	f.wantRows("e.Pair", "a b", "late|applied")
 }
