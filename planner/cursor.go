@@ -16,12 +16,15 @@ type Cursor struct {
 	Source *catalog.Schema
 	// To is the same as From if a step moves the cursor.
 	From, To string
+	// After is the ordinal that it has read up to.
+	After int64
 }
 
 // CursorFacts is a cursor's position, and the commits after it.
 type CursorFacts struct {
-	Position string
-	Commits  CommitSummary
+	// Stored is under the cursor's name. Position is the same or, if that is empty, the one from before the source was renamed.
+	Stored, Position string
+	Commits          CommitSummary
 }
 
 // HistoryCursor is the stored name of the action's cursor, if that is on an object's history.
@@ -29,12 +32,20 @@ func (a Action) HistoryCursor() (name string, ok bool) {
 	if a.Cursor == "" || a.relation == nil {
 		return "", false
 	}
-	return HistoryCursorPrefix(a.relation.Schema.Dataset, a.relation.Schema.Name) + a.Cursor, true
+	return a.cursorOn(a.relation.Schema.Name), true
 }
 
-// HistoryCursorPrefix starts the stored names of the cursors on a schema. It is a stored format.
-func HistoryCursorPrefix(dataset *catalog.Dataset, schema string) string {
-	return fmt.Sprintf("changes/%s/%s/", dataset.ID, schema)
+// FormerCursor is the name that HistoryCursor had before its source was renamed, or "".
+func (a Action) FormerCursor() string {
+	if a.relation.Schema.RenamedFrom == "" {
+		return ""
+	}
+	return a.cursorOn(a.relation.Schema.RenamedFrom)
+}
+
+// cursorOn gives a stored format.
+func (a Action) cursorOn(schema string) string {
+	return fmt.Sprintf("changes/%s/%s/%s", a.relation.Schema.Dataset.ID, schema, a.Cursor)
 }
 
 // CommitsAfter is the query for the action's CursorFacts.
@@ -87,7 +98,7 @@ func (p *Plan) readChanges(a Action, facts CursorFacts) (_ Action, moveFirst *Cu
 		Everything: facts.Position == "" || facts.Commits.Gaps > 0,
 	}
 	read.UpTo = max(read.Commits.After, facts.Commits.LastOrdinal)
-	cursor := Cursor{Name: name, Source: a.relation.Schema, From: facts.Position, To: strconv.FormatInt(read.UpTo, 10)}
+	cursor := Cursor{Name: name, Source: a.relation.Schema, From: facts.Stored, After: read.Commits.After, To: strconv.FormatInt(read.UpTo, 10)}
 	if cursor.Source.Dataset == p.Dataset {
 		read.Cursor, cursor.To, moveFirst = name, cursor.From, &cursor
 	}

@@ -39,7 +39,7 @@ func WrittenBy(dataset *catalog.Dataset, id string, result *txn.Result) (facts R
 			return nil, refuse("it has an ERASE, whose values are gone")
 		}
 		for _, target := range targetsOf(action) {
-			schema, err := dataset.Schema(target.Target)
+			schema, err := dataset.Schema(presentName(dataset, target.Target))
 			switch {
 			case target.RowsAffected == 0 && (err != nil || schema.History == nil || len(schema.OrderBy) == 0):
 				continue // With orderBy, it may still have noted deletions.
@@ -56,6 +56,13 @@ func WrittenBy(dataset *catalog.Dataset, id string, result *txn.Result) (facts R
 		}
 	}
 	return facts, nil
+}
+
+func presentName(dataset *catalog.Dataset, name string) string {
+	if i := slices.IndexFunc(dataset.Schemas, func(s *catalog.Schema) bool { return s.RenamedFrom == name }); i >= 0 {
+		return dataset.Schemas[i].Name
+	}
+	return name
 }
 
 func targetsOf(action txn.ActionResult) []txn.TargetResult {

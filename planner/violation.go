@@ -98,7 +98,7 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 		return w.Input.CastFailure(slices.IndexFunc(w.Input.Fields, func(f Field) bool { return f.Name == subject }), row)
 	case ValueCastFailure:
 		return txn.Errorf(txn.InvalidValue, "In %s, %s does not fit %s exactly: change the value, or widen the type",
-			row, subject, describeColumn(w.Target.Columns[subject]))
+			row, subject, w.Target.Columns[subject].Describe())
 	case ZeroDivisor:
 		return txn.Errorf(txn.InvalidValue, "In %s, the expression for %s has a division by zero", row, subject)
 	case NoKey, FaultyRow: // Only the lack of an id keeps a staged fault from being set aside.
@@ -172,7 +172,8 @@ func (in *Input) CastFailure(index int, row string) *txn.Error {
 		row, in.Relation, field.From.Name, field.Type).InColumn(field.Name)
 }
 
-func describeColumn(c Column) string {
+// Describe names the column's type for a message.
+func (c Column) Describe() string {
 	switch {
 	case c.Native == "":
 		return c.Type.String()

@@ -124,6 +124,7 @@ var adjustments = map[string]func(*schema){
 	"TypeSpec":      func(s *schema) { *s = *anyOf(typeName(), ref("CompoundSpec")) },
 	"CompoundSpec":  func(s *schema) { s.MinProperties, s.MaxProperties = new(uint64(1)), new(uint64(1)) },
 	"HistorySpec":   func(s *schema) { *s = *anyOf(inAnyCase("ENABLED", "DISABLED"), new(*s)) },
+	"IndexSpec":     func(s *schema) { *s = *anyOf(property(s, "properties"), new(*s)) },
 	"Step":          func(s *schema) { property(s, "transaction").Items = ref("Action") },
 	"Action": func(s *schema) {
 		data := property(s, "data")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
@@ -93,6 +94,18 @@ func renderChange(c migrate.Change) []string {
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
 		return sqlgen.SeedHistory(c.Schema, "now()")
+	case migrate.RenameSchema:
+		return sqlgen.RenameSchema(render, c.Schema, c.FromName)
+	case migrate.RenameTable:
+		statements := []string{"ALTER TABLE " + sqlgen.Table(c.FromTable) + " RENAME TO " + sqlgen.Name(c.Table.Name)}
+		if c.OnHistory() && c.Schema.Dataset.Secondary != nil {
+			statements = append(statements, "ALTER INDEX IF EXISTS "+own(c.Schema.Dataset, transactionIndexName(c.FromTable))+" RENAME TO "+transactionIndexName(c.Table))
+		}
+		return statements
+	case migrate.RenameColumn:
+		return []string{sqlgen.RenameColumn(c.Table, c.From.Name, c.Property.Column)}
+	case migrate.RestrictColumn:
+		return nil
 	case migrate.NoteGap:
 		return []string{noteGap(c.Schema)}
 	case migrate.CreateSequence:
@@ -108,8 +121,8 @@ func renderChange(c migrate.Change) []string {
 	alter := "ALTER TABLE " + table + " ALTER COLUMN " + column
 	//exhaustive:ignore // Only changes to a column get here.
 	switch c.Kind {
-	case migrate.WidenColumn:
-		return []string{alter + " TYPE " + columnType(p.Type)} // Postgres's own cast is exact for each widening.
+	case migrate.ConvertColumn:
+		return []string{alter + " TYPE " + columnType(p.Type) + using(c)}
 	case migrate.RelaxColumn:
 		return []string{alter + " DROP NOT NULL"}
 	case migrate.RequireColumn:
@@ -120,6 +133,14 @@ func renderChange(c migrate.Change) []string {
 		return []string{add + " DEFAULT " + render.Literal(p.Type, p.Fill), alter + " DROP DEFAULT"}
 	}
 	return []string{add}
+}
+
+// using is empty where Postgres's own cast is exact, which can spare the table a rewrite.
+func using(c migrate.Change) string {
+	if c.From.Type.Kind == value.Decimal && c.Property.Type.Kind == value.Decimal && !c.NeedsCheck {
+		return ""
+	}
+	return " USING " + deploycheck.Converted(syntax{dataset: c.Schema.Dataset}, c, c.Property.Column)
 }
 
 func createTable(c migrate.Change) string {
@@ -162,6 +183,9 @@ func createView(name, query string) []string {
 
 // transactionIndex lets a composite location find one transaction's history. Other datasets are spared its cost.
 func transactionIndex(s *catalog.Schema) string {
-	name := fmt.Sprintf("_depot_by_transaction_%x", uint64(lockKey("index", s.History.Name)))
-	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", name, sqlgen.Table(*s.History), sqlgen.Name(s.Dataset.Naming.Render(catalog.Transaction)))
+	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", transactionIndexName(*s.History), sqlgen.Table(*s.History), sqlgen.Name(s.Dataset.Naming.Render(catalog.Transaction)))
+}
+
+func transactionIndexName(history catalog.TableName) string {
+	return fmt.Sprintf("_depot_by_transaction_%x", uint64(lockKey("index", history.Name)))
 }

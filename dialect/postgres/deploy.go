@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
@@ -13,6 +14,7 @@ import (
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/planner/migrate"
 )
 
@@ -39,7 +41,17 @@ type ddl struct {
 	cause *migrate.Change
 }
 
-// Deploy implements dialect.Engine. It is one transaction, so a deployment that is refused changes nothing.
+// migration is what brings the database to the package.
+type migration struct {
+	migrate.Migration
+	statements []ddl
+	// concurrent are run after the commit, one by one, and hold up no writer.
+	concurrent []ddl
+	// views is Depot's that have to be dropped for a while.
+	views []string
+}
+
+// Deploy implements dialect.Engine. Apart from building large indexes it is one transaction, so a deployment that is refused changes nothing.
 func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (deployment dialect.Deployment, err error) {
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
 		if err := cmp.Or(s.checkVersion(), checkWidth(dataset)); err != nil {
@@ -49,41 +61,50 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		if err != nil {
 			return classify(err)
 		}
-		statements, err := s.migration(ctx, dataset, found, options)
+		m, err := s.migration(ctx, dataset, found, options)
 		if err != nil {
 			return err
 		}
-		deployment = dialect.Deployment{Number: found.Number(), Statements: sqlgen.Each(statements, func(st ddl) string { return st.sql })}
-		if options.DryRun {
-			return s.checkBound(ctx, dataset)
+		deployment = dialect.Deployment{
+			Number: found.Number(), Summary: migrate.Summary(m.Changes),
+			Statements: sqlgen.Each(slices.Concat(m.statements, m.concurrent), func(st ddl) string { return st.sql }),
 		}
-		if !found.IsCurrent() || len(statements) > 0 {
-			if err := s.migrate(ctx, dataset, statements, deployment.Number); err != nil {
+		if err := s.checkAhead(ctx, dataset, found, m); err != nil {
+			return err
+		}
+		if options.DryRun {
+			return s.checkSQLAhead(ctx, dataset)
+		}
+		if !found.IsCurrent() || len(m.statements) > 0 {
+			if err := s.migrate(ctx, dataset, m, deployment.Number); err != nil {
 				return err
 			}
 		}
-		if err := errors.Join(s.checkBound(ctx, dataset), s.checkSQL(ctx, dataset)); err != nil {
+		if err := s.checkSQL(ctx, dataset); err != nil {
 			return err
 		}
-		return classify(s.exec(ctx, "COMMIT"))
+		if err := s.exec(ctx, "COMMIT"); err != nil {
+			return classify(err)
+		}
+		return s.buildConcurrently(ctx, m.concurrent)
 	})
 	return deployment, err
 }
 
 // migration lists the statements that bring the database to the package.
-func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found inspection, options dialect.DeployOptions) ([]ddl, error) {
-	changes, err := migrate.Plan(dataset, found.Deployed, options.ForwardOnly)
+func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found inspection, options dialect.DeployOptions) (m migration, err error) {
+	m.Migration, err = migrate.Plan(dataset, found.Deployed, options.ForwardOnly)
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	dropViews, restoreViews, err := s.viewsInTheWay(ctx, changes)
+	var restoreViews []string
+	m.views, restoreViews, err = s.viewsInTheWay(ctx, m.Changes)
 	if err != nil {
-		return nil, classify(err)
+		return m, classify(err)
 	}
-	var statements []ddl
 	add := func(cause *migrate.Change, sql ...string) {
 		for _, text := range sql {
-			statements = append(statements, ddl{text, cause})
+			m.statements = append(m.statements, ddl{text, cause})
 		}
 	}
 	if !found.hasSchema {
@@ -104,9 +125,18 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.has(deletionsTable) {
 		add(nil, createDeletions(dataset))
 	}
-	add(nil, dropViews...)
-	for _, change := range changes {
-		add(&change, renderChange(change)...)
+	for _, view := range m.views {
+		add(nil, "DROP VIEW "+view)
+	}
+	for _, change := range m.Changes {
+		switch {
+		case change.Kind != migrate.CreateIndex && change.Kind != migrate.DropIndex:
+			add(&change, renderChange(change)...)
+		case slices.Contains(found.large, change.FromTable.Name):
+			m.concurrent = append(m.concurrent, ddl{renderIndex(change, found.Number(), " CONCURRENTLY"), &change})
+		default:
+			add(&change, renderIndex(change, found.Number(), ""))
+		}
 	}
 	add(nil, restoreViews...)
 	for _, schema := range dataset.Schemas {
@@ -117,11 +147,11 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 			add(nil, transactionIndex(schema))
 		}
 	}
-	return statements, nil
+	return m, nil
 }
 
 // migrate waits only briefly for running transactions and for readers, because everyone else queues behind it.
-func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, statements []ddl, number int64) error {
+func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, m migration, number int64) error {
 	var batch pgx.Batch
 	batch.Queue("SET LOCAL lock_timeout = '5s'")
 	batch.Queue("SELECT pg_advisory_xact_lock($1)", lockKey("package", dataset.SQLName))
@@ -130,12 +160,15 @@ func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, stateme
 	} else if err != nil {
 		return classify(err)
 	}
-	for _, st := range statements {
+	if err := s.checkConversions(ctx, dataset, m.Changes); err != nil {
+		return err
+	}
+	for _, st := range m.statements {
 		if err := s.exec(ctx, st.sql); err != nil {
 			return st.explain(err)
 		}
 	}
-	shape, err := json.Marshal(migrate.ShapeOf(dataset), json.Deterministic(true))
+	shape, err := json.Marshal(m.Shape, json.Deterministic(true))
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
@@ -154,6 +187,23 @@ func (st ddl) explain(err error) error {
 	default:
 		return migrate.About(c.Schema, classify(err))
 	}
+}
+
+// Drift implements dialect.Engine.
+func (e *Engine) Drift(ctx context.Context, dataset *catalog.Dataset) (drifts []migrate.Drift, err error) {
+	err = e.transact(ctx, func(ctx context.Context, s *session) error {
+		found, err := s.inspectDataset(ctx, dataset)
+		drifts = migrate.FindDrift(dataset, found.Deployed, func(column planner.Column, p *catalog.Property) bool {
+			return migrate.IsStoredAs(p.Type, column.Type) && !column.Constrained && isOwnType(column)
+		})
+		return classify(err)
+	})
+	return drifts, err
+}
+
+// isOwnType is true of the native types that Depot's columns have.
+func isOwnType(column planner.Column) bool {
+	return column.Native == strings.Replace(typeNames[column.Type.Kind], "timestamptz", "timestamp with time zone", 1) && (column.Sized == "" || column.Native == "numeric")
 }
 
 // Drop implements dialect.Engine.

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner/migrate"
 )
@@ -21,6 +22,8 @@ type inspection struct {
 	names []string
 	// unreplicable is the tables that have neither a primary key nor a replica identity.
 	unreplicable []string
+	// large is those of the tables that have or get indexes, and must not be locked for as long as that takes.
+	large []string
 }
 
 func (i inspection) has(name string) bool { return slices.Contains(i.names, name) }
@@ -55,18 +58,37 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 			return dialect.Unreadable(json.Unmarshal(shape, &found.Shape))
 		})
 	}
+	if err := s.send(ctx, batch); err != nil {
+		return found, err
+	}
+	err = s.inspectTables(ctx, dataset, &found)
+	return found, err
+}
+
+func (s *session) inspectTables(ctx context.Context, dataset *catalog.Dataset, found *inspection) error {
+	var batch pgx.Batch
 	var tables []*lookUp
-	for _, schema := range dataset.Schemas {
-		for _, table := range schema.MadeTables() {
-			if found.has(table.Name) {
-				tables = append(tables, queueLookUp(batch, table))
-			}
+	for _, name := range slices.Concat(sqlgen.Each(dataset.Schemas, found.TablesToInspect)...) {
+		if found.has(name.Name) {
+			table := queueLookUp(&batch, name)
+			queueIndexes(&batch, name, &table.Indexes)
+			tables = append(tables, table)
 		}
 	}
-	err = s.send(ctx, batch)
+	if err := s.send(ctx, &batch); err != nil {
+		return err
+	}
+	// A table's size is asked only where it matters, since that waits for anyone who has locked it.
+	var indexed []string
 	found.Tables = map[catalog.TableName]migrate.Table{}
+	declares := slices.ContainsFunc(dataset.Schemas, func(schema *catalog.Schema) bool { return len(schema.Indexes) > 0 })
 	for _, table := range tables {
 		found.Tables[table.name] = table.Table
+		if declares || len(table.Indexes) > 0 {
+			indexed = append(indexed, table.name.Name)
+		}
 	}
-	return found, err
+	batch = pgx.Batch{}
+	batch.Queue(largeTablesQuery, dataset.SQLName, indexed).QueryRow(func(row pgx.Row) error { return row.Scan(&found.large) })
+	return s.send(ctx, &batch)
 }

@@ -30,6 +30,8 @@ const (
 	invalidSchemaName     = "3F000"
 	transactionRollback   = "40"
 	insufficientPrivilege = "42501"
+	groupingError         = "42803"
+	duplicateTable        = "42P07"
 	undefinedTable        = "42P01"
 	insufficientResources = "53"
 	tooManyConnections    = "53300"

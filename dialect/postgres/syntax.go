@@ -151,3 +151,5 @@ func (syntax) Fence() string { return "OFFSET 0" }
 func (syntax) JSONString(text string) string { return "COALESCE(to_json(" + text + ")::text, 'null')" }
 
 func (syntax) Concatenate(text string) string { return "COALESCE(string_agg(" + text + ", ''), '')" }
+
+func (syntax) JSONText(sql string) string { return sql + "::text" }

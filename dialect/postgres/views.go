@@ -30,13 +30,13 @@ JOIN pg_class AS c ON c.oid = resting.oid AND relkind = 'v'
 JOIN pg_namespace AS n ON n.oid = relnamespace
 ORDER BY depth, nspname, relname`
 
-// viewsInTheWay gives the statements to run before and after the changes, since Postgres alters neither a view's
+// viewsInTheWay gives those to drop before the changes, and the statements to run after them, since Postgres alters neither a view's
 // columns nor a column that a view uses. Other datasets' views come back as they were, and all keep their grants.
 func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (drop, restore []string, err error) {
 	var altered []string
 	for _, c := range changes {
-		if c.Kind == migrate.WidenColumn || c.Kind == migrate.PutView || c.Kind == migrate.DropView {
-			altered = append(altered, sqlgen.Table(c.Table))
+		if c.Kind == migrate.ConvertColumn || c.Kind == migrate.PutView || c.Kind == migrate.DropView {
+			altered = append(altered, sqlgen.Table(c.FromTable))
 		}
 	}
 	if len(altered) == 0 {
@@ -49,7 +49,7 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (
 		var grants []string
 		_, err := pgx.ForEachRow(rows, []any{&view.Schema, &view.Name, &query, &grants}, func() error {
 			name := sqlgen.Table(view)
-			drop = append(drop, "DROP VIEW "+name)
+			drop = append(drop, name)
 			if !slices.Contains(altered, name) {
 				restore = append(restore, createView(name, query)...)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
@@ -27,7 +28,7 @@ const (
 	partsStage       = "PARTS"
 )
 
-// widerPrefix starts the name of a column that is being filled to replace a narrower one.
+// widerPrefix starts the name of a column that is being filled to replace one of another type.
 const widerPrefix = "_WIDER_"
 
 func ownName(dataset *catalog.Dataset, name string) catalog.TableName {
@@ -72,6 +73,17 @@ func renderChange(c migrate.Change, found inspection) []string {
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
 		return sqlgen.SeedHistory(c.Schema, cast("SYSDATE()", typeNames[value.Datetime]))
+	case migrate.RenameSchema:
+		return sqlgen.RenameSchema(syntax{}, c.Schema, c.FromName)
+	case migrate.RenameTable:
+		if c.Schema.Kind == catalog.Sequence {
+			return []string{"ALTER SEQUENCE " + sqlgen.Table(c.FromTable) + " RENAME TO " + table}
+		}
+		return []string{"ALTER TABLE " + sqlgen.Table(c.FromTable) + " RENAME TO " + table}
+	case migrate.RenameColumn:
+		return []string{sqlgen.RenameColumn(c.Table, c.From.Name, c.Property.Column)}
+	case migrate.RestrictColumn:
+		return nil
 	case migrate.NoteGap:
 		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, cast("SYSDATE()", typeNames[value.Datetime]))}
 	case migrate.CreateSequence:
@@ -86,8 +98,8 @@ func renderChange(c migrate.Change, found inspection) []string {
 			create = "CREATE OR REPLACE VIEW " + table + " COPY GRANTS"
 		}
 		return []string{create + " AS\n" + sqlgen.UserSQL(syntax{}, c.Schema, nil)}
-	case migrate.WidenColumn:
-		return widen(c, found.comments[tableColumn{c.Table, c.Property.Column}])
+	case migrate.ConvertColumn:
+		return convert(c, found.comments[tableColumn{c.FromTable, c.From.Name}])
 	case migrate.RelaxColumn:
 		return []string{alterColumn(c, "DROP NOT NULL")}
 	}
@@ -118,44 +130,44 @@ func staysNullable(c migrate.Change, last migrate.Shape) bool {
 	if c.Kind != migrate.RequireColumn || !c.Property.Type.Kind.Structured() {
 		return false
 	}
-	was, _ := deployedAs(last, c.Schema, c.Property)
+	was, _ := last[c.Schema.Name].Property(c.Property.Column)
 	return was.Required
 }
 
 // fillsDefault is true of a required property that has a default and is new, though a deploy that stopped may have added its column.
 func fillsDefault(c migrate.Change, last migrate.Shape) bool {
-	_, deployed := deployedAs(last, c.Schema, c.Property)
+	_, deployed := last[c.Schema.Name].Property(c.Property.Column)
 	return c.Property.Required && c.Property.Default.State == value.Present && !deployed
-}
-
-func deployedAs(last migrate.Shape, schema *catalog.Schema, p *catalog.Property) (migrate.TypeShape, bool) {
-	properties := last[schema.Name].Properties
-	if i := slices.IndexFunc(properties, func(t migrate.TypeShape) bool { return t.Column == p.Column }); i >= 0 {
-		return properties[i], true
-	}
-	return migrate.TypeShape{}, false
 }
 
 func alterColumn(c migrate.Change, action string) string {
 	return "ALTER TABLE " + sqlgen.Table(c.Table) + " ALTER COLUMN " + sqlgen.Name(c.Property.Column) + " " + action
 }
 
-// replacesColumn is true of a widening that does more than add digits before the point, which is all that Snowflake does in place.
+// replacesColumn is true of a conversion that does more than add digits before the point, which is all that Snowflake does in place.
 func replacesColumn(c migrate.Change) bool {
-	if c.Kind != migrate.WidenColumn {
+	if c.Kind != migrate.ConvertColumn {
 		return false
 	}
 	from, to := c.From.Type, c.Property.Type
-	return !from.Kind.Numeric() || !to.Kind.Numeric() || from.Scale != to.Scale
+	return digits(from) == 0 || digits(to) < digits(from) || from.Scale != to.Scale
 }
 
-func widen(c migrate.Change, comment string) []string {
-	from, to := c.From.Type, c.Property.Type
+// digits is the precision of an exact number, and otherwise 0.
+func digits(t value.Type) int {
+	if t.Kind == value.Integer {
+		return 19
+	}
+	return t.Precision
+}
+
+func convert(c migrate.Change, comment string) []string {
+	to := c.Property.Type
 	if !replacesColumn(c) {
 		return []string{alterColumn(c, "SET DATA TYPE "+columnType(to))}
 	}
 	table, wider := sqlgen.Table(c.Table), sqlgen.Name(widerPrefix+c.Property.Column)
-	converted, _ := syntax{}.Convert(sqlgen.Name(c.Property.Column), from, to)
+	converted := deploycheck.Converted(syntax{}, c, c.Property.Column)
 	statements := []string{"ALTER TABLE " + table + " ADD COLUMN " + wider + " " + columnType(to)}
 	if comment != "" {
 		statements = append(statements, "ALTER TABLE "+table+" ALTER COLUMN "+wider+" COMMENT "+quote(comment))
@@ -168,7 +180,7 @@ func dropColumn(table catalog.TableName, column string) string {
 }
 
 func renameWider(table catalog.TableName, column string) string {
-	return "ALTER TABLE " + sqlgen.Table(table) + " RENAME COLUMN " + sqlgen.Name(widerPrefix+column) + " TO " + sqlgen.Name(column)
+	return sqlgen.RenameColumn(table, widerPrefix+column, column)
 }
 
 // createTable declares the key for the tools that read it. Snowflake does not enforce it.

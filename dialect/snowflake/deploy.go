@@ -13,6 +13,7 @@ import (
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/planner/migrate"
 )
 
@@ -27,6 +28,10 @@ type migration struct {
 	statements []statement
 	// constraints come after every check, because the old package may not fit them.
 	constraints []statement
+
+	changes []migrate.Change
+	// next is the shape to record.
+	next migrate.Shape
 }
 
 // statement is DDL, with the change that calls for it if there is one.
@@ -37,7 +42,7 @@ type statement struct {
 
 func (m migration) deployment() dialect.Deployment {
 	changes := sqlgen.Each(slices.Concat(m.statements, m.constraints), func(st statement) string { return st.sql })
-	return dialect.Deployment{Number: m.Number(), Statements: slices.Concat(m.setup, changes)}
+	return dialect.Deployment{Number: m.Number(), Summary: migrate.Summary(m.changes), Statements: slices.Concat(m.setup, changes)}
 }
 
 // Deploy implements dialect.Engine. DDL cannot be rolled back, so it refuses what it can before it changes anything,
@@ -106,7 +111,7 @@ func (e *Engine) migrate(ctx context.Context, l lease, options dialect.DeployOpt
 	if err := s.change(ctx, l, m.constraints); err != nil {
 		return m, err
 	}
-	return m, s.record(ctx, l, m.inspection)
+	return m, s.record(ctx, l, m)
 }
 
 // migration looks at the database, lists the statements, and makes every check that does not need them to have run.
@@ -115,11 +120,12 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 	if err != nil {
 		return m, err
 	}
-	changes, err := migrate.Plan(dataset, withStaleViews(dataset, m.Deployed), options.ForwardOnly)
+	planned, err := migrate.Plan(dataset, withStaleViews(dataset, m.Deployed), options.ForwardOnly)
 	if err != nil {
 		return m, err
 	}
-	changes = slices.DeleteFunc(changes, func(c migrate.Change) bool { return staysNullable(c, m.Shape) })
+	m.Deployed, m.next = planned.Renamed, planned.Shape
+	m.changes = slices.DeleteFunc(planned.Changes, func(c migrate.Change) bool { return staysNullable(c, m.Shape) })
 	// IF NOT EXISTS does not spare a role the right to create, so what exists is left out.
 	if !m.hasDatabase {
 		m.setup = append(m.setup, "CREATE DATABASE IF NOT EXISTS "+sqlgen.Name(dataset.SQLName))
@@ -139,7 +145,7 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 		}
 	}
 	m.add(nil, m.repairs...)
-	for _, change := range changes {
+	for _, change := range m.changes {
 		if name := change.Table.Schema; !m.schemas[name] {
 			m.schemas[name] = true
 			m.add(nil, createSchema(dataset, name))
@@ -149,7 +155,7 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 			m.constraints = append(m.constraints, statement{sql, &change})
 		}
 	}
-	return m, s.checkAhead(ctx, dataset, changes, m.inspection)
+	return m, s.checkAhead(ctx, dataset, m)
 }
 
 func (m *migration) add(cause *migrate.Change, statements ...string) {
@@ -182,16 +188,28 @@ func (s *session) change(ctx context.Context, l lease, statements []statement) e
 }
 
 // record ends the lease, and opens the gate to the package.
-func (s *session) record(ctx context.Context, l lease, found inspection) error {
-	if found.IsCurrent() {
-		return l.finish(ctx, s, found.Number())
+func (s *session) record(ctx context.Context, l lease, m migration) error {
+	if m.IsCurrent() {
+		return l.finish(ctx, s, m.Number())
 	}
-	shape, err := json.Marshal(migrate.ShapeOf(l.dataset), json.Deterministic(true))
+	shape, err := json.Marshal(m.next, json.Deterministic(true))
 	if err != nil {
 		return dialect.Unreadable(err)
 	}
-	return l.finish(ctx, s, found.Number(), fmt.Sprintf("INSERT INTO %s (DEPLOYMENT, FINGERPRINT, SHAPE, DEPLOYED_AT) SELECT %d, %s, SYSDATE()",
-		own(l.dataset, deploymentsTable), found.Number(), quoteAll([]string{l.dataset.Fingerprint, string(shape)})))
+	return l.finish(ctx, s, m.Number(), fmt.Sprintf("INSERT INTO %s (DEPLOYMENT, FINGERPRINT, SHAPE, DEPLOYED_AT) SELECT %d, %s, SYSDATE()",
+		own(l.dataset, deploymentsTable), m.Number(), quoteAll([]string{l.dataset.Fingerprint, string(shape)})))
+}
+
+// Drift implements dialect.Engine.
+func (e *Engine) Drift(ctx context.Context, dataset *catalog.Dataset) (drifts []migrate.Drift, err error) {
+	err = e.borrow(ctx, dataset.SQLName, func(ctx context.Context, s *session) error {
+		found, err := s.inspectDataset(ctx, dataset)
+		drifts = migrate.FindDrift(dataset, found.Deployed, func(column planner.Column, p *catalog.Property) bool {
+			return columnType(column.Type) == columnType(p.Type)
+		})
+		return err
+	})
+	return drifts, classify(err)
 }
 
 // Drop implements dialect.Engine.

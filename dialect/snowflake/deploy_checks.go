@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -14,53 +15,64 @@ import (
 )
 
 // checkAhead refuses a package that is sure to fail, while nothing has been changed.
-func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, changes []migrate.Change, found inspection) error {
-	changing := map[*catalog.Schema]bool{}
-	for _, c := range changes {
-		changing[c.Schema] = true
-		if err := s.checkValues(ctx, c, found); err != nil {
+func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, m migration) error {
+	var onRows []migrate.Change
+	for _, c := range m.changes {
+		if err := s.checkGovernance(ctx, c, m.inspection); err != nil {
 			return err
 		}
-		if err := s.checkGovernance(ctx, c, found); err != nil {
-			return err
+		if slices.Contains(m.repairs, renameWider(c.FromTable, c.From.Name)) {
+			c.From.Name = widerPrefix + c.From.Name
 		}
+		if c.Kind != migrate.RequireColumn || !fillsDefault(c, m.Shape) {
+			onRows = append(onRows, c)
+		}
+	}
+	checker := deploycheck.Checker{Database: s, Syntax: syntax{}}
+	if err := checker.Values(ctx, onRows); err != nil {
+		return err
 	}
 	for _, schema := range dataset.Schemas {
 		var err error
-		switch {
-		case schema.Bound:
+		if schema.Bound {
 			err = s.checkBound(ctx, schema)
-		case schema.Kind == catalog.Procedure:
+		} else if schema.Kind == catalog.Procedure {
 			err = checkProcedure(schema)
-		case slices.ContainsFunc(schema.Uses, func(used *catalog.Schema) bool { return changing[used] || used.Dataset != dataset }):
-			changing[schema] = true
-		case changing[schema] || !found.IsCurrent():
-			err = s.checkSQL(ctx, schema)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	if m.IsCurrent() && len(m.changes) == 0 {
+		return nil
+	}
+	schemas, err := checker.AsDeployed(ctx, dataset)
+	if err != nil {
+		return err
+	}
+	return s.checkSQL(ctx, schemas...)
+}
+
+// Texts implements deploycheck.Database.
+func (s *session) Texts(ctx context.Context, sql string, yield func(string) error) error {
+	for row, err := range s.rows(ctx, sql) {
+		if err != nil {
+			return classify(err)
+		}
+		if err := yield(textOf(row[0])); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkValues makes sure that the stored rows have a value for a column that is to be required.
-func (s *session) checkValues(ctx context.Context, c migrate.Change, found inspection) error {
-	if c.Kind != migrate.AddColumn && c.Kind != migrate.RequireColumn || !c.Property.Required || c.OnHistory() || fillsDefault(c, found.Shape) {
-		return nil
+// Columns implements deploycheck.Database.
+func (s *session) Columns(ctx context.Context, table catalog.TableName) ([]planner.Column, error) {
+	columns, err := s.describeTable(ctx, table)
+	if isMissing(err) {
+		return nil, nil
 	}
-	sql := "SELECT COUNT(*) FROM " + sqlgen.Table(c.Table)
-	if column := c.Property.Column; c.Kind == migrate.RequireColumn {
-		if slices.Contains(found.repairs, renameWider(c.Table, column)) {
-			column = widerPrefix + column
-		}
-		sql += " WHERE " + sqlgen.Name(column) + " IS NULL"
-	}
-	lacking, err := s.text(ctx, sql)
-	if err == nil && lacking != "0" {
-		return migrate.LacksValues(c)
-	}
-	return err
+	return columns, classify(err)
 }
 
 // checkBound makes sure that a table which someone else made can take its schema's rows.

@@ -36,7 +36,7 @@ func (s *session) checkGovernance(ctx context.Context, c migrate.Change, found i
 		}
 		return err
 	case replacesColumn(c):
-		protected, err := s.isProtected(ctx, c.Table, c.Property.Column)
+		protected, err := s.isProtected(ctx, c.FromTable, c.From.Name)
 		if err == nil && protected {
 			return txn.Errorf(txn.InvalidRequest, "%s.%s can become %s only in a new column, but in %s a policy or a tag covers the old one: "+
 				"add a new property instead, or replace the column yourself and deploy again", c.Schema.Name, c.Property.Name, c.Property.Type, c.Table)

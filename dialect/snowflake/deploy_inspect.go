@@ -67,7 +67,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 		}
 	}
 	for _, schema := range dataset.Schemas {
-		for _, name := range schema.MadeTables() {
+		for _, name := range found.TablesToInspect(schema) {
 			switch kind := kinds[name]; kind {
 			case "":
 			case "VIEW", "SEQUENCE":
@@ -122,12 +122,19 @@ func (f *inspection) repair(table catalog.TableName, columns []planner.Column) (
 
 // integers tells an integer from a decimal of 19 digits, which Snowflake stores alike.
 func (f *inspection) integers(schema *catalog.Schema, columns []planner.Column) []planner.Column {
+	shape, _ := f.LastShape(schema)
 	for _, p := range schema.Properties {
-		i := slices.IndexFunc(columns, func(c planner.Column) bool { return c.Name == p.Column })
+		before := f.ColumnBefore(schema, p)
+		i := slices.IndexFunc(columns, func(c planner.Column) bool { return c.Name == p.Column || c.Name == before })
 		if i < 0 || columnType(columns[i].Type) != typeNames[value.Integer] {
 			continue
 		}
-		if last, known := deployedAs(f.Shape, schema, p); known && last.Kind == value.Integer.String() || !known && p.Type.Kind != value.Decimal {
+		last, known := shape.Property(p.Column)
+		if !known {
+			last, known = shape.Property(before)
+		}
+		known = known && last.CanWrite(columns[i].Type) // Otherwise a deploy that stopped has converted it.
+		if known && last.Kind == value.Integer.String() || !known && p.Type.Kind != value.Decimal {
 			columns[i].Type = value.Of(value.Integer)
 		}
 	}

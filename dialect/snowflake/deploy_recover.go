@@ -61,12 +61,39 @@ func (f *inspection) fitsDeployed(dataset *catalog.Dataset) bool {
 		if known && (last.Kind == catalog.View) != table.IsView && (exists || schema.Owned()) {
 			return false
 		}
+		if f.hasMovedOn(schema) {
+			return false
+		}
 		for _, p := range schema.Properties {
 			notNull := slices.ContainsFunc(table.Columns, func(c planner.Column) bool { return c.Name == p.Column && c.NotNull })
-			if was, _ := deployedAs(f.Shape, schema, p); known && notNull && !was.Required {
+			if was, _ := last.Property(p.Column); known && notNull && !was.Required {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// hasMovedOn reports whether a table or a column that the last deployment's writers use has been renamed, or no longer takes their values.
+func (f *inspection) hasMovedOn(schema *catalog.Schema) bool {
+	last, known := f.LastShape(schema)
+	if !known || !schema.Owned() && schema.Kind != catalog.Sequence {
+		return false
+	}
+	_, keepsName := f.Shape[schema.Name]
+	for _, name := range f.TablesToInspect(schema) {
+		table, exists := f.Tables[name]
+		isNew := name == schema.Table || name == schema.HistoryName()
+		if !exists || table.IsView || name == schema.HistoryName() && keepsName && !last.History {
+			continue
+		} else if isNew != keepsName {
+			return true
+		}
+		for _, was := range last.Properties {
+			if !slices.ContainsFunc(table.Columns, func(c planner.Column) bool { return c.Name == was.Column && was.CanWrite(c.Type) }) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -177,3 +177,5 @@ func (syntax) JSONString(text string) string {
 }
 
 func (syntax) Concatenate(text string) string { return "LISTAGG(" + text + ")" }
+
+func (syntax) JSONText(sql string) string { return "TO_JSON(" + sql + ")" }

@@ -1,7 +1,6 @@
 package sqlgen
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -30,7 +29,7 @@ func isOf(syntax Syntax, schema *catalog.Schema) string {
 
 // CursorTarget is the position to which a step moves its cursor.
 func CursorTarget(syntax Syntax, cursor *planner.Cursor) string {
-	return fmt.Sprintf("CAST(GREATEST(COALESCE(%s, 0), %s) AS VARCHAR)", LastOrdinal(syntax, cursor.Source), cmp.Or(cursor.From, "0"))
+	return fmt.Sprintf("CAST(GREATEST(COALESCE(%s, 0), %d) AS VARCHAR)", LastOrdinal(syntax, cursor.Source), cursor.After)
 }
 
 // commitCondition renders a query, for the commits c. Of two transactions that have had one id, it takes the later.

@@ -24,7 +24,7 @@ func (w Writer) propertyValue(alias string, a planner.Assignment) string {
 
 // joinedText is the values of the row with the alias as one text, which does not depend on the session.
 func (w Writer) joinedText(alias string, assignments []planner.Assignment) string {
-	texts := Each(assignments, func(a planner.Assignment) string { return asText(w.Syntax, w.propertyValue(alias, a), a.Property.Type) })
+	texts := Each(assignments, func(a planner.Assignment) string { return AsText(w.Syntax, w.propertyValue(alias, a), a.Property.Type) })
 	return w.Syntax.Bytewise("(" + strings.Join(texts, " || "+separatorSQL+" || ") + ")")
 }
 

@@ -22,7 +22,7 @@ func (w Writer) PreviewOf(changes, prefix string) string {
 		if a.Column.Native != "" {
 			sql = w.Syntax.Read(sql, a.Column)
 		}
-		return member{a.Property.Name, asText(w.Syntax, sql, a.Column.Type)}
+		return member{a.Property.Name, AsText(w.Syntax, sql, a.Column.Type)}
 	}
 	stored := func(a planner.Assignment) member { return shown("t."+Name(a.Column.Name), a) }
 	whole := Each(w.Target.Schema.Content(), func(p *catalog.Property) member {

@@ -69,9 +69,9 @@ func (w Writer) sourceValues(readings map[string]reading, plain map[string]strin
 		case readings[field.Name].had != "":
 			members, carried = append(members, member{field.Source, "s." + name}), append(carried, "i."+name)
 		case plain[field.Name] != "":
-			members = append(members, member{field.Source, asText(w.Syntax, "s."+plain[field.Name], field.Type)})
+			members = append(members, member{field.Source, AsText(w.Syntax, "s."+plain[field.Name], field.Type)})
 		default:
-			members = append(members, member{field.Source, asText(w.Syntax, "s."+name, field.Type)})
+			members = append(members, member{field.Source, AsText(w.Syntax, "s."+name, field.Type)})
 			carried = append(carried, "i."+Name(field.Name)+" AS "+name)
 		}
 	}

@@ -74,7 +74,7 @@ func read(syntax Syntax, field planner.Field) reading {
 	}
 	raw := syntax.Read("r."+Name(field.From.Name), *field.From)
 	converted, canFail := syntax.Convert(raw, field.From.Type, field.Type)
-	r := reading{value: converted, text: asText(syntax, raw, field.From.Type)}
+	r := reading{value: converted, text: AsText(syntax, raw, field.From.Type)}
 	if canFail {
 		r.had = raw + " IS NOT NULL"
 	}

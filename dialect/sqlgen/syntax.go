@@ -30,6 +30,8 @@ type Syntax interface {
 
 	// JSONString is text as a JSON string, or JSON's null. Either is text, and never SQL's null.
 	JSONString(text string) string
+	// JSONText is the text of a structured value.
+	JSONText(sql string) string
 	// Concatenate is the aggregate that joins texts, in any order. It gives an empty text for no rows.
 	Concatenate(text string) string
 

@@ -28,13 +28,13 @@ var (
 	qualifiedName = regexp.MustCompile(`^\pL[\pL\pN_]*(\.\pL[\pL\pN_]*)*$`)
 
 	keysOfKind = map[Kind][]string{
-		Object:    {"properties", "queries", "id", "sequence", "history", "orderBy", "table", "key"},
-		Record:    {"properties", "queries"},
+		Object:    {"properties", "queries", "id", "sequence", "history", "orderBy", "table", "key", "indexes", "renamedFrom"},
+		Record:    {"properties", "queries", "indexes", "renamedFrom"},
 		Enum:      {"values"},
 		Struct:    {"properties"},
-		Sequence:  {"start", "increment"},
+		Sequence:  {"start", "increment", "renamedFrom"},
 		Query:     {"properties", "queries", "arguments", "using", "sql"},
-		View:      {"properties", "queries", "using", "sql", "materialized"},
+		View:      {"properties", "queries", "using", "sql", "materialized", "indexes", "renamedFrom"},
 		Procedure: {"arguments", "using", "sql"},
 	}
 )
@@ -46,13 +46,16 @@ func (c *compiler) declare() error {
 		if err != nil {
 			return err
 		}
+		if err := cmp.Or(c.renames(schema), c.indexes(schema)); err != nil {
+			return err
+		}
 		c.dataset.add(schema)
 	}
 	err := c.checkNames(c.dataset)
 	if err != nil || c.dataset.Secondary == nil {
 		return err
 	}
-	c.dataset.mirror()
+	c.dataset.mirror(c.specs)
 	return c.checkNames(c.dataset.Secondary)
 }
 
@@ -64,7 +67,7 @@ func (c *compiler) schema(name string, spec SchemaSpec, at yamldoc.Place) (*Sche
 	if err := checkKeys(s.Kind, spec, at); err != nil {
 		return nil, err
 	}
-	s.Table, _ = c.dataset.tableNames(name)
+	s.Table, _ = c.dataset.TableNames(name)
 	var err error
 	switch s.Kind {
 	case Enum:
@@ -165,7 +168,7 @@ func (s *Schema) addSystem(withHistory bool) {
 		s.systemColumn(Created, value.Datetime), s.systemColumn(Updated, value.Datetime),
 	}
 	s.Key = s.System[:1:1]
-	table, history := s.Dataset.tableNames(s.Name)
+	table, history := s.Dataset.TableNames(s.Name)
 	s.Table = table
 	if withHistory {
 		s.History = &history
@@ -259,16 +262,19 @@ func typesOf(properties []*Property) map[string]value.Type {
 
 // mirror gives the secondary a copy of each object that has history. The copies take rows as the primary
 // stored them, old versions included, so they have no expressions and require nothing.
-func (d *Dataset) mirror() {
+func (d *Dataset) mirror(specs Package) {
 	d.Secondary.Fingerprint = d.Fingerprint
 	for _, original := range d.Schemas {
 		if original.History == nil {
 			continue
 		}
-		s := &Schema{Name: original.Name, Kind: Object, Dataset: d.Secondary, Retain: original.Retain}
+		s := &Schema{Name: original.Name, Kind: Object, Dataset: d.Secondary, Retain: original.Retain, RenamedFrom: original.RenamedFrom}
 		s.addSystem(true)
-		for _, p := range original.Properties {
-			s.Properties = append(s.Properties, &Property{Field: value.Field{Name: p.Name, Type: p.Type}, Column: d.Secondary.Naming.Render(p.Name), Fill: p.Fill})
+		for i, p := range original.Properties {
+			s.Properties = append(s.Properties, &Property{
+				Field: value.Field{Name: p.Name, Type: p.Type}, Column: d.Secondary.Naming.Render(p.Name), Fill: p.Fill,
+				RenamedFrom: formerColumn(d.Secondary, specs[s.Name].Properties[i].Spec),
+			})
 		}
 		d.Secondary.add(s)
 	}

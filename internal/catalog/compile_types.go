@@ -53,6 +53,9 @@ func (c *compiler) fields(specs PropertySpecs, section yamldoc.Place, within []s
 		if spec.Expression != "" && len(within) > 0 {
 			return nil, at.Key("expression").Errorf("a struct's property cannot have an expression")
 		}
+		if spec.RenamedFrom != "" && len(within) > 0 {
+			return nil, at.Key("renamedFrom").Errorf("a struct's property cannot be renamed, since its name is in every stored value")
+		}
 		field := value.Field{Name: named.Name}
 		spec.Type.Name, field.Required = strings.CutSuffix(spec.Type.Name, "!")
 		field.Required = field.Required || spec.Required

@@ -20,6 +20,11 @@ type SchemaSpec struct {
 	// Queries are named filters on the schema's rows.
 	Queries map[string]FilterSpec `json:"queries,omitempty"`
 
+	// RenamedFrom is the schema's earlier name. Deploy renames its tables.
+	RenamedFrom string `json:"renamedFrom,omitzero"`
+	// Indexes are on the table that Depot makes.
+	Indexes []IndexSpec `json:"indexes,omitempty"`
+
 	// ID derives an object's id from its row, or makes one up.
 	ID *IDSpec `json:"id,omitzero"`
 	// Sequence is the sequence schema that numbers rows with no id.
@@ -45,6 +50,21 @@ type SchemaSpec struct {
 	SQL SQLSpec `json:"sql,omitzero"`
 	// Materialized makes a view a table that REFRESH fills.
 	Materialized bool `json:"materialized,omitzero"`
+}
+
+// IndexSpec is a list of properties, or a mapping.
+type IndexSpec struct {
+	Properties []string `json:"properties"`
+	Unique     bool     `json:"unique,omitzero"`
+}
+
+// UnmarshalJSONFrom accepts both forms.
+func (i *IndexSpec) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	type mapping IndexSpec
+	if dec.PeekKind() == '{' {
+		return json.UnmarshalDecode(dec, (*mapping)(i))
+	}
+	return json.UnmarshalDecode(dec, &i.Properties)
 }
 
 // HistorySpec is a word, or a mapping.
@@ -107,6 +127,8 @@ type PropertySpec struct {
 	Expression string `json:"expression,omitzero"`
 	// Rest keeps, in a map of any, the source's columns that fill no other property.
 	Rest bool `json:"rest,omitzero"`
+	// RenamedFrom is the property's earlier name. Deploy renames its column.
+	RenamedFrom string `json:"renamedFrom,omitzero"`
 	// CompoundSpec may stand in place of Type.
 	CompoundSpec
 }

@@ -45,6 +45,8 @@ type Schema struct {
 	Name    string
 	Kind    Kind
 	Dataset *Dataset
+	// RenamedFrom is its earlier name, if the package gives one.
+	RenamedFrom string
 	// Table is the table, view or sequence in the database.
 	Table TableName
 	// History is the table that holds every version, or nil.
@@ -63,6 +65,7 @@ type Schema struct {
 	Key []*Property
 	// OrderBy is the properties whose highest values decide which of an id's rows wins. It is usually empty.
 	OrderBy []*Property
+	Indexes []Index
 
 	// IDExpression and Sequence supply ids.
 	IDExpression *expr.Node
@@ -90,6 +93,14 @@ type Property struct {
 	Fill value.Value
 	// Rest keeps the source's columns that fill no other property.
 	Rest bool
+	// RenamedFrom is the column's earlier name, if the package gives one.
+	RenamedFrom string
+}
+
+// Index is one that a package declares.
+type Index struct {
+	Properties []*Property
+	Unique     bool
 }
 
 // Filter is a named query.
@@ -116,7 +127,7 @@ func (s *Schema) Columns() []*Property { return slices.Concat(s.System, s.Proper
 
 // HistoryName is where an object's history is, or would be if it had one.
 func (s *Schema) HistoryName() TableName {
-	_, history := s.Dataset.tableNames(s.Name)
+	_, history := s.Dataset.TableNames(s.Name)
 	return history
 }
 

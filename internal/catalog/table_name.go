@@ -23,8 +23,8 @@ func (t TableName) Parts() []string {
 
 func (t TableName) String() string { return strings.Join(t.Parts(), ".") }
 
-// tableNames is where the dataset keeps a schema and its history.
-func (d *Dataset) tableNames(schema string) (table, history TableName) {
+// TableNames is where the dataset keeps a schema and its history.
+func (d *Dataset) TableNames(schema string) (table, history TableName) {
 	render := d.Naming.qualified
 	if d.Location.Engine == Postgres {
 		return TableName{Schema: d.SQLName, Name: render(schema)}, TableName{Schema: d.SQLName, Name: render(schema + "__history")}

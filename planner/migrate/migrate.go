@@ -3,14 +3,15 @@
 package migrate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
@@ -41,53 +42,39 @@ var ErrSuperseded = errors.New("a newer package has been deployed since this one
 type Table struct {
 	IsView  bool
 	Columns []planner.Column
+	Indexes []Index
 }
 
-// Change is one step of a migration.
-type Change struct {
-	Kind   ChangeKind
-	Schema *catalog.Schema
-	// Table is the schema's own, or its history.
-	Table catalog.TableName
-	// Property is the column to add or change. For a column whose property is gone, it has only Column.
-	Property *catalog.Property
-	// From is the column before it is widened.
-	From planner.Column
+func (t Table) column(name string) (planner.Column, bool) {
+	i := slices.IndexFunc(t.Columns, func(c planner.Column) bool { return c.Name == name })
+	if i < 0 {
+		return planner.Column{}, false
+	}
+	return t.Columns[i], true
 }
 
-// OnHistory reports whether the change is to the history table, where no property is required.
-func (c Change) OnHistory() bool { return c.Table != c.Schema.Table }
-
-// ChangeKind is what a Change does.
-type ChangeKind uint8
-
-// None of them drops data.
-const (
-	CreateTable ChangeKind = iota
-	// SeedHistory copies to history the current rows and the deletions that it lacks.
-	SeedHistory
-	// NoteGap stores a commit which says that history may have rows that are in no other. A cursor that meets it reads everything.
-	NoteGap
-	// AddColumn gives existing rows the property's Fill. For a required property with none, it fails if there are rows.
-	AddColumn
-	WidenColumn
-	RelaxColumn
-	// RequireColumn fails if the column holds a null.
-	RequireColumn
-	CreateSequence
-	SetIncrement
-	DropView
-	// PutView creates the view or replaces it.
-	PutView
-)
+// Migration is what brings a database to a package.
+type Migration struct {
+	Changes []Change
+	// Shape is what to record with the deployment.
+	Shape Shape
+	// Renamed is what was deployed, as the renames among the changes leave it.
+	Renamed Deployed
+}
 
 // Plan lists the changes that bring the database to the dataset's package, or says why it will not.
 // With forwardOnly, a package that was deployed and then replaced gives ErrSuperseded.
-func Plan(dataset *catalog.Dataset, deployed Deployed, forwardOnly bool) ([]Change, error) {
+func Plan(dataset *catalog.Dataset, deployed Deployed, forwardOnly bool) (Migration, error) {
 	if forwardOnly && deployed.PackageNumber > 0 && !deployed.IsCurrent() {
-		return nil, ErrSuperseded
+		return Migration{}, ErrSuperseded
 	}
-	m := migration{Deployed: deployed, wanted: ShapeOf(dataset), reshaped: map[*catalog.Schema]bool{}}
+	m := migration{Deployed: deployed, wanted: ShapeOf(dataset), reshaped: map[*catalog.Schema]bool{}, tablesBefore: map[catalog.TableName]catalog.TableName{}, columnsBefore: map[tableColumn]string{}}
+	m.Shape, m.Tables = maps.Clone(m.Shape), maps.Clone(m.Tables)
+	for _, s := range dataset.Schemas {
+		if s.Owned() || s.Kind == catalog.Sequence {
+			m.rename(s)
+		}
+	}
 	for _, s := range dataset.Schemas {
 		switch {
 		case s.Owned():
@@ -101,9 +88,9 @@ func Plan(dataset *catalog.Dataset, deployed Deployed, forwardOnly bool) ([]Chan
 		}
 	}
 	if err := errors.Join(m.refusals...); err != nil {
-		return nil, txn.Errorf(txn.InvalidRequest, "%v", err)
+		return Migration{}, txn.Errorf(txn.InvalidRequest, "%v", err)
 	}
-	return m.changes, nil
+	return Migration{m.changes, m.nextShape(dataset), m.Deployed}, nil
 }
 
 type migration struct {
@@ -111,11 +98,61 @@ type migration struct {
 	wanted Shape
 	// reshaped holds the schemas whose columns change type, so that the views on them have to be made again.
 	reshaped map[*catalog.Schema]bool
-	changes  []Change
-	refusals []error
+	// These give the present name of each table and column that is to be renamed.
+	tablesBefore  map[catalog.TableName]catalog.TableName
+	columnsBefore map[tableColumn]string
+	changes       []Change
+	refusals      []error
 }
 
-func (m *migration) add(c Change) { m.changes = append(m.changes, c) }
+type tableColumn struct {
+	table  catalog.TableName
+	column string
+}
+
+func (m *migration) add(c Change) {
+	c.FromTable, c.From.Name = cmp.Or(m.tablesBefore[c.Table], c.Table), m.columnBefore(c.Table, c.From.Name)
+	m.changes = append(m.changes, c)
+}
+
+func (m *migration) columnBefore(table catalog.TableName, column string) string {
+	return cmp.Or(m.columnsBefore[tableColumn{table, column}], column)
+}
+
+// nextShape keeps the earlier names, by which an earlier package can be deployed again.
+func (m *migration) nextShape(dataset *catalog.Dataset) Shape {
+	next := ShapeOf(dataset)
+	for _, s := range dataset.Schemas {
+		shape, recorded := next[s.Name]
+		if !recorded {
+			continue
+		}
+		last := m.Shape[s.Name]
+		shape.Former = last.Former
+		for i, p := range shape.Properties {
+			was, _ := last.Property(p.Column)
+			shape.Properties[i].Former = was.Former
+		}
+		if s.Owned() {
+			shape.Undeclared = m.undeclared(s)
+		}
+		next[s.Name] = shape
+	}
+	return next
+}
+
+// undeclared is the columns of the schema's tables that the package does not account for.
+func (d Deployed) undeclared(s *catalog.Schema) (names []string) {
+	for _, table := range storedTables(s, s.Name) {
+		for _, column := range d.Tables[table].Columns {
+			if !slices.ContainsFunc(s.HistoryColumns(), func(p *catalog.Property) bool { return p.Column == column.Name }) {
+				names = append(names, column.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 func (m *migration) refuse(format string, args ...any) {
 	m.refusals = append(m.refusals, fmt.Errorf(format, args...))
@@ -149,7 +186,8 @@ func (m *migration) tables(s *catalog.Schema) {
 	last, known := m.Shape[s.Name]
 	if exists && existing.IsView {
 		m.add(Change{Kind: DropView, Schema: s, Table: s.Table})
-		m.reshaped[s], exists = true, false
+		delete(m.Tables, s.Table)
+		m.reshaped[s], exists, existing = true, false, Table{}
 	}
 	if known && last.Naming != s.Dataset.Naming {
 		m.refuse("%s was deployed with the naming %s, and %s would leave its rows behind under their old names: keep the naming, or make a new dataset",
@@ -165,6 +203,7 @@ func (m *migration) tables(s *catalog.Schema) {
 	} else {
 		m.add(Change{Kind: CreateTable, Schema: s, Table: s.Table})
 	}
+	m.indexes(s, existing)
 	if s.History == nil {
 		return
 	}
@@ -183,22 +222,15 @@ func (m *migration) tables(s *catalog.Schema) {
 }
 
 func (m *migration) columns(s *catalog.Schema, name catalog.TableName, existing Table) {
-	find := func(column string) (planner.Column, bool) {
-		i := slices.IndexFunc(existing.Columns, func(c planner.Column) bool { return c.Name == column })
-		if i < 0 {
-			return planner.Column{}, false
-		}
-		return existing.Columns[i], true
-	}
 	for _, system := range s.System {
-		if _, ok := find(system.Column); !ok {
+		if _, ok := existing.column(system.Column); !ok {
 			m.refuse("%s already exists and has no column %s, so Depot did not make it: bind %s to it with table and key", name, system.Column, s.Name)
 			return
 		}
 	}
 	for _, p := range s.Properties {
 		change := Change{Kind: AddColumn, Schema: s, Table: name, Property: p}
-		if column, ok := find(p.Column); ok {
+		if column, ok := existing.column(p.Column); ok {
 			m.column(change, column)
 		} else {
 			m.add(change)
@@ -206,7 +238,7 @@ func (m *migration) columns(s *catalog.Schema, name catalog.TableName, existing 
 	}
 	for _, old := range m.Shape[s.Name].Properties {
 		declared := slices.ContainsFunc(s.Properties, func(p *catalog.Property) bool { return p.Column == old.Column })
-		if column, _ := find(old.Column); !declared && column.NotNull {
+		if column, _ := existing.column(old.Column); !declared && column.NotNull {
 			m.add(Change{Kind: RelaxColumn, Schema: s, Table: name, Property: &catalog.Property{Column: old.Column}})
 		}
 	}
@@ -218,21 +250,20 @@ func (m *migration) column(change Change, column planner.Column) {
 		change.Kind, change.From = kind, column
 		m.add(change)
 	}
-	// The table cannot tell an enum from a string, or a struct from an array. The last shape can.
-	old, stored := typeShape(column.Type), storedAs(p.Type)
-	last := m.Shape[s.Name].Properties
-	i := slices.IndexFunc(last, func(t TypeShape) bool { return t.Column == p.Column })
-	switch {
-	case !old.fits(stored), i >= 0 && !last[i].fits(p.Type):
-		if !change.OnHistory() {
-			m.refuse("%s.%s cannot change from %s to %s, because values could be lost: add a new property instead",
-				s.Name, p.Name, describeOld(column, last, i), p.Type)
-		}
-		return
-	case column.Type.String() != stored.String():
-		m.reshaped[s] = true
-		as(WidenColumn)
+	// The table cannot tell an enum from a string, or a struct from an array. The last shape can, unless the column has been altered since.
+	old := typeShape(column.Type)
+	last, known := m.Shape[s.Name].Property(p.Column)
+	if known && last.isStoredAs(column.Type) && (!change.OnHistory() || m.Shape[s.Name].History) {
+		old = last
 	}
+	change.NeedsCheck = !old.fits(p.Type)
+	if !IsStoredAs(p.Type, column.Type) {
+		m.reshaped[s] = true
+		as(ConvertColumn)
+	} else if change.NeedsCheck {
+		as(RestrictColumn)
+	}
+	change.NeedsCheck = false
 	switch required := p.Required && !change.OnHistory(); {
 	case column.NotNull && !required:
 		as(RelaxColumn)
@@ -241,20 +272,31 @@ func (m *migration) column(change Change, column planner.Column) {
 	}
 }
 
-func describeOld(column planner.Column, last []TypeShape, i int) string {
-	if i >= 0 && last[i].Kind != column.Type.Kind.String() {
-		return "the deployed " + last[i].Kind
+// indexes makes those that are declared, and drops Depot's others.
+func (m *migration) indexes(s *catalog.Schema, existing Table) {
+	unwanted := slices.Clone(existing.Indexes)
+	var missing []Change
+	for _, declared := range s.Indexes {
+		change := Change{Kind: CreateIndex, Schema: s, Table: s.Table, Index: Index{Unique: declared.Unique}}
+		for _, p := range declared.Properties {
+			change.Index.Columns = append(change.Index.Columns, p.Column)
+			if _, exists := existing.column(p.Column); exists {
+				change.Stored = append(change.Stored, m.columnBefore(s.Table, p.Column))
+			}
+		}
+		i := slices.IndexFunc(unwanted, func(i Index) bool {
+			return !i.Unfinished && i.Unique == declared.Unique && slices.Equal(i.Columns, change.Index.Columns)
+		})
+		if i >= 0 {
+			unwanted = slices.Delete(unwanted, i, i+1)
+		} else {
+			missing = append(missing, change)
+		}
 	}
-	return column.Type.String()
-}
-
-// storedAs is the type that describing a property's column gives.
-func storedAs(t value.Type) value.Type {
-	switch {
-	case t.Kind.Textual():
-		return value.Of(value.String)
-	case t.Kind.Structured():
-		return value.Of(value.Any)
+	for _, index := range unwanted {
+		m.add(Change{Kind: DropIndex, Schema: s, Table: s.Table, Index: index})
 	}
-	return t
+	for _, change := range missing {
+		m.add(change)
+	}
 }

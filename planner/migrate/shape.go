@@ -22,6 +22,10 @@ type SchemaShape struct {
 	Increment  int64       `json:"increment,omitzero"`
 	SQL        string      `json:"sql,omitzero"`
 	Properties []TypeShape `json:"properties,omitempty"`
+	// Former is the names that the schema has had, the latest first.
+	Former []string `json:"former,omitempty"`
+	// Undeclared is the other columns that its tables had, such as those of removed properties.
+	Undeclared []string `json:"undeclared,omitempty"`
 }
 
 // TypeShape is a type and, for a property or a struct's member, its name.
@@ -35,9 +39,11 @@ type TypeShape struct {
 	Values    []string    `json:"values,omitempty"`
 	Element   *TypeShape  `json:"element,omitzero"`
 	Fields    []TypeShape `json:"fields,omitempty"`
+	// Former is the names that the column has had, the latest first.
+	Former []string `json:"former,omitempty"`
 }
 
-// ShapeOf is the shape that deploying the dataset records.
+// ShapeOf is the shape of the package alone. Migration.Shape adds what earlier deployments have left.
 func ShapeOf(dataset *catalog.Dataset) Shape {
 	shape := Shape{}
 	for _, s := range dataset.Schemas {
@@ -79,14 +85,43 @@ func typeShape(t value.Type) TypeShape {
 	return shape
 }
 
+// Property finds one by its column.
+func (s SchemaShape) Property(column string) (TypeShape, bool) {
+	i := slices.IndexFunc(s.Properties, func(t TypeShape) bool { return t.Column == column })
+	if i < 0 {
+		return TypeShape{}, false
+	}
+	return s.Properties[i], true
+}
+
+// IsStoredAs reports whether a column that is described as having the stored type is what Depot makes for t.
+func IsStoredAs(t, stored value.Type) bool { return typeShape(t).isStoredAs(stored) }
+
+func (old TypeShape) isStoredAs(stored value.Type) bool {
+	switch {
+	case stored.Kind.Textual():
+		return old.isOneOf(value.String, value.Enum)
+	case stored.Kind.Structured():
+		return old.isOneOf(value.Any, value.Array, value.Map, value.Struct)
+	}
+	return old.isOneOf(stored.Kind) && old.Precision == stored.Precision && old.Scale == stored.Scale
+}
+
+func (old TypeShape) isOneOf(kinds ...value.Kind) bool {
+	return slices.ContainsFunc(kinds, func(k value.Kind) bool { return k.String() == old.Kind })
+}
+
+// CanWrite reports whether a writer that has the property as it was deployed can still use a column of the stored type.
+func (old TypeShape) CanWrite(stored value.Type) bool {
+	return old.isStoredAs(stored) || old.fits(stored)
+}
+
 // bigintDigits is how many digits an integer can have.
 const bigintDigits = 19
 
 // fits reports whether every value of the old type is a value of the new one, with nothing lost.
 func (old TypeShape) fits(t value.Type) bool {
-	was := func(kinds ...value.Kind) bool {
-		return slices.ContainsFunc(kinds, func(k value.Kind) bool { return k.String() == old.Kind })
-	}
+	was := old.isOneOf
 	switch t.Kind {
 	case value.String:
 		return was(value.String, value.Enum, value.Integer, value.Decimal, value.Boolean, value.Date)
@@ -99,7 +134,7 @@ func (old TypeShape) fits(t value.Type) bool {
 	case value.Datetime:
 		return was(value.Datetime, value.Date)
 	case value.Array, value.Map:
-		return was(t.Kind) && old.Element.fits(*t.Element)
+		return was(t.Kind) && old.Element != nil && old.Element.fits(*t.Element)
 	case value.Struct:
 		return was(value.Struct) && !slices.ContainsFunc(t.Fields, func(f value.Field) bool {
 			i := slices.IndexFunc(old.Fields, func(o TypeShape) bool { return o.Name == f.Name })

@@ -11,11 +11,25 @@ import (
 	"github.com/depot/depot/worker/control"
 )
 
+// refusesDeploy wants the same of a dry run.
 func (f *fixture) refusesDeploy(schemas, reason string) {
 	f.Helper()
-	if _, err := control.New(f.with(schemas).runner).Deploy(f.Context(), dialect.DeployOptions{}); err == nil || !strings.Contains(err.Error(), reason) {
-		f.Errorf("deploying %s\ngave the error %v, want one that says %q", schemas, err, reason)
+	deployer := control.New(f.with(schemas).runner)
+	for _, dryRun := range []bool{true, false} {
+		if _, err := deployer.Deploy(f.Context(), dialect.DeployOptions{DryRun: dryRun}); err == nil || !strings.Contains(err.Error(), reason) {
+			f.Errorf("deploying %s (dry run: %t)\ngave the error %v, want one that says %q", schemas, dryRun, err, reason)
+		}
 	}
+}
+
+// migrated is a process with the package, which it has deployed.
+func (f *fixture) migrated(schemas string) *fixture {
+	f.Helper()
+	next := f.with(schemas)
+	next.pendingStatements()
+	next.deploy()
+	equal(next, "statements after a deployment", next.pendingStatements(), nil)
+	return next
 }
 
 func (f *fixture) pendingStatements() []string {
@@ -67,11 +81,10 @@ func testRefusedMigrations(t *testing.T, backend Backend) {
 p.A: {properties: {n: decimal, text: string, size: p.Size, list: {array: string}}}
 p.Size: {type: enum, values: [S, M]}`
 	f := deployed(t, backend, schemas)
-	const load = `{operation: UPSERT, target: p.A, data: [{id: a, "n": "1.5"}]}`
+	const load = `{operation: UPSERT, target: p.A, data: [{id: a, "n": "1.505", size: M, list: [x]}, {id: b, text: XL}]}`
 	f.apply(load)
 	for _, c := range []struct{ from, to, reason string }{
 		{"n: decimal", "n: integer", "p.A.n"},
-		{"n: decimal", "n: number", "p.A.n"},
 		{"n: decimal", "n: {decimal: {precision: 30, scale: 2}}", "p.A.n"},
 		{"text: string", "text: p.Size", "p.A.text"},
 		{"text: string", "text: string!", "p.A.text"},
@@ -79,10 +92,11 @@ p.Size: {type: enum, values: [S, M]}`
 		{"[S, M]", "[S]", "p.A.size"},
 		{"array: string", "array: integer", "p.A.list"},
 		{"p.A: {", "p.A: {type: record, ", "p.A"},
+		{"p.A: {", "p.V: {type: view, using: {b: p.B}, sql: 'SELECT nothing FROM @{b}', properties: {nothing: string}}\np.B: {}\np.A: {", "p.V"},
 	} {
 		f.refusesDeploy(strings.Replace(schemas, c.from, c.to, 1), c.reason)
 	}
-	f.counts(load, txn.Counts{Unchanged: 1})
+	f.counts(load, txn.Counts{Unchanged: 2})
 }
 
 func testRollingUpgrade(t *testing.T, backend Backend) {

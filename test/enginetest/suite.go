@@ -83,6 +83,10 @@ func Run(t *testing.T, backend Backend) {
 		{"Cursor", testCursor},
 		{"Migration", testMigration},
 		{"RefusedMigrations", testRefusedMigrations},
+		{"Renames", testRenames},
+		{"TypeChanges", testTypeChanges},
+		{"DeployChecksEveryDataset", testDeployChecksEveryDataset},
+		{"AlteredTables", testAlteredTables},
 		{"RollingUpgrade", testRollingUpgrade},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, backend) })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
@@ -14,16 +15,46 @@ import (
 type Deployment struct {
 	Dataset  string `json:"dataset"`
 	Location string `json:"location"`
+	// Changes has a line for each change to a schema.
+	Changes []string `json:"changes"`
 	// Statements is empty if the tables were up to date.
 	Statements []string `json:"statements"`
 }
 
-// Deploy creates or migrates every dataset, each after those that it uses. It stops at the first that fails,
-// and gives what it had done by then. With ForwardOnly, it skips superseded packages and then says so.
-func (c Control) Deploy(ctx context.Context, options dialect.DeployOptions) ([]Deployment, error) {
+// Deploy creates or migrates the named datasets, or else all, each after those that it uses. It checks them all before it
+// changes any. If one fails even so, it gives what it had done by then. With ForwardOnly, it skips superseded packages and then says so.
+func (c Control) Deploy(ctx context.Context, options dialect.DeployOptions, names ...string) ([]Deployment, error) {
+	datasets, err := c.choose(names)
+	if err != nil {
+		return nil, err
+	}
+	// An engine makes the checks for one tier itself.
+	if !options.DryRun && (len(datasets) > 1 || datasets[0].Secondary != nil) {
+		_, err := c.deployAll(ctx, datasets, dialect.DeployOptions{DryRun: true, ForwardOnly: options.ForwardOnly})
+		if err != nil && !errors.Is(err, dialect.ErrSuperseded) {
+			return nil, err
+		}
+	}
+	return c.deployAll(ctx, datasets, options)
+}
+
+// choose gives the named datasets, or else all, in the catalog's order.
+func (c Control) choose(names []string) ([]*catalog.Dataset, error) {
+	var chosen []*catalog.Dataset
+	for _, name := range names {
+		dataset, err := c.runner.Catalog.Dataset(name)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, dataset)
+	}
+	return slices.DeleteFunc(slices.Clone(c.runner.Catalog.Datasets), func(d *catalog.Dataset) bool { return len(names) > 0 && !slices.Contains(chosen, d) }), nil
+}
+
+func (c Control) deployAll(ctx context.Context, datasets []*catalog.Dataset, options dialect.DeployOptions) ([]Deployment, error) {
 	var done []Deployment
 	var superseded error
-	for _, dataset := range c.runner.Catalog.Datasets {
+	for _, dataset := range datasets {
 		deployments, err := c.deploy(ctx, dataset, options)
 		done = append(done, deployments...)
 		if errors.Is(err, dialect.ErrSuperseded) {
@@ -52,7 +83,7 @@ func (c Control) deploy(ctx context.Context, dataset *catalog.Dataset, options d
 		if err != nil {
 			return done, err
 		}
-		done = append(done, Deployment{dataset.Name, tier.Location.Name, deployment.Statements})
+		done = append(done, Deployment{dataset.Name, tier.Location.Name, deployment.Summary, deployment.Statements})
 		if tier == dataset {
 			number = deployment.Number
 		}

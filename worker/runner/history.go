@@ -19,12 +19,16 @@ func (t *transaction) readCursors(ctx context.Context) (map[int]planner.CursorFa
 		if !ok {
 			continue
 		}
-		position, err := t.engine.Cursor(ctx, t.dataset, name)
+		stored, err := t.engine.Cursor(ctx, t.dataset, name)
+		position := stored
+		if err == nil && stored == "" && action.FormerCursor() != "" {
+			position, err = t.engine.Cursor(ctx, t.dataset, action.FormerCursor())
+		}
 		if err != nil {
 			return nil, txn.InAction(i, err)
 		}
 		source := action.SourceRelation().Schema.Dataset
-		facts[i], readers[source] = planner.CursorFacts{Position: position}, append(readers[source], i)
+		facts[i], readers[source] = planner.CursorFacts{Stored: stored, Position: position}, append(readers[source], i)
 	}
 	for source, actions := range readers {
 		queries := make([]planner.CommitQuery, len(actions))
@@ -40,7 +44,7 @@ func (t *transaction) readCursors(ctx context.Context) (map[int]planner.CursorFa
 			return nil, txn.InAction(actions[0], err)
 		}
 		for n, i := range actions {
-			facts[i] = planner.CursorFacts{Position: facts[i].Position, Commits: summaries[n]}
+			facts[i] = planner.CursorFacts{Stored: facts[i].Stored, Position: facts[i].Position, Commits: summaries[n]}
 		}
 	}
 	return facts, nil

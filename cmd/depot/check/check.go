@@ -14,6 +14,7 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner/migrate"
 	"github.com/depot/depot/worker/runner"
 	"github.com/depot/depot/worker/trigger"
 )
@@ -87,7 +88,7 @@ func (c *Checker) Online(ctx context.Context) []Finding {
 	for _, dataset := range c.Catalog.Datasets {
 		for _, tier := range dataset.Tiers() {
 			if executor, err := tier.AnyExecutor(); err == nil {
-				add("deployment", dataset.Name+" on "+tier.Location.Name, func(ctx context.Context) error { return c.reach(ctx, executor, tier) })
+				probes = append(probes, func(ctx context.Context) []Finding { return c.deployment(ctx, executor, tier) })
 			}
 		}
 	}
@@ -101,6 +102,26 @@ func (c *Checker) Online(ctx context.Context) []Finding {
 	}
 	running.Wait()
 	return slices.Concat(findings...)
+}
+
+// deployment makes sure that the tier's package is the deployed one, and that no one has altered its tables since.
+func (c *Checker) deployment(ctx context.Context, executor *catalog.Executor, tier *catalog.Dataset) []Finding {
+	name := tier.Name + " on " + tier.Location.Name
+	var drifts []migrate.Drift
+	err := c.reach(ctx, executor, tier)
+	if err == nil {
+		engine, _ := c.Runner.Engines.Get(executor) // reach has got it.
+		drifts, err = engine.Drift(ctx, tier)
+	}
+	findings := []Finding{finding("deployment", name, err, Failed)}
+	for _, drift := range drifts {
+		status, advice := Failed, ". Someone has altered it: put it back, or make the package agree and run depot deploy"
+		if drift.Harmless {
+			status, advice = Warning, ""
+		}
+		findings = append(findings, Finding{"table", name, status, drift.Detail + advice})
+	}
+	return findings
 }
 
 func (c *Checker) reach(ctx context.Context, executor *catalog.Executor, dataset *catalog.Dataset) error {

@@ -99,7 +99,10 @@ def _column(session: Session, cursor: Cursor) -> Column:
 
 def alter(session: Session, cursor: Cursor) -> None:
     if cursor.take("SEQUENCE"):
-        sequence = session.get(Sequence, cursor.name())
+        name = cursor.name()
+        sequence = session.get(Sequence, name)
+        if cursor.take("RENAME TO"):
+            return _rename(session, name, cursor)
         cursor.need("SET INCREMENT =")
         sequence.increment = cursor.integer()
         return cursor.end()
@@ -108,8 +111,11 @@ def alter(session: Session, cursor: Cursor) -> None:
         view.governance = governance.attach(view.governance, cursor) or view.governance
         return cursor.end()
     cursor.need("TABLE")
-    table = session.get(Table, cursor.name())
+    table_name = cursor.name()
+    table = session.get(Table, table_name)
     session.lock(table)
+    if cursor.take("RENAME TO"):
+        return _rename(session, table_name, cursor)
     if attached := governance.attach(table.governance, cursor):
         table.governance = attached
         return cursor.end()
@@ -143,6 +149,13 @@ def alter(session: Session, cursor: Cursor) -> None:
     session.account.discard(table)
     table.columns, table.stored = [column for column, _ in columns], stored
     return None
+
+
+def _rename(session: Session, name: Name, cursor: Cursor) -> None:
+    things, to = session.account.things, session.resolve(cursor.name())
+    cursor.end()
+    _check_new(session, to, exists=to in things)
+    things[to] = things.pop(session.resolve(name))
 
 
 def _altered(column: Column, cursor: Cursor, *, has_rows: bool) -> Column:

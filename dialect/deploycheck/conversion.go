@@ -1,0 +1,83 @@
+package deploycheck
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
+	"github.com/depot/depot/planner/migrate"
+)
+
+// Converted is the value that a ConvertColumn gives its column, which is named column by then.
+func Converted(syntax sqlgen.Syntax, c migrate.Change, column string) string {
+	sql, _ := syntax.Convert(syntax.Read(sqlgen.Name(column), c.From), c.From.Type, c.Property.Type)
+	return sql
+}
+
+// conversion looks for a value that does not convert, or does not convert back to itself.
+func (k Checker) conversion(ctx context.Context, c migrate.Change) error {
+	from, to, syntax := c.From.Type, c.Property.Type, k.Syntax
+	refuse := func(text string) error {
+		where := "the stored value"
+		if c.OnHistory() {
+			where = "a value in its history,"
+		}
+		return txn.Errorf(txn.InvalidRequest, "%s.%s cannot become %s, because %s %s would not convert and convert back unchanged: add a new property instead",
+			c.Schema.Name, c.Property.Name, to, where, txn.Quote(text))
+	}
+	values := fmt.Sprintf("(SELECT %s AS old_value, %s AS new_value FROM %s %s) AS v WHERE old_value IS NOT NULL",
+		syntax.Read(sqlgen.Name(c.From.Name), c.From), Converted(syntax, c, c.From.Name), sqlgen.Table(c.FromTable), syntax.Fence())
+	if from.Kind.Structured() && to.Kind.Structured() {
+		return k.Database.Texts(ctx, "SELECT "+syntax.JSONText("old_value")+" FROM "+values, func(text string) error {
+			converted, err := value.FromJSON(to, jsontext.Value(text))
+			if err != nil || !keepsValues(jsontext.Value(text), converted.Bytes) {
+				return refuse(text)
+			}
+			return nil
+		})
+	}
+	back, _ := syntax.Convert("new_value", to, from)
+	changed := syntax.Differs(back, "old_value", planner.Column{Type: from})
+	if to.Kind == value.Decimal && from.Kind.Textual() {
+		// A decimal has two spellings: with the zeros that fill its scale, and without.
+		padded, _ := syntax.Convert(fmt.Sprintf("CAST(new_value AS NUMERIC(%d, %d))", to.Precision, to.Scale), to, from)
+		changed = fmt.Sprintf("(new_value IS NULL OR old_value NOT IN (%s, %s))", padded, sqlgen.AsText(syntax, "new_value", to))
+	}
+	return k.Database.Texts(ctx, fmt.Sprintf("SELECT COALESCE(%s, '') FROM %s AND %s LIMIT 1", sqlgen.AsText(syntax, "old_value", from), values, changed), refuse)
+}
+
+// keepsValues reports whether reading stored JSON as another type has respelled nothing. Deploy does not rewrite what is inside JSON.
+func keepsValues(stored, converted jsontext.Value) bool {
+	switch {
+	case stored.Kind() != converted.Kind():
+		return false
+	case stored.Kind() == '{':
+		var before, after map[string]jsontext.Value
+		if json.Unmarshal(stored, &before) != nil || json.Unmarshal(converted, &after) != nil {
+			return false
+		}
+		for name, member := range before {
+			if member.Kind() != 'n' && !keepsValues(member, after[name]) {
+				return false
+			}
+		}
+		return true
+	case stored.Kind() == '[':
+		var before, after []jsontext.Value
+		return json.Unmarshal(stored, &before) == nil && json.Unmarshal(converted, &after) == nil && slices.EqualFunc(before, after, keepsValues)
+	case stored.Kind() == '0':
+		before, _ := new(big.Rat).SetString(string(stored))
+		after, _ := new(big.Rat).SetString(string(converted))
+		return before != nil && after != nil && before.Cmp(after) == 0
+	}
+	var before, after string
+	return stored.Kind() != '"' || json.Unmarshal(stored, &before) == nil && json.Unmarshal(converted, &after) == nil && before == after
+}
