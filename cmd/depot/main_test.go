@@ -69,10 +69,13 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// follow gives a shell the commands that init has just printed.
-func follow(ts *testscript.TestScript, _ bool, _ []string) {
+// follow [rekey] gives a shell the commands that init has just printed.
+func follow(ts *testscript.TestScript, _ bool, args []string) {
 	var report initReport
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &report))
+	if len(args) > 0 {
+		report.Next = []string{report.Rekey}
+	}
 	ts.Check(ts.Exec("sh", "-ec", strings.Join(report.Next, "\n")))
 }
 

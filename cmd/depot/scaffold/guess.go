@@ -19,6 +19,15 @@ type guess struct {
 	// readings are the types that every value so far fits, the likeliest first.
 	readings                  []reading
 	seen, structured, notUTF8 bool
+	// inFolder is true of a column that name=value folders supply.
+	inFolder bool
+	// markers is the texts such as NA that were set aside, and so did not narrow the type.
+	markers []string
+	// numbers and others count the values, and firstOther is the first that is no number.
+	numbers, others int
+	firstOther      string
+	// hashes has each value so far. It is nil once the column cannot be a key.
+	hashes map[uint64]struct{}
 }
 
 // reading is a type, under the formatOptions that it may need.
@@ -30,7 +39,7 @@ type reading struct {
 }
 
 func newGuess(column value.Column, values codec.Values, pointMayGroup bool) *guess {
-	g := &guess{Column: column, values: values}
+	g := &guess{Column: column, values: values, hashes: map[uint64]struct{}{}}
 	add := func(t value.Type, order txn.DateOrder, separator string) {
 		locale := value.Locale{DateOrder: order, PointMayGroup: pointMayGroup}
 		if separator != "" {
@@ -64,6 +73,7 @@ func newGuess(column value.Column, values codec.Values, pointMayGroup bool) *gue
 var (
 	plainBoolean = regexp.MustCompile(`(?i)^(true|false)$`)
 	plainInteger = regexp.MustCompile(`^-?\d+$`)
+	plainNumber  = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
 	notAQuantity = regexp.MustCompile(`^(\+|-?0\d|\d{19,}$|\d+[eE]\d+$|\d+ \d+( \d+)*$)`)
 	fullYear     = regexp.MustCompile(`\d{4}`)
 )
@@ -95,6 +105,7 @@ func (g *guess) see(v value.Value) {
 		return
 	}
 	g.seen = true
+	g.count(text)
 	convert, quoted := (*value.Converter).Text, false
 	if g.values == codec.JSONValues {
 		convert, quoted = (*value.Converter).JSON, text[0] == '"'
@@ -112,6 +123,17 @@ func (g *guess) see(v value.Value) {
 		}
 		return !likely || convert(r.converter, &converted, text) != nil
 	})
+}
+
+func (g *guess) count(text []byte) {
+	if plainNumber.Match(text) {
+		g.numbers++
+		return
+	}
+	if g.others == 0 {
+		g.firstOther = string(bytes.Trim(text, `"`))
+	}
+	g.others++
 }
 
 // inferOptions sets an option if the column needs it, and fits only one of its choices.

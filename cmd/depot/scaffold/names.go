@@ -52,6 +52,15 @@ func schemaName(name string) string {
 	return capitalised(shortened(kept))
 }
 
+// tableSchemaName keeps the numbers, which tell sales_2025 from sales_2026.
+func tableSchemaName(table string) string {
+	parts := shortened(words(table))
+	if len(parts) == 0 || !startsWithLetter(parts[0]) {
+		parts = slices.Insert(parts, 0, "table")
+	}
+	return capitalised(parts)
+}
+
 // namer gives each column of a file a property name that a package accepts, and that no other column has.
 type namer struct {
 	// taken is by folded name.

@@ -1,21 +1,18 @@
-// Package scaffold drafts a first config, package and request from a sample file or an existing table.
+// Package scaffold drafts a config, schemas and a request from sample files or existing tables.
 package scaffold
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
+	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/depot/depot/dialect/postgres"
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -23,181 +20,181 @@ import (
 // DSNVariable is where the config looks for its connection string, so that no password is written down.
 const DSNVariable = "DATABASE_URL"
 
-// Project is one schema, and an action that loads it.
+// Options say what to draft. They need a config, and a sample or tables.
+type Options struct {
+	Config string
+	// Add says that the config exists.
+	Add             bool
+	Dataset, Schema string
+	Sample          string
+	SampleOptions
+	// Tables are names, or schema.* for all of a Postgres schema.
+	Tables []string
+	// AllColumns declares the columns that the database maintains too.
+	AllColumns bool
+}
+
+// Project is what init is to write.
 type Project struct {
-	Dataset string
-	Schema  string
-	// Notes are the choices that the user should know of.
-	Notes []string
+	// SuggestedKey is a unique column of the sample that may be a better key.
+	SuggestedKey string
+	// Created is the files that Write made, if removing them takes back all that it did.
+	Created []string
 
-	naming     catalog.Naming
-	kind       catalog.Kind
-	table      string // for a bound object
-	key        []string
-	properties []value.Field
-	action     txn.Action
+	options                          Options
+	configPath, packagePath, dataset string
+	naming                           catalog.Naming
+	// existing is the dataset to add to, or nil.
+	existing *catalog.Dataset
+	drafts   []*draft
+	// bulk is true if the request loads a folder for each table.
+	bulk bool
+	// named is the tables that a flag names one by one.
+	named []catalog.TableName
+
+	notes
+	decisions []decision
+	tablesOf  map[decision][]string
 }
 
-func (p *Project) note(format string, args ...any) {
-	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
-}
-
-// Files are the paths that Write wrote.
-type Files struct {
-	Config  string `json:"config"`
-	Package string `json:"package"`
-	Request string `json:"request"`
-}
-
-// Write writes the config, and the package and the request beside it: all three or none, and over no file.
-func (p *Project) Write(configPath string) (files Files, err error) {
-	folder, pkg := filepath.Dir(configPath), "schemas/"+catalog.LowerSnake.Render(p.Schema)+".yaml"
-	files = Files{configPath, filepath.Join(folder, pkg), filepath.Join(folder, "request.json")}
-	p.action.Target = p.Schema
-	request, err := json.Marshal(txn.Request{Dataset: txn.DatasetRef{ID: p.Dataset}, Actions: []txn.Action{p.action}, IncludeActionResults: true},
-		jsontext.WithIndent("  "), json.Deterministic(true))
-	if err != nil {
-		return files, err
+// Draft reads the sample and the tables. It writes nothing.
+func Draft(ctx context.Context, store *storage.Store, options Options) (*Project, error) {
+	p := &Project{
+		options: options, configPath: options.Config, packagePath: filepath.Join(filepath.Dir(options.Config), packageFolder),
+		dataset: cmp.Or(options.Dataset, "depot"), naming: catalog.LowerSnake, tablesOf: map[decision][]string{},
 	}
-	var written []string
-	defer func() {
-		if err != nil {
-			for _, path := range written {
-				_ = os.Remove(path) // the first error is the one to report
-			}
+	p.bulk = len(options.Tables) > 1 || slices.ContainsFunc(options.Tables, isWildcard)
+	if p.bulk && (options.Sample != "" || options.Schema != "") {
+		return nil, refuse("A sample or --schema goes with one --table, not several")
+	}
+	if options.Add {
+		if err := p.open(); err != nil {
+			return nil, err
 		}
-	}()
-	for _, file := range [][2]string{{files.Config, p.config(pkg)}, {files.Request, string(request) + "\n"}, {files.Package, p.pkg()}} {
-		if err := create(file[0], file[1]); errors.Is(err, fs.ErrExist) {
-			return files, fmt.Errorf("%s already exists, and init replaces nothing: move it, or name a new folder with --config FOLDER/depot.yaml", file[0])
-		} else if err != nil {
-			return files, err
-		}
-		written = append(written, file[0])
 	}
-	return files, p.check(files.Package)
+	if options.Sample != "" {
+		return p, p.draftSample(ctx, store)
+	}
+	return p, p.draftTables(ctx)
 }
 
-func create(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
+func refuse(format string, args ...any) error { return txn.Errorf(txn.InvalidRequest, format, args...) }
+
+// draftSample drafts a new schema, or more of one that the package has. Either may be bound to a table.
+func (p *Project) draftSample(ctx context.Context, store *storage.Store) error {
+	name, tables, given := cmp.Or(p.options.Schema, sampleSchemaName(p.options.Sample)), p.options.Tables, p.options.SampleOptions
+	var schema *catalog.Schema
+	if len(tables) == 0 {
+		if schema = p.schemaNamed(name); schema != nil && schema.Bound {
+			tables = []string{qualified(schema.Table)}
+		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	outlines, err := p.outlines(ctx, tables)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
-}
-
-// check loads the package, since its names may come from flags.
-func (p *Project) check(pkg string) error {
-	_, err := catalog.New(catalog.Config{
-		Locations: map[string]catalog.LocationConfig{"main": {Type: catalog.Postgres}},
-		Datasets:  []catalog.DatasetConfig{{Name: p.Dataset, Location: "main", Package: pkg, Naming: p.naming}},
-	}, ".")
-	return err
-}
-
-func (p *Project) config(pkg string) string {
-	readable := "# dataLocations: [s3://bucket/folder/]"
-	if uri := p.action.LocationURI; strings.HasPrefix(uri, "s3://") {
-		readable = "dataLocations: [" + scalar(uri[:strings.LastIndexByte(uri, '/')+1]) + "]"
+	for _, outline := range outlines {
+		schema = cmp.Or(schema, p.schemaOf(outline.Name))
+		for _, column := range outline.Columns {
+			given.whole = append(given.whole, column.Name)
+		}
 	}
-	return fmt.Sprintf(`executors:
-  main:
-    type: postgres
-    dsn: ${%s}
-
-locations:
-  main:
-    type: postgres
-    executor: main
-    # The only S3 folders that actions may read. depot run also reads local files.
-    %s
-
-datasets:
-  - name: %s
-    location: main
-    package: ./%s # a file, or a folder of them
-    naming: %s
-
-# depot worker takes requests from here.
-# queue:
-#   url: ${QUEUE_URL}
-#   resultsUrl: ${RESULTS_URL}
-`, DSNVariable, readable, scalar(p.Dataset), pkg, cmp.Or(p.naming, catalog.LowerSnake))
-}
-
-func (p *Project) pkg() string {
-	lines := []string{scalar(p.Schema) + ":"}
-	parts := slices.Clone(p.key)
+	if schema != nil {
+		if schema.Kind != catalog.Object && schema.Kind != catalog.Record || len(given.Key) > 0 || len(outlines) > 0 && !schema.Bound {
+			return refuse("The package has %s, and --add changes neither its kind nor its key: name a new schema with --schema", schema.Name)
+		}
+		given.whole = append(given.whole, propertyNames(schema)...)
+	}
+	sample, err := readSample(ctx, store, p.options.Sample, given)
+	if err != nil {
+		return err
+	}
+	p.notes = slices.Concat(p.notes, sample.notes, sample.columnNotes())
+	p.checkReadable(sample.uri)
+	var d *draft
 	switch {
-	case p.kind == catalog.Record:
-		lines = append(lines, "  type: record")
-	case p.table != "":
-		for i, name := range p.key {
-			parts[i] = scalar(name)
+	case len(outlines) > 0:
+		if d, err = p.fromTable(outlines[0], sample); err != nil {
+			return refuse("%s cannot be bound, because %v", outlines[0].Name, err)
 		}
-		lines = append(lines, "  table: "+scalar(p.table), "  key: ["+strings.Join(parts, ", ")+"]")
-	case len(p.key) > 0:
-		for i, name := range p.key {
-			parts[i] = "this." + name
+		if schema == nil {
+			name = p.nameFor(outlines[0].Name)
 		}
-		lines = append(lines, "  id: {expression: "+scalar(strings.Join(parts, " + '"+keySeparator+"' + "))+"}")
-	}
-	if len(p.properties) == 0 {
-		return strings.Join(append(lines, "  properties: {}\n"), "\n")
-	}
-	lines = append(lines, "  properties:")
-	for _, property := range p.properties {
-		lines = append(lines, "    "+scalar(property.Name)+": "+renderType(property))
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-// The two decimals that init chooses where nothing declares one.
-var (
-	usualDecimal = value.Type{Kind: value.Decimal, Precision: 30, Scale: 6}
-	fineDecimal  = value.Type{Kind: value.Decimal, Precision: 38, Scale: 18}
-)
-
-// declarable is the nearest type that a package can have.
-func declarable(t value.Type) value.Type {
-	if t.Kind == value.Decimal && (t.Precision < 1 || t.Precision > 38 || t.Scale < 0 || t.Scale > min(t.Precision, 37)) {
-		return fineDecimal
-	}
-	return t
-}
-
-func renderType(f value.Field) string {
-	var details string
-	switch t := f.Type; {
-	case t.Kind == value.Array:
-		details = "array: any"
-	case t.Kind == value.Decimal && t.String() != usualDecimal.String():
-		details = fmt.Sprintf("decimal: {precision: %d, scale: %d}", t.Precision, t.Scale)
-	case f.Required:
-		return t.Kind.String() + "!"
+		p.note("The request writes the sample's rows to %s.", outlines[0].Name)
+	case schema != nil:
+		d = p.extendFromSample(schema, sample)
 	default:
-		return t.Kind.String()
+		d = p.fromSample(sample)
 	}
-	if f.Required {
-		details += ", required: true"
+	d.name = name
+	if schema == nil || p.keepNew(d, schema) {
+		p.drafts = append(p.drafts, d)
 	}
-	return "{" + details + "}"
+	return nil
 }
 
-var (
-	plainScalar = regexp.MustCompile(`^\pL[\pL\pN_.]*$`)
-	yamlKeyword = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off)$`)
-)
-
-// scalar is text as YAML, which takes JSON's quoting.
-func scalar(text string) string {
-	if plainScalar.MatchString(text) && !yamlKeyword.MatchString(text) {
-		return text
+// keepNew cuts a draft down to the properties that the schema lacks, and reports whether there are any.
+func (p *Project) keepNew(d *draft, schema *catalog.Schema) bool {
+	d.name, d.extends = schema.Name, true
+	var drafted, added, lacking []string
+	for _, property := range d.properties {
+		drafted = append(drafted, property.Name)
 	}
-	quoted, _ := jsontext.AppendQuote(nil, text) // it replaces what is not UTF-8
-	return string(quoted)
+	for _, property := range schema.Properties {
+		if binding.Index(drafted, property.Name) < 0 && property.Expression == nil {
+			lacking = append(lacking, property.Name)
+		}
+	}
+	d.properties = slices.DeleteFunc(d.properties, func(f value.Field) bool { return binding.Index(propertyNames(schema), f.Name) >= 0 })
+	for _, property := range d.properties {
+		added = append(added, property.Name)
+	}
+	if len(added) == 0 {
+		p.note("%s already has every column of the sample.", schema.Name)
+		return false
+	}
+	p.note("%s gains %s.", schema.Name, binding.List(added))
+	if len(lacking) > 0 && d.action.Operation == txn.Upsert {
+		d.action.Operation = txn.Patch
+		p.note("The sample lacks %s, so the request is a PATCH, which leaves those alone.", binding.List(lacking))
+	} else if len(lacking) > 0 {
+		p.note("The sample lacks %s. Unless it is JSON, the request needs a columnMapping for those.", binding.List(lacking))
+	}
+	return true
+}
+
+// checkReadable says so if the config, which --add leaves alone, keeps actions from the sample.
+func (p *Project) checkReadable(uri string) {
+	if p.existing == nil || !strings.HasPrefix(uri, "s3://") {
+		return
+	}
+	if !slices.ContainsFunc(p.existing.Location.DataLocations, func(folder string) bool { return catalog.Under(folder, uri) }) {
+		p.note("Add %s to dataLocations in %s, so that the request may read it.", uri[:strings.LastIndexByte(uri, '/')+1], p.configPath)
+	}
+}
+
+// DSNAdvice is for a user whose DSNVariable is unset or wrong.
+const DSNAdvice = "Set " + DSNVariable + " to a connection string such as postgres://user:password@host:5432/database."
+
+// connect reaches the database of the dataset to add to or, for a new project, the one in DSNVariable.
+func (p *Project) connect() (*postgres.Engine, error) {
+	if p.existing != nil {
+		if p.existing.Location.Engine != catalog.Postgres {
+			return nil, refuse("init reads tables only on Postgres, and %s is not there", p.existing.Name)
+		}
+		executor, err := p.existing.AnyExecutor()
+		if err != nil {
+			return nil, err
+		}
+		return postgres.New(executor, postgres.Options{})
+	}
+	dsn := catalog.Secret(os.Getenv(DSNVariable))
+	if dsn == "" {
+		return nil, refuse("%s", DSNAdvice)
+	}
+	engine, err := postgres.New(&catalog.Executor{DSN: dsn}, postgres.Options{})
+	if err != nil {
+		return nil, refuse("%s", DSNAdvice)
+	}
+	return engine, nil
 }

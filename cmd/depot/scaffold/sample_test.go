@@ -14,28 +14,28 @@ import (
 )
 
 // drafted also writes the project, which loads its package.
-func drafted(t *testing.T, name, content string, options SampleOptions) (*Project, error) {
+func drafted(t *testing.T, name, content string, options SampleOptions) (*draft, error) {
 	t.Helper()
 	folder := t.TempDir()
 	path := filepath.Join(folder, name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	sample, err := ReadSample(t.Context(), storage.Local(folder), path, options)
+	project, err := Draft(t.Context(), storage.Local(folder), Options{Config: filepath.Join(folder, "depot.yaml"), Sample: path, SampleOptions: options})
 	if err != nil {
 		return nil, err
 	}
-	project := FromSample(sample)
-	project.Dataset = "d"
-	_, err = project.Write(filepath.Join(folder, "depot.yaml"))
-	return project, err
+	_, err = project.Write()
+	return project.drafts[0], err
 }
 
 func TestTypes(t *testing.T) {
 	for _, c := range []struct{ extension, column, values, want string }{
 		{"csv", "n", "1 ~ -20 ~  ~ 0", "integer"},
 		{"csv", "n", "1 ~ 007", "string"},
-		{"csv", "n", "1 ~ 2 ~ n/a", "string"},
+		{"csv", "n", "1 ~ 2 ~ n/a", "integer"},
+		{"csv", "n", "1 ~ 2 ~ unknown", "string"},
+		{"csv", "n", "NA ~ NA", "string"},
 		{"csv", "n", "+4915112345678", "string"},
 		{"csv", "n", "555 123 456", "string"},
 		{"csv", "n", "12345678901234567890", "string"},
@@ -86,7 +86,7 @@ func TestTypes(t *testing.T) {
 	}
 }
 
-func summary(p *Project) string {
+func summary(p *draft) string {
 	var names []string
 	for _, property := range p.properties {
 		names = append(names, property.Name)

@@ -1,10 +1,11 @@
 package scaffold
 
 import (
-	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/catalog"
@@ -13,74 +14,97 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// FromTable drafts an object that is bound to a table. With a sample, which may be nil, it declares
+// unbindableError says why a table cannot be drafted.
+type unbindableError struct{ reason string }
+
+func (e unbindableError) Error() string { return e.reason }
+
+func unbindable(format string, args ...any) error {
+	return unbindableError{fmt.Sprintf(format, args...)}
+}
+
+// fromTable drafts an object that is bound to a table. With a sample, which may be nil, it declares
 // only the columns that the sample has, so that a load leaves the others alone.
-func FromTable(ctx context.Context, engine *postgres.Engine, table string, sample *Sample) (*Project, error) {
-	name, err := (&catalog.Dataset{Location: &catalog.Location{Engine: catalog.Postgres}}).ParseTable(table)
-	if err != nil {
-		return nil, txn.Errorf(txn.InvalidRequest, "--table is not a table name: %v", err)
+func (p *Project) fromTable(outline postgres.Outline, sample *Sample) (*draft, error) {
+	switch {
+	case outline.IsView:
+		return nil, unbindable("it is a view")
+	case len(outline.Key) == 0:
+		return nil, unbindable("it has no primary key or unique index, so nothing identifies its rows: add one first")
 	}
-	outline, err := engine.Outline(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if len(outline.Key) == 0 {
-		return nil, txn.Errorf(txn.InvalidRequest, "%s has no primary key or unique index, so nothing identifies its rows: add one", outline.Name)
-	}
-	p := &Project{Schema: schemaName(name.Name), kind: catalog.Object, table: identifier(outline.Name.Schema) + "." + identifier(name.Name)}
+	d := &draft{kind: catalog.Object, table: qualified(outline.Name), action: txn.Action{Operation: txn.Upsert, Data: []byte("[]")}}
 	if sample != nil {
-		p.action = sample.action()
-		p.note("The request writes the sample's rows to %s.", outline.Name)
-	} else {
-		p.action = txn.Action{Operation: txn.Upsert, Data: []byte("[]")}
-		p.note("The request has no rows yet, so it changes nothing. Add some to data, or put locationUri and format in its place.")
+		d.action = sample.action()
 	}
 	columns, err := p.chooseColumns(outline, sample)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(columns, func(c planner.Column) bool { return catalog.LowerSnake.Render(c.Name) != c.Name }) {
-		p.naming = catalog.AsSpecified
-	}
+	var selected []string
 	for _, column := range columns {
 		property := p.propertyOf(column.Name)
-		p.properties = append(p.properties, value.Field{Name: property, Type: declarable(column.Type), Required: column.NotNull})
+		d.properties = append(d.properties, value.Field{Name: property, Type: declarable(column.Type), Required: column.NotNull})
+		selected = append(selected, quoted(column.Name))
 		if sample != nil {
-			sample.mapColumn(&p.action, property, sample.columns[sample.find(column.Name)].Name)
+			sample.mapColumn(&d.action, property, sample.columns[sample.find(column.Name)].Name)
 		}
 	}
 	for _, column := range outline.Key {
-		p.key = append(p.key, p.propertyOf(column))
+		d.key = append(d.key, p.propertyOf(column))
 	}
-	return p, nil
+	from := " FROM ONLY " // a table that inherits from this one has its own file
+	if outline.IsPartitioned {
+		from = " FROM "
+	}
+	d.query = "SELECT " + strings.Join(selected, ", ") + from + quoted(outline.Name.Schema) + "." + quoted(outline.Name.Name)
+	return d, nil
 }
 
 func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chosen []planner.Column, err error) {
-	taken := map[string]bool{}
+	// The key's names are taken first, so that a near namesake gives way to it.
+	owners := map[string]string{}
+	for _, column := range outline.Key {
+		owners[folded(column)] = column
+	}
+	var decided []decision
 	for _, column := range outline.Columns {
-		isKey := slices.Contains(outline.Key, column.Name)
+		isKey, owner := slices.Contains(outline.Key, column.Name), owners[folded(column.Name)]
 		var reason string
 		switch {
 		case slices.Contains(outline.Generated, column.Name) && !isKey:
 			reason = "the table generates it"
-		case strings.HasPrefix(column.Name, "_") || folded(column.Name) == "":
+		case !canBeProperty(column.Name):
 			reason = "a property cannot have such a name"
-		case taken[folded(column.Name)]:
+		case p.propertyOf(column.Name) == "":
+			return nil, unbindable("the dataset's naming, %s, cannot give its column %s: draft it as a project of its own, without --add and with --config FOLDER/depot.yaml --dataset NAME",
+				p.naming, txn.Quote(column.Name))
+		case owner != "" && owner != column.Name:
 			reason = "another has nearly the same name"
 		case sample != nil && sample.find(column.Name) < 0:
 			reason = "the sample lacks it"
+		case !isKey && !p.options.AllColumns:
+			reason = maintenanceOf(outline, column, sample != nil)
+		}
+		switch {
+		case reason == "":
+			chosen, owners[folded(column.Name)] = append(chosen, column), column.Name
+			if !isKey && outline.Defaults[column.Name] != "" {
+				decided = append(decided, decision{column.Name, "is loaded, not left to its default, because its values are data"})
+			}
+		case isKey:
+			return nil, unbindable("the column %s is in its key, but %s", txn.Quote(column.Name), reason)
+		case column.NotNull && !fills(outline, column.Name):
+			decided = append(decided, decision{column.Name, "is left out, because " + reason + ". It is NOT NULL with no default, so new rows may be refused"})
 		default:
-			chosen, taken[folded(column.Name)] = append(chosen, column), true
-			continue
+			decided = append(decided, decision{column.Name, "is left to the table, because " + reason})
 		}
-		if isKey {
-			return nil, txn.Errorf(txn.InvalidRequest, "The column %s is in the key of %s, but %s", txn.Quote(column.Name), outline.Name, reason)
-		}
-		p.note("The column %s is left to the table, because %s.", txn.Quote(column.Name), reason)
+	}
+	for _, d := range decided {
+		p.decide(outline.Name, d)
 	}
 	if sample != nil {
-		for _, column := range sample.columns {
-			if !taken[folded(column.Name)] {
+		for i, column := range sample.columns {
+			if !slices.ContainsFunc(chosen, func(c planner.Column) bool { return sample.find(c.Name) == i }) {
 				p.note("The sample's column %s is not loaded.", txn.Quote(column.Name))
 			}
 		}
@@ -88,12 +112,28 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 	return chosen, nil
 }
 
-// propertyOf is in camel case wherever the naming strategy gives the column back.
+func canBeProperty(column string) bool {
+	return !strings.HasPrefix(column, "_") && folded(column) != "" && !strings.ContainsFunc(column, unicode.IsControl)
+}
+
+func needsExactNames(outline postgres.Outline) bool {
+	return !outline.IsView && len(outline.Key) > 0 && slices.ContainsFunc(outline.Columns, func(c planner.Column) bool {
+		return canBeProperty(c.Name) && catalog.LowerSnake.Render(c.Name) != c.Name
+	})
+}
+
+// propertyOf is in camel case wherever the naming strategy gives the column back. It is empty if no name does.
 func (p *Project) propertyOf(column string) string {
-	if camel := camelCase(words(column)); p.naming != catalog.AsSpecified && catalog.LowerSnake.Render(camel) == column {
-		return camel
+	for _, name := range []string{camelCase(words(column)), column} {
+		if p.naming.Render(name) == column {
+			return name
+		}
 	}
-	return column
+	return ""
+}
+
+func qualified(table catalog.TableName) string {
+	return identifier(table.Schema) + "." + identifier(table.Name)
 }
 
 var bareIdentifier = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
@@ -102,5 +142,7 @@ func identifier(name string) string {
 	if bareIdentifier.MatchString(name) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return quoted(name)
 }
+
+func quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

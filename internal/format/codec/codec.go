@@ -66,4 +66,8 @@ type Outline struct {
 	Columns []value.Column
 	// PointMayGroup is what a load of the file would set in its value.Locale.
 	PointMayGroup bool
+	// Rows is the path of the array that seems to hold a JSON document's rows, if the options gave none.
+	Rows string
+	// Members has the keys of each JSON column, or path below one, that holds only objects.
+	Members map[string][]string
 }

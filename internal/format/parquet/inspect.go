@@ -15,8 +15,14 @@ import (
 func inspect(in *codec.Input, _ codec.Spec) (codec.Outline, error) {
 	var r fileReader
 	columns, err := r.describe(in.File(), in.File().Size())
+	if errors.Is(err, errNoFooter) && in.Open() == nil && in.StartsWith(magic) { // it may be compressed as a whole
+		err = in.RandomAccess(func(content io.ReaderAt, size int64) (err error) {
+			columns, err = r.describe(content, size)
+			return err
+		})
+	}
 	if errors.Is(err, errNoFooter) {
-		err = txn.Errorf(txn.InvalidFile, "The file is not Parquet, or is cut short, or is compressed as a whole")
+		err = txn.Errorf(txn.InvalidFile, "The file is not Parquet, or is cut short")
 	}
 	return codec.Outline{Columns: columns}, err
 }
