@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,7 +33,9 @@ func (s *Sample) findColumns(ctx context.Context, store *storage.Store) error {
 		return err
 	}
 	for _, column := range all.Columns {
-		s.addColumn(column, all)
+		if !slices.Contains(s.unreadable, column.Name) {
+			s.addColumn(column, all)
+		}
 	}
 	for _, file := range s.files {
 		for _, folder := range binding.Partitions(file.URI) {
@@ -80,6 +83,23 @@ func (s *Sample) inspect(ctx context.Context, store *storage.Store) (codec.Outli
 		return nil
 	})
 	return all, err
+}
+
+// leaveOutNested reports whether err is about a nested Parquet or Avro column, such as a list of bytes, and if so drops it.
+func (s *Sample) leaveOutNested(err error) bool {
+	failure, ok := errors.AsType[*txn.Error](err)
+	if !ok || failure.Code != txn.InvalidValue {
+		return false
+	}
+	isNested := func(g *guess) bool {
+		return g.Name == failure.Column && g.values == codec.TypedValues && g.Type.Kind == value.Any
+	}
+	if !slices.ContainsFunc(s.columns, isNested) {
+		return false
+	}
+	s.unreadable = append(s.unreadable, failure.Column)
+	s.note("The column %s is left out, and needs a type written by hand. %s.", txn.Quote(failure.Column), failure.Message)
+	return true
 }
 
 // addColumn adds an object's members in its place.

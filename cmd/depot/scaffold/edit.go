@@ -169,11 +169,12 @@ func insertInFlow(lines []string, mapping *ast.MappingNode, entries []string) bo
 	for previous.Type == token.CommentType {
 		previous = previous.Prev
 	}
-	separator := ", "
-	if previous.Type == token.MappingStartType {
-		separator = ""
-	} else if previous.Type == token.CollectEntryType {
+	separator := ""
+	if previous.Type != token.MappingStartType {
 		separator = " "
+		if previous.Type != token.CollectEntryType {
+			separator = ", "
+		}
 	}
 	lines[number-1] = line[:at] + separator + strings.Join(entries, ", ") + line[at:]
 	return true

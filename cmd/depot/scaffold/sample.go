@@ -21,6 +21,8 @@ type Sample struct {
 	rows    int
 	// unusable is the names of columns that no property could be told to read.
 	unusable []string
+	// unreadable is the nested columns whose values do not fit any.
+	unreadable []string
 	// flattened is the columns whose members became columns.
 	flattened []string
 	// key is the positions of the columns that may identify a row, and keyProblem why they do not.
@@ -50,7 +52,11 @@ func readSample(ctx context.Context, store *storage.Store, uri string, given Sam
 	if err := s.findFiles(ctx, store); err != nil {
 		return nil, err
 	}
-	if err := s.scanWithNulls(ctx, store); err != nil {
+	err := s.scanWithNulls(ctx, store)
+	for s.leaveOutNested(err) {
+		err = s.scanWithNulls(ctx, store)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(given.Key) > 0 && s.keyProblem != "" {

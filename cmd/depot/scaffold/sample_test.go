@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -150,5 +151,24 @@ func TestParquetKeepsItsTypes(t *testing.T) {
 		if property.Type.String() != want[i].String() {
 			t.Errorf("%s is %s, want %s", property.Name, property.Type, want[i])
 		}
+	}
+}
+
+func TestCompressedParquetWithNestedBytes(t *testing.T) {
+	content, err := os.ReadFile("../../../internal/format/testdata/dictionary-snappy.parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file strings.Builder
+	writer := gzip.NewWriter(&file)
+	if _, err := writer.Write(content); err != nil || writer.Close() != nil {
+		t.Fatal("the sample cannot be written", err)
+	}
+	p, err := drafted(t, "a.parquet.gz", file.String(), SampleOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(p.properties) == 0 || strings.Contains(p.yaml(), " map:") {
+		t.Errorf("want every column but map, got %s", p.yaml())
 	}
 }
