@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,28 +15,28 @@ import (
 )
 
 // drafted also writes the project, which loads its package.
-func drafted(t *testing.T, name, content string, options SampleOptions) (*Project, error) {
+func drafted(t *testing.T, name, content string, options SampleOptions) (*draft, error) {
 	t.Helper()
 	folder := t.TempDir()
 	path := filepath.Join(folder, name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	sample, err := ReadSample(t.Context(), storage.Local(folder), path, options)
+	project, err := Draft(t.Context(), storage.Local(folder), Options{Config: filepath.Join(folder, "depot.yaml"), Sample: path, SampleOptions: options})
 	if err != nil {
 		return nil, err
 	}
-	project := FromSample(sample)
-	project.Dataset = "d"
-	_, err = project.Write(filepath.Join(folder, "depot.yaml"))
-	return project, err
+	_, err = project.Write()
+	return project.drafts[0], err
 }
 
 func TestTypes(t *testing.T) {
 	for _, c := range []struct{ extension, column, values, want string }{
 		{"csv", "n", "1 ~ -20 ~  ~ 0", "integer"},
 		{"csv", "n", "1 ~ 007", "string"},
-		{"csv", "n", "1 ~ 2 ~ n/a", "string"},
+		{"csv", "n", "1 ~ 2 ~ n/a", "integer"},
+		{"csv", "n", "1 ~ 2 ~ unknown", "string"},
+		{"csv", "n", "NA ~ NA", "string"},
 		{"csv", "n", "+4915112345678", "string"},
 		{"csv", "n", "555 123 456", "string"},
 		{"csv", "n", "12345678901234567890", "string"},
@@ -86,7 +87,7 @@ func TestTypes(t *testing.T) {
 	}
 }
 
-func summary(p *Project) string {
+func summary(p *draft) string {
 	var names []string
 	for _, property := range p.properties {
 		names = append(names, property.Name)
@@ -150,5 +151,24 @@ func TestParquetKeepsItsTypes(t *testing.T) {
 		if property.Type.String() != want[i].String() {
 			t.Errorf("%s is %s, want %s", property.Name, property.Type, want[i])
 		}
+	}
+}
+
+func TestCompressedParquetWithNestedBytes(t *testing.T) {
+	content, err := os.ReadFile("../../../internal/format/testdata/dictionary-snappy.parquet")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file strings.Builder
+	writer := gzip.NewWriter(&file)
+	if _, err := writer.Write(content); err != nil || writer.Close() != nil {
+		t.Fatal("the sample cannot be written", err)
+	}
+	p, err := drafted(t, "a.parquet.gz", file.String(), SampleOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(p.properties) == 0 || strings.Contains(p.yaml(), " map:") {
+		t.Errorf("want every column but map, got %s", p.yaml())
 	}
 }
