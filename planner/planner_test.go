@@ -102,7 +102,7 @@ func TestRefusedActions(t *testing.T) {
 		{"d", dog + "data: [], deleteMissing: true", txn.InvalidRequest, "MERGE"},
 		{"d", dog + "data: [], columnMapping: {nmae: x}", txn.InvalidRequest, `"name"`},
 		{"d", dog + "source: p.Size", txn.InvalidRequest, "none of them"},
-		{"d", "operation: UPSERT, target: p.Dog, data: [], scope: {query: named}", txn.InvalidRequest, "go with MERGE"},
+		{"d", "operation: UPSERT, target: p.Dog, data: [], scope: {query: named}", txn.InvalidRequest, "goes with MERGE"},
 		{"d", "operation: UPSERT, target: p.Log, data: []", txn.InvalidRequest, "needs an object"},
 		{"d", "operation: INSERT_RECORD, target: p.Dog, data: []", txn.InvalidRequest, "needs a record"},
 		{"d", "operation: ROLLUP, target: p.Cat, data: []", txn.InvalidRequest, "history"},

@@ -137,7 +137,7 @@ func TestSmallTransactionIsOneLoginAndTwoRequests(t *testing.T) {
 	_, err := f.engine.Apply(t.Context(), f.job(oneDog))
 	f.must(err)
 	equal(t, "logins and requests", []int{tr.logins(), len(tr.sent(anyStatement))}, []int{1, 2})
-	equal(t, "the block's queries", len(query.FindAllString(tr.sent(isBlock)[0], -1)), 11)
+	equal(t, "the block's queries", len(query.FindAllString(tr.sent(isBlock)[0], -1)), 12)
 }
 
 func TestRowValuesStayOutOfTheQueryHistory(t *testing.T) {

@@ -49,7 +49,7 @@ func TestPackageMistakes(t *testing.T) {
 		{property("age: decimal(10,2)"), 4, "did you mean {decimal: {precision"},
 		{property("age: array"), 4, "did you mean {array: string}?"},
 		{property("age: [string]"), 4, "must be a string"},
-		{property("age: {type: decimal, precision: 10}"), 4, "the fields here are type, description, required, default, expression, rest, decimal, array, map"},
+		{property("age: {type: decimal, precision: 10}"), 4, "the fields here are type, description, required, default, expression, rest, renamedFrom, decimal, array, map"},
 		{property("age: {decimal: {precision: 39}}"), 4, "from 1 to 38"},
 		{property("age: {decimal: {precision: 2, scale: 3}}"), 4, "from 1 to 38"},
 		{property("age: {type: string, array: string}"), 4, "two types"},

@@ -25,7 +25,8 @@ r.Feed: {type: record, properties: {id: string}}`
 	const feed = "{operation: INSERT_RECORD, target: r.Feed, source: %s, cursor: feed}"
 
 	old := deployed(t, backend, first)
-	old.apply(`{operation: MERGE, target: r.Item, data: [{at: 1, qty: "7"}, {id: gone, at: 5, _deleted: true}]}`, fmt.Sprintf(feed, "r.Item"))
+	old.apply(`{operation: MERGE, target: r.Item, data: [{at: 1, qty: "7"}]}`,
+		"{operation: MERGE, target: r.Item, data: [{id: gone, at: 5, _deleted: true}]}", fmt.Sprintf(feed, "r.Item"))
 	wrong := old.apply(`{operation: PATCH, target: r.Item, data: [{id: "1", at: 2, qty: "8"}]}`)
 
 	f := old.migrated(second)
