@@ -86,3 +86,27 @@ func TestViewOfEveryColumnSurvivesANewOne(t *testing.T) {
 	f.wantRows(`SELECT NAME FROM PET."ALL"`, "Rex")
 	equal(t, "what is left to do", f.pending(), nil)
 }
+
+func TestRenamingDeployThatStopsAnywhereCanBeRepeated(t *testing.T) {
+	const (
+		before = "p.A: {properties: {qty: string!}}"
+		after  = "q.B: {renamedFrom: p.A, properties: {quantity: {type: integer!, renamedFrom: qty}}}"
+	)
+	for done, all := 1, 1; done <= all; done++ {
+		old := deployed(t, snowflaketest.Executor(t), before)
+		old.counts(`{operation: UPSERT, target: p.A, data: [{id: a, qty: "7"}]}`, txn.Counts{Inserted: 1})
+		f := old.with(after)
+		statements := f.pending()
+		all = len(statements)
+		f.sql(statements[:done]...)
+
+		f.deploy()
+		for _, table := range []string{"Q.B", "Q_HISTORY.B"} {
+			equal(t, table+" after stopping at "+statements[done-1], f.sql("SELECT ID, VERSION, QUANTITY FROM "+table), []string{"a|1|7"})
+		}
+		equal(t, "what is left to do", f.pending(), nil)
+		drifts, err := f.engine.Drift(t.Context(), f.dataset)
+		f.must(err)
+		equal(t, "drift after stopping at "+statements[done-1], drifts, nil)
+	}
+}
