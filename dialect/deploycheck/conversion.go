@@ -18,7 +18,15 @@ import (
 
 // Converted is the value that a ConvertColumn gives its column, which is named column by then.
 func Converted(syntax sqlgen.Syntax, c migrate.Change, column string) string {
-	sql, _ := syntax.Convert(syntax.Read(sqlgen.Name(column), c.From), c.From.Type, c.Property.Type)
+	return convert(syntax, syntax.Read(sqlgen.Name(column), c.From), c.From.Type, c.Property.Type)
+}
+
+// convert also takes a boolean as 1 or 0, which a load does not, so that a column of those converts both ways.
+func convert(syntax sqlgen.Syntax, sql string, from, to value.Type) string {
+	if from.Kind == value.Boolean && to.Kind.Numeric() {
+		sql, from = fmt.Sprintf("CAST(CASE WHEN %s THEN 1 WHEN NOT %[1]s THEN 0 END AS BIGINT)", sql), value.Of(value.Integer)
+	}
+	sql, _ = syntax.Convert(sql, from, to)
 	return sql
 }
 
@@ -44,14 +52,34 @@ func (k Checker) conversion(ctx context.Context, c migrate.Change) error {
 			return nil
 		})
 	}
-	back, _ := syntax.Convert("new_value", to, from)
-	changed := syntax.Differs(back, "old_value", planner.Column{Type: from})
+	changed := syntax.Differs(convert(syntax, "new_value", to, from), "old_value", planner.Column{Type: from})
 	if to.Kind == value.Decimal && from.Kind.Textual() {
 		// A decimal has two spellings: with the zeros that fill its scale, and without.
 		padded, _ := syntax.Convert(fmt.Sprintf("CAST(new_value AS NUMERIC(%d, %d))", to.Precision, to.Scale), to, from)
 		changed = fmt.Sprintf("(new_value IS NULL OR old_value NOT IN (%s, %s))", padded, sqlgen.AsText(syntax, "new_value", to))
 	}
-	return k.Database.Texts(ctx, fmt.Sprintf("SELECT COALESCE(%s, '') FROM %s AND %s LIMIT 1", sqlgen.AsText(syntax, "old_value", from), values, changed), refuse)
+	shown := sqlgen.AsText(syntax, "old_value", from)
+	if from.Kind == value.Date {
+		shown = "CAST(old_value AS VARCHAR)" // It keeps the BC.
+	}
+	return k.Database.Texts(ctx, fmt.Sprintf("SELECT COALESCE(%s, '') FROM %s AND %s LIMIT 1", shown, values, changed), refuse)
+}
+
+// merges looks for two spellings of one decimal, such as 1.5 and 1.50, in a column that is to be unique by itself.
+func (k Checker) merges(ctx context.Context, c migrate.Change) error {
+	if c.OnHistory() || c.Property.Type.Kind != value.Decimal || !c.From.Type.Kind.Textual() {
+		return nil
+	}
+	for _, index := range c.Schema.Indexes {
+		if index.Unique && len(index.Properties) == 1 && index.Properties[0] == c.Property {
+			sql := fmt.Sprintf("SELECT CAST(new_value AS VARCHAR) FROM (SELECT %s AS new_value FROM %s) AS v WHERE new_value IS NOT NULL GROUP BY new_value HAVING COUNT(*) > 1 LIMIT 1",
+				Converted(k.Syntax, c, c.From.Name), sqlgen.Table(c.FromTable))
+			return k.Database.Texts(ctx, sql, func(repeated string) error {
+				return txn.Errorf(txn.InvalidRequest, "%s.%s is unique, and several stored rows would have %s: change or delete all but one", c.Schema.Name, c.Property.Name, txn.Quote(repeated))
+			})
+		}
+	}
+	return nil
 }
 
 // keepsValues reports whether reading stored JSON as another type has respelled nothing. Deploy does not rewrite what is inside JSON.

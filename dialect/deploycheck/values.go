@@ -56,7 +56,10 @@ func (k Checker) check(ctx context.Context, c migrate.Change) error {
 	lacksValues := func(string) error { return migrate.LacksValues(c) }
 	switch {
 	case c.NeedsCheck:
-		return k.conversion(ctx, c)
+		if err := k.conversion(ctx, c); err != nil {
+			return err
+		}
+		return k.merges(ctx, c)
 	case c.Kind == migrate.RequireColumn:
 		return k.Database.Texts(ctx, "SELECT '' FROM "+table+" WHERE "+sqlgen.Name(c.From.Name)+" IS NULL LIMIT 1", lacksValues)
 	case c.Kind == migrate.AddColumn && c.Property.Required && c.Property.Fill.State != value.Present && !c.OnHistory():

@@ -93,6 +93,7 @@ func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options d
 
 // migration lists the statements that bring the database to the package.
 func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found inspection, options dialect.DeployOptions) (m migration, err error) {
+	found.IsForeignType = func(column planner.Column) bool { return column.Constrained || !isOwnType(column) }
 	m.Migration, err = migrate.Plan(dataset, found.Deployed, options.ForwardOnly)
 	if err != nil {
 		return m, err

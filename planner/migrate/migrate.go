@@ -12,6 +12,7 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
@@ -22,6 +23,8 @@ type Deployed struct {
 	Tables map[catalog.TableName]Table
 	// LastNumber is the number of the last deployment, and PackageNumber of the last that had this package. Either may be 0.
 	LastNumber, PackageNumber int64
+	// IsForeignType, unless it is nil, is true of a column with a native type that Depot never gives one, such as varchar(5).
+	IsForeignType func(planner.Column) bool
 }
 
 // IsCurrent reports whether the last deployment was of this package.
@@ -256,8 +259,10 @@ func (m *migration) column(change Change, column planner.Column) {
 	if known && last.isStoredAs(column.Type) && (!change.OnHistory() || m.Shape[s.Name].History) {
 		old = last
 	}
-	change.NeedsCheck = !old.fits(p.Type)
-	if !IsStoredAs(p.Type, column.Type) {
+	isForeign := m.IsForeignType != nil && m.IsForeignType(column)
+	// A database can hold dates, such as those BC, that Depot has no text for.
+	change.NeedsCheck = !old.fits(p.Type) || isForeign || column.Type.Kind == value.Date && p.Type.Kind.Textual()
+	if isForeign || !IsStoredAs(p.Type, column.Type) {
 		m.reshaped[s] = true
 		as(ConvertColumn)
 	} else if change.NeedsCheck {

@@ -61,6 +61,7 @@ t.Fixed: {type: struct, properties: {x: integer!}}
 		{"string", "t.Small", `"S"`, "S", `"s"`},
 		{"t.Sizes", "t.Small", `"S"`, "S", `"M"`},
 		{"integer", "number", "9007199254740991", "9007199254740991", "9007199254740993"},
+		{"integer", "boolean", "1", "true", "2"},
 		{"number", "integer", "3", "3", "3.5"},
 		{"decimal", money, "1.25", "1.25", "1.255"},
 		{"decimal", "integer", "4", "4", "4.5"},
