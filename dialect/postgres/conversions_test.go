@@ -27,3 +27,13 @@ func TestAConversionLosesAndMergesNoValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherDatasetsViewSurvivesARenameWithAConversion(t *testing.T) {
+	d := newDatabase(t, "SELECT 1")
+	d.must(d.tryDeploy("T: {properties: {qty: string}}"))
+	d.exec("INSERT INTO d.t VALUES ('1', 1, now(), now(), '7')")
+	d.exec("CREATE VIEW other AS SELECT qty FROM d.t")
+	d.exec("COMMENT ON VIEW other IS 'Made by depot deploy'")
+	d.must(d.tryDeploy("U: {renamedFrom: T, properties: {quantity: {type: integer, renamedFrom: qty}}}"))
+	d.want("SELECT (qty + 1)::text FROM other", "8")
+}

@@ -98,8 +98,8 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if err != nil {
 		return m, err
 	}
-	var restoreViews []string
-	m.views, restoreViews, err = s.viewsInTheWay(ctx, m.Changes)
+	var keepViews, restoreViews []string
+	keepViews, m.views, restoreViews, err = s.viewsInTheWay(ctx, m.Changes)
 	if err != nil {
 		return m, classify(err)
 	}
@@ -126,11 +126,18 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.has(deletionsTable) {
 		add(nil, createDeletions(dataset))
 	}
+	for _, change := range m.Changes {
+		if isRename(change) {
+			add(&change, renderChange(change)...)
+		}
+	}
+	add(nil, keepViews...)
 	for _, view := range m.views {
 		add(nil, "DROP VIEW "+view)
 	}
 	for _, change := range m.Changes {
 		switch {
+		case isRename(change):
 		case change.Kind != migrate.CreateIndex && change.Kind != migrate.DropIndex:
 			add(&change, renderChange(change)...)
 		case slices.Contains(found.large, change.FromTable.Name):

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -32,7 +33,8 @@ ORDER BY depth, nspname, relname`
 
 // viewsInTheWay gives those to drop before the changes, and the statements to run after them, since Postgres alters neither a view's
 // columns nor a column that a view uses. Other datasets' views come back as they were, and all keep their grants.
-func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (drop, restore []string, err error) {
+// The statements in keep go between the renames and the drops.
+func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (keep, drop, restore []string, err error) {
 	var altered []string
 	for _, c := range changes {
 		if c.Kind == migrate.ConvertColumn || c.Kind == migrate.PutView || c.Kind == migrate.DropView {
@@ -40,7 +42,7 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (
 		}
 	}
 	if len(altered) == 0 {
-		return nil, nil, nil
+		return nil, nil, nil, nil
 	}
 	var batch pgx.Batch
 	batch.Queue(dependentViews, altered, viewComment).Query(func(rows pgx.Rows) error {
@@ -50,8 +52,16 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (
 		_, err := pgx.ForEachRow(rows, []any{&view.Schema, &view.Name, &query, &grants}, func() error {
 			name := sqlgen.Table(view)
 			drop = append(drop, name)
-			if !slices.Contains(altered, name) {
-				restore = append(restore, createView(name, query)...)
+			switch create := createView(name, query); {
+			case slices.Contains(altered, name):
+			case slices.ContainsFunc(changes, isRename):
+				// The query has the old names. Postgres spells it with the new ones once they are in place.
+				setting := quote(fmt.Sprint("depot.view_", len(keep)))
+				keep = append(keep, fmt.Sprintf("SELECT set_config(%s, pg_get_viewdef(%s::regclass), true)", setting, quote(name)))
+				create[0] = "DO " + quote(fmt.Sprintf("BEGIN EXECUTE %s || current_setting(%s); END", quote("CREATE VIEW "+name+" AS "), setting))
+				fallthrough
+			default:
+				restore = append(restore, create...)
 			}
 			restore = append(restore, grants...)
 			return nil
@@ -60,5 +70,9 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (
 	})
 	err = s.send(ctx, &batch)
 	slices.Reverse(drop)
-	return drop, restore, err
+	return keep, drop, restore, err
+}
+
+func isRename(c migrate.Change) bool {
+	return c.Kind == migrate.RenameSchema || c.Kind == migrate.RenameTable || c.Kind == migrate.RenameColumn
 }
