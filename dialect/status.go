@@ -25,7 +25,25 @@ type StatusStore interface {
 	// Lookup is what the ledger and the status store hold of an id.
 	Lookup(ctx context.Context, dataset *catalog.Dataset, id string) (IDState, error)
 	// Recent is the same for the ids that were last touched, the latest first.
-	Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]IDState, error)
+	Recent(ctx context.Context, dataset *catalog.Dataset, query RecentQuery) ([]IDState, error)
+	// LastLoads has the last successful write of each schema that has had one. It outlasts the ledger.
+	LastLoads(ctx context.Context, dataset *catalog.Dataset) ([]Load, error)
+}
+
+// RecentQuery narrows a list of ids, but not exactly: the caller checks the results.
+type RecentQuery struct {
+	Limit int
+	// Status may be empty, and Since zero.
+	Status txn.Status
+	Since  time.Time
+	// Texts are all in the JSON of the result, or of the state.
+	Texts []string
+}
+
+// Load is a transaction that wrote to a schema.
+type Load struct {
+	Target, Transaction string
+	At                  time.Time
 }
 
 // Heartbeat is a worker's report of one transaction.
@@ -79,8 +97,18 @@ type IDState struct {
 	Row   *StatusRow
 }
 
-// Result is what a poll shows. It is false for an id that is not known.
+// Result is what a poll shows: what the request asked for. It is false for an id that is not known.
 func (s IDState) Result() (txn.Result, bool) {
+	result, known := s.Detailed()
+	result.Targets, result.Files = nil, nil
+	if s.Entry != nil && s.Entry.Brief {
+		result.ActionResults = nil
+	}
+	return result, known
+}
+
+// Detailed is Result with all that is stored.
+func (s IDState) Detailed() (txn.Result, bool) {
 	entry, row := s.Entry, s.Row
 	switch {
 	case entry != nil && entry.PostCommit != nil:
@@ -93,17 +121,13 @@ func (s IDState) Result() (txn.Result, bool) {
 		state.Phase = txn.PhasePostCommit
 		return state, true
 	case entry != nil && (entry.Result.Status == txn.Succeeded || row == nil || !row.isNewerThan(entry)):
-		result := entry.Result
-		if entry.Brief {
-			result.ActionResults = nil
-		}
-		return result, true
+		return entry.Result, true
 	case row == nil:
 		return txn.Result{}, false
 	}
 	state := row.State
 	if row.Message == "" || row.Lapsed {
-		state = txn.Result{ID: state.ID, Status: txn.Pending, Progress: txn.Progress{LastError: state.LastError}}
+		state = txn.Result{ID: state.ID, Status: txn.Pending, Targets: state.Targets, Files: state.Files, Progress: txn.Progress{LastError: state.LastError}}
 	}
 	state.CancelRequested = row.Cancel
 	return state, true

@@ -92,7 +92,7 @@ func (d document) scalar(t reflect.Type) *schema {
 	case txn.Code:
 		form = exactly(txn.Codes...)
 	case txn.Status:
-		form = exactly(txn.Succeeded, txn.Failed, txn.Cancelled, txn.Skipped, txn.Pending, txn.Running)
+		form = exactly(txn.Statuses...)
 	}
 	if form != nil && d.variables {
 		return anyOf(form, matching(`\$\{.+\}`))

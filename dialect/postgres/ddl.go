@@ -20,6 +20,7 @@ const (
 	rejectsTable     = "_depot_rejects"
 	commitsTable     = "_depot_commits"
 	deletionsTable   = "_depot_deletions"
+	loadsTable       = "_depot_loads"
 	deploymentsTable = "_depot_deployments"
 	readsAsFunction  = "_depot_reads_as"
 )
@@ -95,7 +96,7 @@ func renderChange(c migrate.Change) []string {
 	case migrate.SeedHistory:
 		return sqlgen.SeedHistory(c.Schema, "now()")
 	case migrate.RenameSchema:
-		return sqlgen.RenameSchema(render, c.Schema, c.FromName)
+		return append(sqlgen.RenameSchema(render, c.Schema, c.FromName), renameLoads(c.Schema, c.FromName)...)
 	case migrate.RenameTable:
 		statements := []string{"ALTER TABLE " + sqlgen.Table(c.FromTable) + " RENAME TO " + sqlgen.Name(c.Table.Name)}
 		if c.OnHistory() && c.Schema.Dataset.Secondary != nil {

@@ -123,6 +123,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.has(commitsTable) {
 		add(nil, createCommits(dataset)...)
 	}
+	if !found.has(loadsTable) {
+		add(nil, createLoads(dataset)...)
+	}
 	if !found.has(deletionsTable) {
 		add(nil, createDeletions(dataset))
 	}

@@ -100,6 +100,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	for _, entry := range entries {
 		queueUploads(&batch, dataset, entry)
 	}
+	queueLoads(&batch, dataset, entries)
 	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
 		batch.Queue(clearMarks, ids)

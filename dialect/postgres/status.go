@@ -111,14 +111,24 @@ func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string
 	return states[0], nil
 }
 
-// Recent implements dialect.StatusStore.
-func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.IDState, error) {
+// Recent implements dialect.StatusStore. The status is a literal, so that the index of failures can serve.
+func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, query dialect.RecentQuery) ([]dialect.IDState, error) {
+	entries, rows := "finished_at >= $2", "TRUE"
+	if status := query.Status; status != "" && status.Final() {
+		entries, rows = entries+" AND status = "+quote(string(status)), "FALSE"
+	} else if status != "" {
+		entries += " AND follow_up IS NOT NULL"
+	}
+	for _, text := range query.Texts {
+		pattern := quote("%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(e.encoding.json([]byte(text))) + "%")
+		entries, rows = entries+" AND result::text LIKE "+pattern, rows+" AND state::text LIKE "+pattern
+	}
 	var ids []string
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf(`SELECT ARRAY(SELECT id FROM (
-			(SELECT id, finished_at AS at FROM %s ORDER BY finished_at DESC LIMIT $1)
-			UNION ALL (SELECT id, greatest(touched_at, reported_at) FROM %s ORDER BY 2 DESC LIMIT $1)
-		) AS touched GROUP BY id ORDER BY max(at) DESC, id LIMIT $1)`, own(dataset, ledgerTable), own(dataset, statusTable)), limit).
+			(SELECT id, finished_at AS at FROM %s WHERE %s ORDER BY finished_at DESC LIMIT $1)
+			UNION ALL (SELECT id, greatest(touched_at, reported_at) FROM %s WHERE %s AND greatest(touched_at, reported_at) >= $2 ORDER BY 2 DESC LIMIT $1)
+		) AS touched GROUP BY id ORDER BY max(at) DESC, id LIMIT $1)`, own(dataset, ledgerTable), entries, own(dataset, statusTable), rows), query.Limit, query.Since).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&ids) })
 	if err := e.briefly(ctx, dataset, &batch); err != nil {
 		return nil, err

@@ -135,7 +135,7 @@ func (w *blockWriter) member(m *member) error {
 			write := m.newWrite(i, w.steps)
 			write.table = w.changesTable(write.columns())
 			w.body.WriteString(write.sql(m.inputs[i], m.id()))
-			if c := (commit{step.Subject(), m.id(), write.Undo() != nil}); write.AddsToHistory() && !slices.Contains(w.commits, c) {
+			if c := (commit{step.Subject(), m.id(), write.Undo() != nil}); !slices.Contains(w.commits, c) {
 				w.commits = append(w.commits, c)
 			}
 		}

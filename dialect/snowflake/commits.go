@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
@@ -35,7 +36,37 @@ func (e *Engine) Commits(ctx context.Context, dataset *catalog.Dataset, queries 
 	return summaries, err
 }
 
+// LastLoads implements dialect.StatusStore.
+func (e *Engine) LastLoads(ctx context.Context, dataset *catalog.Dataset) ([]dialect.Load, error) {
+	rows, err := e.briefly(ctx, dataset, "SELECT TARGET, TRANSACTION_ID, "+asISO("WRITTEN_AT")+" FROM "+own(dataset, commitsTable)+
+		" WHERE TRANSACTION_ID <> '' QUALIFY ROW_NUMBER() OVER (PARTITION BY TARGET ORDER BY ORDINAL DESC) = 1")
+	loads := make([]dialect.Load, len(rows))
+	for i, row := range rows {
+		at, err := time.Parse(time.RFC3339Nano, row[2])
+		if err != nil {
+			return nil, dialect.Unreadable(err)
+		}
+		loads[i] = dialect.Load{Target: row[0], Transaction: row[1], At: at}
+	}
+	return loads, err
+}
+
+// pruneLoads leaves one commit of each of the dataset's tables that have no history. It is empty if there are none.
+func pruneLoads(dataset *catalog.Dataset) []string {
+	var names []string
+	for _, schema := range dataset.Schemas {
+		if schema.History == nil && (schema.Owned() || schema.Bound) {
+			names = append(names, schema.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("DELETE FROM %s WHERE TARGET IN (%s) AND ORDINAL NOT IN (SELECT MAX(ORDINAL) FROM %[1]s GROUP BY TARGET)", own(dataset, commitsTable), quoteAll(names))}
+}
+
 // commit is one that a block has yet to store. transaction is a literal.
+// A table with no history gets them too, to say when it was last loaded: another table would cost each block a statement.
 type commit struct {
 	schema      *catalog.Schema
 	transaction string

@@ -197,12 +197,12 @@ func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]st
 // Prune implements dialect.Ledger. The gate needs the last TURN, so that row is only made blank.
 func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
 	ledger, expired := own(dataset, ledgerTable), "FINISHED_AT < "+timeLiteral(cutoff)+" AND FOLLOW_UP IS NULL"
-	_, err := e.briefly(ctx, dataset, together(
+	_, err := e.briefly(ctx, dataset, together(append(pruneLoads(dataset),
 		deleteHeld(dataset),
 		fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE %s)", own(dataset, rejectsTable), ledger, expired),
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
 		"DELETE FROM "+own(dataset, statusTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),
-	))
+	)...))
 	return err
 }

@@ -99,10 +99,20 @@ func (e *Engine) Lookup(ctx context.Context, dataset *catalog.Dataset, id string
 }
 
 // Recent implements dialect.StatusStore.
-func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, limit int) ([]dialect.IDState, error) {
+func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, query dialect.RecentQuery) ([]dialect.IDState, error) {
+	entries, statusRows := "ID IS NOT NULL", "TRUE"
+	if status := query.Status; status != "" && status.Final() {
+		entries, statusRows = entries+" AND STATUS = "+quote(string(status)), "FALSE"
+	} else if status != "" {
+		entries += " AND FOLLOW_UP IS NOT NULL"
+	}
+	for _, text := range query.Texts {
+		entries, statusRows = entries+" AND CONTAINS(RESULT, "+quote(text)+")", statusRows+" AND CONTAINS(STATE, "+quote(text)+")"
+	}
 	rows, err := e.briefly(ctx, dataset, fmt.Sprintf(`SELECT ID FROM (
-  SELECT ID, FINISHED_AT AS TOUCHED_AT FROM %s WHERE ID IS NOT NULL UNION ALL SELECT ID, TOUCHED_AT FROM %s
-) AS touched GROUP BY ID ORDER BY MAX(TOUCHED_AT) DESC, ID LIMIT %d`, own(dataset, ledgerTable), own(dataset, statusTable), limit))
+  SELECT ID, FINISHED_AT AS TOUCHED_AT FROM %s WHERE %s UNION ALL SELECT ID, TOUCHED_AT FROM %s WHERE %s
+) AS touched WHERE TOUCHED_AT >= %s GROUP BY ID ORDER BY MAX(TOUCHED_AT) DESC, ID LIMIT %d`,
+		own(dataset, ledgerTable), entries, own(dataset, statusTable), statusRows, timeLiteral(query.Since), query.Limit))
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,9 @@ const (
 	Running   Status = "RUNNING"
 )
 
+// Statuses lists them.
+var Statuses = []Status{Succeeded, Failed, Cancelled, Skipped, Pending, Running}
+
 // Final reports whether the transaction has ended.
 func (s Status) Final() bool { return s != Pending && s != Running }
 
@@ -37,6 +40,9 @@ type Result struct {
 	Context       jsontext.Value    `json:"context,omitzero"`
 	ActionResults []ActionResult    `json:"actionResults,omitempty"`
 	Error         *Error            `json:"error,omitzero"`
+	// Targets and Files are some of the schemas and the file URIs that the request names. Only a status has them.
+	Targets []string `json:"targets,omitempty"`
+	Files   []string `json:"files,omitempty"`
 	// DryRun is true if the request asked for one. Nothing was written.
 	DryRun bool `json:"dryRun,omitzero"`
 	// Preview is some of the rows that a dry run would change. Only `depot run` asks for it.
@@ -137,11 +143,26 @@ type Counts struct {
 // Affected is the number of rows written.
 func (c Counts) Affected() int64 { return c.Inserted + c.Updated + c.Deleted }
 
-func (c Counts) plus(o Counts) Counts {
+// Plus adds each count.
+func (c Counts) Plus(o Counts) Counts {
 	return Counts{
 		c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unchanged + o.Unchanged, c.NotFound + o.NotFound,
 		c.Skipped + o.Skipped, c.Rejected + o.Rejected,
 	}
+}
+
+// Written is the schemas that the actions wrote to, or found nothing to change in.
+func (r *Result) Written() (names []string) {
+	for _, action := range r.ActionResults {
+		if action.Target != nil && action.Counts != nil {
+			names = append(names, *action.Target)
+		}
+		for _, part := range action.Targets {
+			names = append(names, part.Target)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Now is the time as results carry it: in UTC, to the millisecond.
@@ -162,7 +183,7 @@ func (r *Result) Count(writes []Counts) {
 		action.Targets = slices.Clone(action.Targets)
 		for j := range action.Targets {
 			action.Targets[j].Counts, action.Targets[j].RowsAffected = writes[0], writes[0].Affected()
-			sum, writes = sum.plus(writes[0]), writes[1:]
+			sum, writes = sum.Plus(writes[0]), writes[1:]
 		}
 		action.Counts, action.RowsAffected = &sum, new(sum.Affected())
 	}

@@ -152,7 +152,7 @@ func testStatusStore(t *testing.T, backend Backend) {
 	f.wantStatus(f.status("x"), txn.Succeeded, false)
 	f.wantRows("pet.Visit", "note", "hello")
 
-	recent, err := control.New(f.runner).Recent(ctx, name, 10)
+	recent, err := control.New(f.runner).Recent(ctx, control.Filter{Dataset: name, Limit: 10})
 	f.must(err)
 	equal(f, "recent ids", sqlgen.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
 }

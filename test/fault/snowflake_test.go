@@ -11,6 +11,7 @@ import (
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/snowflaketest"
@@ -96,7 +97,7 @@ func (f snowflake) storedResults() map[string]txn.Result {
 	c := f.Catalog()
 	e, err := f.Runner(c, runner.Options{}).Engines.Get(c.Executors[0])
 	f.must(err)
-	states, err := e.Recent(f.t.Context(), c.Datasets[0], 1_000_000)
+	states, err := e.Recent(f.t.Context(), c.Datasets[0], dialect.RecentQuery{Limit: 1_000_000})
 	f.must(err)
 	stored := map[string]txn.Result{}
 	for _, state := range states {

@@ -48,6 +48,9 @@ type route struct {
 func (a *API) routes() []route {
 	return []route{
 		{"POST /v1/transactions", http.StatusAccepted, a.create},
+		{"GET /v1/transactions", http.StatusOK, a.list},
+		{"GET /v1/tables", http.StatusOK, a.tables},
+		{"GET /v1/datasets/{dataset}/tables", http.StatusOK, a.tables},
 		{"GET /v1/datasets/{dataset}/transactions", http.StatusOK, a.list},
 		{"GET /v1/datasets/{dataset}/transactions/{id}", http.StatusOK, a.get},
 		{"GET /v1/datasets/{dataset}/transactions/{id}/rejects", http.StatusOK, a.rejects},
@@ -137,14 +140,29 @@ type transactions struct {
 	Transactions []txn.Result `json:"transactions"`
 }
 
+// list serves one dataset or, with none in the path, all. It gives no partial answer, which could pass for a whole one.
 func (a *API) list(r *http.Request) (any, error) {
-	limit := defaultLimit
-	if text := r.URL.Query().Get("limit"); text != "" {
-		var err error
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxLimit {
+	query := r.URL.Query()
+	filter, err := control.ParseFilter(query.Get("status"), query.Get("since"))
+	if err != nil {
+		return nil, err
+	}
+	filter.Dataset, filter.Target, filter.File, filter.Limit = r.PathValue("dataset"), query.Get("target"), query.Get("file"), defaultLimit
+	if text := query.Get("limit"); text != "" {
+		filter.Limit, err = strconv.Atoi(text)
+		if err != nil || filter.Limit < 1 || filter.Limit > maxLimit {
 			return nil, txn.Errorf(txn.InvalidRequest, "The limit must be a number from 1 to %d", maxLimit)
 		}
 	}
-	results, err := control.New(a.Runner).Recent(r.Context(), r.PathValue("dataset"), limit)
+	results, err := control.New(a.Runner).Recent(r.Context(), filter)
 	return transactions{results}, err
+}
+
+type tables struct {
+	Tables []control.Table `json:"tables"`
+}
+
+func (a *API) tables(r *http.Request) (any, error) {
+	found, err := control.New(a.Runner).Tables(r.Context(), r.PathValue("dataset"))
+	return tables{found}, err
 }

@@ -21,22 +21,6 @@ func (c Control) Status(ctx context.Context, ref, id string) (result txn.Result,
 	return result, known, err
 }
 
-// Recent is Status for the transactions that were last touched, the latest first.
-func (c Control) Recent(ctx context.Context, ref string, limit int) (results []txn.Result, err error) {
-	dataset, engine, err := c.open(ref)
-	if err != nil {
-		return nil, err
-	}
-	states, err := engine.Recent(ctx, dataset, limit)
-	for _, state := range states {
-		if result, known := state.Result(); known {
-			result.Dataset = dataset.Names()
-			results = append(results, result)
-		}
-	}
-	return results, err
-}
-
 // Cancel stops the id's current or next attempt, unless that commits first.
 func (c Control) Cancel(ctx context.Context, ref, id string) error {
 	if !txn.ValidID(id) {

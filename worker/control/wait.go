@@ -68,7 +68,7 @@ func (s *Sender) ledger(ctx context.Context, request txn.Request) (*catalog.Data
 // asPublished turns a stored result into the one that the worker publishes for this request.
 func asPublished(request txn.Request, stored txn.Result, storedFingerprint string) (txn.Result, error) {
 	fingerprint, err := request.Fingerprint()
-	stored.Context = request.Context
+	stored.Context, stored.Targets, stored.Files = request.Context, nil, nil
 	if stored.Status == txn.Succeeded && fingerprint != storedFingerprint {
 		stored.Status, stored.Replayed = txn.Failed, false
 		stored.Error = runner.IDConflict()

@@ -107,6 +107,7 @@ func (t *transaction) report(result txn.Result) txn.Result {
 		}
 	}
 	t.log.Log(context.Background(), level, "transaction finished", attributes...)
+	result.Targets, result.Files = nil, nil
 	if t.draft.Brief {
 		result.ActionResults = nil
 	}

@@ -69,6 +69,7 @@ MACROS = {
     "GREATEST": "(a, b) AS CASE WHEN a > b THEN a WHEN a <= b THEN b END",
     "IFF": "(c, a, b) AS CASE WHEN c THEN a ELSE b END",
     "LISTAGG": "(x) AS COALESCE(string_agg(x, ''), '')",
+    "CONTAINS": "(x, y) AS contains(x, y)",
     "COLLATE": "(x, c) AS x",
     "DATEDIFF": "(u, a, b) AS date_diff(u, a, b)",
     "DATEADD": "(u, n, x) AS CASE u WHEN 'SECOND' THEN x + to_seconds(n) ELSE error('Unknown part') END",
