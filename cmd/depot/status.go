@@ -13,7 +13,6 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
-	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/worker/control"
 	"github.com/depot/depot/worker/runner"
@@ -66,7 +65,7 @@ func (a *app) status(ctx context.Context, flags statusFlags, ids []string) error
 	if err := a.open(runner.Options{}); err != nil {
 		return err
 	}
-	if err := a.checkNames(flags.dataset, flags.target); err != nil {
+	if err := control.New(a.runner).CheckNames(flags.dataset, flags.target); err != nil {
 		return usageError{err}
 	}
 	filter.Dataset, filter.Target, filter.File, filter.Limit = flags.dataset, flags.target, flags.file, flags.limit
@@ -77,26 +76,6 @@ func (a *app) status(ctx context.Context, flags statusFlags, ids []string) error
 		return a.listTables(ctx, flags.dataset, flags.target)
 	}
 	return a.listRecent(ctx, filter)
-}
-
-// checkNames keeps a mistyped name from passing for "nothing has failed". Either may be empty.
-func (a *app) checkNames(ref, target string) error {
-	datasets := a.catalog.Datasets
-	if ref != "" {
-		dataset, err := a.catalog.Dataset(ref)
-		if err != nil {
-			return err
-		}
-		datasets = []*catalog.Dataset{dataset}
-	}
-	var names []string
-	for _, dataset := range datasets {
-		names = append(names, dataset.SchemaNames()...)
-	}
-	if target != "" && !slices.Contains(names, target) {
-		return fmt.Errorf("there is no schema %s%s", txn.Quote(target), txn.Suggest(target, names))
-	}
-	return nil
 }
 
 func (a *app) showStatus(ctx context.Context, dataset, id string) error {

@@ -154,7 +154,7 @@ func testStatusStore(t *testing.T, backend Backend) {
 
 	recent, err := control.New(f.runner).Recent(ctx, control.Filter{Dataset: name, Limit: 10})
 	f.must(err)
-	equal(f, "recent ids", sqlgen.Each(recent, func(r txn.Result) string { return r.ID }), []string{"x", "y"})
+	equal(f, "recent ids, the unfinished first", sqlgen.Each(recent, func(r txn.Result) string { return r.ID }), []string{"y", "x"})
 }
 
 const countingCursor = "it's"

@@ -80,6 +80,8 @@ func Run(t *testing.T, backend Backend) {
 		{"FileCursorShared", testFileCursorShared},
 		{"FileCursorRace", testFileCursorRace},
 		{"StatusStore", testStatusStore},
+		{"Search", testSearch},
+		{"LastLoads", testLastLoads},
 		{"Cursor", testCursor},
 		{"Migration", testMigration},
 		{"RefusedMigrations", testRefusedMigrations},

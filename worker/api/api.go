@@ -154,6 +154,9 @@ func (a *API) list(r *http.Request) (any, error) {
 			return nil, txn.Errorf(txn.InvalidRequest, "The limit must be a number from 1 to %d", maxLimit)
 		}
 	}
+	if err := control.New(a.Runner).CheckNames(filter.Dataset, filter.Target); err != nil {
+		return nil, err
+	}
 	results, err := control.New(a.Runner).Recent(r.Context(), filter)
 	return transactions{results}, err
 }

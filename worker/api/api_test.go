@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -47,8 +48,9 @@ func newClient(t *testing.T, h *workertest.Harness, hook workertest.Hook) *clien
 
 type answer struct {
 	txn.Result
-	Transactions []txn.Result `json:"transactions"`
-	Rejects      []txn.Reject `json:"rejects"`
+	Transactions []txn.Result    `json:"transactions"`
+	Rejects      []txn.Reject    `json:"rejects"`
+	Tables       []control.Table `json:"tables"`
 }
 
 func (c *client) call(status int, method, path, body string) (got answer) {
@@ -59,13 +61,10 @@ func (c *client) call(status int, method, path, body string) (got answer) {
 	if reply.Code != status {
 		c.t.Fatalf("%s %s: got %d, want %d: %s", method, path, reply.Code, status, reply.Body)
 	}
-	for documented := range c.spec.at("paths") {
-		if strings.Count(documented, "/") == strings.Count(path, "/") {
-			c.spec.checkBody(c.t, reply.Body.String(), "paths", documented, strings.ToLower(method), "responses", strconv.Itoa(status))
-			if body != "" && status < http.StatusBadRequest {
-				c.spec.checkBody(c.t, body, "paths", documented, strings.ToLower(method), "requestBody")
-			}
-		}
+	_, documented := c.spec.paths().Handler(request)
+	c.spec.checkBody(c.t, reply.Body.String(), "paths", documented, strings.ToLower(method), "responses", strconv.Itoa(status))
+	if body != "" && status < http.StatusBadRequest {
+		c.spec.checkBody(c.t, body, "paths", documented, strings.ToLower(method), "requestBody")
 	}
 	must(c.t, json.Unmarshal(reply.Body.Bytes(), &got))
 	return got
@@ -112,6 +111,14 @@ func TestCreatePollAndCancel(t *testing.T) {
 	if latest := c.call(http.StatusOK, "GET", list+"?limit=1", "").Transactions; len(latest) != 1 || latest[0].ID != odd {
 		t.Errorf("the latest is %+v", latest)
 	}
+	if found := c.call(http.StatusOK, "GET", create+"?status=cancelled&since=1h", "").Transactions; len(found) != 1 || found[0].ID != "slow" {
+		t.Errorf("the cancelled are %+v", found)
+	}
+	for _, path := range []string{"/v1/tables", "/v1/datasets/shop/tables"} {
+		if tables := c.call(http.StatusOK, "GET", path, "").Tables; !slices.ContainsFunc(tables, func(t control.Table) bool { return t.Transaction == odd }) {
+			t.Errorf("%s gives %+v", path, tables)
+		}
+	}
 	if h.Notes() != odd {
 		t.Errorf("the rows are %q", h.Notes())
 	}
@@ -132,6 +139,9 @@ func TestRefusals(t *testing.T) {
 		{"POST", create, `{"dataset":"shop","actions":[{"operation":"UPSERT","target":"p.Item","format":"CSV","locationUri":"file:///a.csv"}]}`, 400, txn.LocationNotAllowed},
 		{"POST", create, good + strings.Repeat(" ", queue.MaxBytes), 400, txn.LimitExceeded},
 		{"GET", list + "?limit=0", "", 400, txn.InvalidRequest},
+		{"GET", create + "?status=BROKEN", "", 400, txn.InvalidRequest},
+		{"GET", create + "?since=yesterday", "", 400, txn.InvalidRequest},
+		{"GET", create + "?target=p.Itme", "", 400, txn.InvalidRequest},
 		{"GET", list + "/a", "", 404, notFound},
 		{"GET", list + "/%00%ff", "", 404, notFound},
 		{"DELETE", list + "/%00", "", 400, txn.InvalidRequest},

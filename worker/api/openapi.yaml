@@ -10,6 +10,20 @@ security:
 
 paths:
   /v1/transactions:
+    get:
+      operationId: listAllTransactions
+      summary: List the latest transactions of all datasets, the latest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/target"
+        - $ref: "#/components/parameters/file"
+      responses:
+        "200": {$ref: "#/components/responses/Transactions"}
+        "400": {$ref: "#/components/responses/Refused"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
     post:
       operationId: createTransaction
       summary: Check a request and put it on the queue
@@ -30,6 +44,27 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/tables:
+    get:
+      operationId: listAllTables
+      summary: List the tables of all datasets, with each one's last successful load
+      responses:
+        "200": {$ref: "#/components/responses/Tables"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/datasets/{dataset}/tables:
+    parameters:
+      - $ref: "#/components/parameters/dataset"
+    get:
+      operationId: listTables
+      summary: List the tables, with each one's last successful load
+      responses:
+        "200": {$ref: "#/components/responses/Tables"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/datasets/{dataset}/transactions:
     parameters:
       - $ref: "#/components/parameters/dataset"
@@ -37,20 +72,13 @@ paths:
       operationId: listTransactions
       summary: List the latest transactions, the latest first
       parameters:
-        - name: limit
-          in: query
-          schema: {type: integer, minimum: 1, maximum: 1000, default: 20}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/target"
+        - $ref: "#/components/parameters/file"
       responses:
-        "200":
-          description: The state or the result of each.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [transactions]
-                additionalProperties: false
-                properties:
-                  transactions: {type: array, items: {$ref: "#/components/schemas/Result"}}
+        "200": {$ref: "#/components/responses/Transactions"}
         "400": {$ref: "#/components/responses/Refused"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -109,8 +137,33 @@ components:
 
   parameters:
     dataset: {name: dataset, in: path, required: true, schema: {type: string}, description: The dataset's id or name.}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 20}}
+    status: {name: status, in: query, schema: {enum: [PENDING, RUNNING, SUCCEEDED, FAILED, CANCELLED, SKIPPED]}}
+    since: {name: since, in: query, schema: {type: string}, description: "A duration such as 24h, a date in UTC, or an RFC 3339 time."}
+    target: {name: target, in: query, schema: {type: string}, description: A schema's name.}
+    file: {name: file, in: query, schema: {type: string}, description: Any part of a file's URI.}
 
   responses:
+    Transactions:
+      description: The state or the result of each, with its targets, files and counts.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [transactions]
+            additionalProperties: false
+            properties:
+              transactions: {type: array, items: {$ref: "#/components/schemas/Result"}}
+    Tables:
+      description: Each table that Depot can write.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [tables]
+            additionalProperties: false
+            properties:
+              tables: {type: array, items: {$ref: "#/components/schemas/Table"}}
     State:
       description: The transaction as it now stands.
       content:
@@ -288,10 +341,12 @@ components:
         tags: {$ref: "#/components/schemas/Texts"}
         context: {}
         actionResults:
-          description: On success if the request set includeActionResults, and for a dry run that did not fail.
+          description: On success if the request set includeActionResults or this is a list, and for a dry run that did not fail.
           type: array
           items: {$ref: "#/components/schemas/ActionResult"}
         error: {$ref: "#/components/schemas/Error"}
+        targets: {type: array, items: {type: string}, description: "Only in a list: the schemas that the request names or wrote."}
+        files: {type: array, items: {type: string}, description: "Only in a list: up to 20 file URIs that the request names, and the error's."}
         dryRun: {type: boolean, description: "The request was a dry run, and nothing was written."}
         preview: {type: array, items: {$ref: "#/components/schemas/RowChange"}, description: Only from depot run.}
         reason: {type: string, description: Why it was SKIPPED.}
@@ -303,6 +358,16 @@ components:
         query: {type: string, description: A Postgres backend's pid or a Snowflake query id.}
         waitingFor: {type: string}
         cancelRequested: {type: boolean}
+
+    Table:
+      type: object
+      required: [dataset, target]
+      additionalProperties: false
+      properties:
+        dataset: {type: string}
+        target: {type: string}
+        lastSuccess: {type: string, format: date-time, description: Absent if no load is on record.}
+        transaction: {type: string, description: The id of that load.}
 
     ActionResult:
       type: object

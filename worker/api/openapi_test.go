@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"reflect"
 	"slices"
@@ -44,6 +45,15 @@ func (s spec) at(path ...string) map[string]any {
 		object, _ = object[name].(map[string]any)
 	}
 	return object
+}
+
+// paths finds the documented path of a request.
+func (s spec) paths() *http.ServeMux {
+	mux := http.NewServeMux()
+	for path := range s.at("paths") {
+		mux.Handle(path, http.NotFoundHandler())
+	}
+	return mux
 }
 
 // checkBody holds a body against the JSON content of the request or response at the path.
@@ -90,7 +100,7 @@ func TestOpenAPIHasEveryField(t *testing.T) {
 	s := loadSpec(t)
 	for _, value := range []any{
 		txn.Request{}, txn.Action{}, txn.FormatOptions{}, txn.ExportOptions{}, txn.Result{}, txn.ActionResult{}, txn.Counts{}, txn.Error{}, control.Receipt{},
-		txn.RejectLimits{}, txn.Expect{}, txn.Range{}, txn.Reject{}, txn.RowError{}, txn.RowChange{},
+		txn.RejectLimits{}, txn.Expect{}, txn.Range{}, txn.Reject{}, txn.RowError{}, txn.RowChange{}, control.Table{},
 	} {
 		of := reflect.TypeOf(value)
 		var fields []string

@@ -47,6 +47,26 @@ func ParseFilter(status, since string) (filter Filter, err error) {
 	return filter, nil
 }
 
+// CheckNames keeps a mistyped name from passing for "nothing has failed". Either may be empty.
+func (c Control) CheckNames(ref, target string) error {
+	datasets := c.runner.Catalog.Datasets
+	if ref != "" {
+		dataset, _, err := c.open(ref)
+		if err != nil {
+			return err
+		}
+		datasets = []*catalog.Dataset{dataset}
+	}
+	var names []string
+	for _, dataset := range datasets {
+		names = append(names, dataset.SchemaNames()...)
+	}
+	if target != "" && !slices.Contains(names, target) {
+		return txn.Errorf(txn.InvalidRequest, "There is no schema %s%s", txn.Quote(target), txn.Suggest(target, names))
+	}
+	return nil
+}
+
 // Recent lists the transactions that the filter picks, the latest first, with all that is stored of them.
 // If some datasets cannot be read, it gives those of the others, and an error that names them.
 func (c Control) Recent(ctx context.Context, filter Filter) ([]txn.Result, error) {
