@@ -20,21 +20,32 @@ import (
 func (a *app) submitCommand() *cobra.Command {
 	var wait, dryRun bool
 	var group string
+	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "submit FILE",
 		Short: "Check a request and put it on the queue",
 		Long: `Check a request and put it on the queue. FILE is JSON; - is standard input.
 A request with no id gets a new one.
 
-With --wait it polls the dataset's ledger, and prints the result. Interrupting the wait
-does not stop the transaction: depot cancel does.`,
+With --wait it polls the dataset's ledger, and prints the result. Neither --timeout nor
+an interrupt stops the transaction: depot cancel does.`,
 		Example: "  depot submit load.json\n  depot submit --wait load.json | jq .status",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.submit(command.Context(), args[0], group, wait, dryRun)
+			ctx := command.Context()
+			if command.Flags().Changed("timeout") {
+				if !wait || timeout <= 0 {
+					return usagef("--timeout needs --wait, and a duration longer than 0s")
+				}
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+				defer cancel()
+			}
+			return a.submit(ctx, args[0], group, wait, dryRun)
 		},
 	}
 	command.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the result")
+	command.Flags().DurationVar(&timeout, "timeout", 0, "with --wait, stop waiting after this `long`, such as 10m (default no limit)")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "have the worker do all the work, and roll back")
 	command.Flags().StringVar(&group, "group", "", "the message `group` on a FIFO queue (default the dataset's id)")
 	return command
@@ -85,7 +96,9 @@ func (a *app) sendAndWait(ctx context.Context, sender *control.Sender, request t
 	spinner := a.spinner("sending")
 	result, err := sender.SendAndWait(ctx, request, group, func(state txn.Result) { spinner.Describe(doing(state)) })
 	_ = spinner.Finish()
-	if err != nil && ctx.Err() != nil {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("%w: transaction %s may still run; see depot status", context.Cause(ctx), txn.Quote(request.ID))
+	} else if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("stopped waiting: transaction %s may still run; see depot status", txn.Quote(request.ID))
 	} else if err != nil {
 		return err
