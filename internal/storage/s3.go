@@ -107,6 +107,7 @@ func (b *s3Backend) pages(ctx context.Context, prefix, after, delimiter string, 
 					key, err = url.QueryUnescape(key)
 				}
 				object := Object{URI: s3Scheme + bucket + "/" + key, Size: aws.ToInt64(item.Size), ETag: bareETag(item.ETag), Modified: aws.ToTime(item.LastModified)}
+				object.Archived = item.StorageClass == types.ObjectStorageClassGlacier || item.StorageClass == types.ObjectStorageClassDeepArchive
 				if !yield(object, err) || err != nil {
 					return
 				}

@@ -33,7 +33,7 @@ func s3Error(err error, permission, uri string) error {
 	case "NoSuchKey", "NoSuchVersion", "PreconditionFailed", "InvalidRange":
 		return changed(uri)
 	case "InvalidObjectState":
-		return fileError(txn.AccessDenied, uri, "%s is archived: restore it, then send the request again", uri)
+		return archived(uri)
 	case "KMS.DisabledException", "KMS.KMSInvalidStateException", "KMS.NotFoundException":
 		return fileError(txn.AccessDenied, uri, "The KMS key of %s cannot be used: %s", uri, message)
 	case "ExpiredToken", "InvalidToken", "TokenRefreshRequired", "InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed":
@@ -71,4 +71,14 @@ func replyIn(err error) http.Response {
 		return *reply.Response.Response
 	}
 	return http.Response{}
+}
+
+func archived(uri string) *txn.Error {
+	return fileError(txn.AccessDenied, uri, "%s is archived: restore it, then send the request again", uri)
+}
+
+// IsArchived reports whether a read failed because the object has to be restored first.
+func IsArchived(err error) bool {
+	failure, ok := errors.AsType[*txn.Error](err)
+	return ok && failure.Message == archived(failure.File).Message
 }

@@ -27,6 +27,8 @@ type Object struct {
 	Modified time.Time
 	// CurrentVersion is the version that Stat found, if the bucket keeps versions. Reads do not use it.
 	CurrentVersion string
+	// Archived is true if a listing found it in Glacier Flexible Retrieval or Deep Archive.
+	Archived bool
 }
 
 // objects is a listing in name order. It ends at its first error.

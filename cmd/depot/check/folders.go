@@ -21,16 +21,28 @@ func (c *Checker) folders(of func(*catalog.Location) []string) []string {
 	return slices.Compact(folders)
 }
 
-// read lists the folder, and reads the start of its first file if it has any.
+// read lists the folder, and reads the start of its first file that is not archived, if it has any.
 func (c *Checker) read(ctx context.Context, folder string) error {
+	// An archive may hold millions of files.
+	const mostListed, mostRead = 10_000, 20
+	var listed, read int
 	for object, err := range c.Store.List(ctx, folder, "") {
-		if err != nil {
+		if err != nil || listed == mostListed || read == mostRead {
 			return err
 		}
-		return c.Store.Each(ctx, []storage.Object{object}, func(_ int, file *storage.File) error {
+		listed++
+		if object.Archived {
+			continue
+		}
+		read++
+		err := c.Store.Each(ctx, []storage.Object{object}, func(_ int, file *storage.File) error {
 			_, err := io.ReadFull(file, make([]byte, 1))
 			return err
 		})
+		// A listing does not show Intelligent-Tiering's archive tiers.
+		if !storage.IsArchived(err) {
+			return err
+		}
 	}
 	return nil
 }
