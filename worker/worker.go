@@ -137,6 +137,9 @@ func (w *Worker) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range w.queues.Warnings() {
+		w.Log.Warn(warning.Text, "queue", warning.Queue)
+	}
 	for _, t := range w.triggers {
 		if t.Validate() != nil {
 			w.Log.Warn("a trigger's transactions will fail: depot check says why", "trigger", t.Name)

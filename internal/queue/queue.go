@@ -72,6 +72,7 @@ func (q *Queue) FIFO() bool { return strings.HasSuffix(q.URL, ".fifo") }
 // Facts are a queue's settings, and SQS's estimate of its messages.
 type Facts struct {
 	Visibility time.Duration
+	Retention  time.Duration
 	MaxBytes   int
 	// DeadLetterURL and MaxReceives are the redrive policy, if there is one.
 	DeadLetterURL string
@@ -94,6 +95,7 @@ func (q *Queue) Describe(ctx context.Context) (Facts, error) {
 	}
 	facts := Facts{
 		Visibility: time.Duration(number(types.QueueAttributeNameVisibilityTimeout)) * time.Second,
+		Retention:  time.Duration(number(types.QueueAttributeNameMessageRetentionPeriod)) * time.Second,
 		MaxBytes:   number(types.QueueAttributeNameMaximumMessageSize),
 		Visible:    number(types.QueueAttributeNameApproximateNumberOfMessages),
 		InFlight:   number(types.QueueAttributeNameApproximateNumberOfMessagesNotVisible),

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,6 +105,42 @@ func TestAPrefixIsListedOnlyIfItsTriggerReconciles(t *testing.T) {
 	} {
 		if strings.Count(got, want) != times {
 			t.Errorf("%q is not %d times in:\n%s", want, times, got)
+		}
+	}
+}
+
+func TestArchivedObjectsAreSkipped(t *testing.T) {
+	h := workertest.New(t, workertest.Options{})
+	for _, key := range []string{"a-glacier", "b-tiered", "c-live"} {
+		h.Put(h.Bucket, key, "{}")
+	}
+	got := problems(t, h, func(_ string, w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+		switch {
+		case r.URL.Query().Has("list-type"):
+			reply := httptest.NewRecorder()
+			emulator.ServeHTTP(reply, r)
+			_, _ = fmt.Fprint(w, regexp.MustCompile(`(a-glacier</Key>.*?<StorageClass>)\w+`).ReplaceAllString(reply.Body.String(), "${1}GLACIER"))
+		case strings.HasSuffix(r.URL.Path, "a-glacier"), strings.HasSuffix(r.URL.Path, "c-live"):
+			awstest.RefuseS3(w, http.StatusForbidden, "AccessDenied")
+		case strings.HasSuffix(r.URL.Path, "b-tiered"):
+			awstest.RefuseS3(w, http.StatusForbidden, "InvalidObjectState")
+		default:
+			emulator.ServeHTTP(w, r)
+		}
+	})
+	if !strings.Contains(got, "c-live") || strings.Contains(got, "a-glacier") || strings.Contains(got, "b-tiered") {
+		t.Errorf("only the live object should be reported:\n%s", got)
+	}
+}
+
+func TestCheckAndWorkerWarnOfSettingsThatLoseMessages(t *testing.T) {
+	h := workertest.New(t, workertest.Options{})
+	h.Config.Queue.URL = h.Queue(map[string]string{"MessageRetentionPeriod": "3600"}).URL
+	got, worker := problems(t, h, nil), h.Start(nil)
+	h.Await("the worker", func() bool { return strings.Contains(worker.Logged(), "worker started") })
+	for _, want := range []string{"There is no dead-letter queue", "after 1h0m0s"} {
+		if !strings.Contains(got, want) || !strings.Contains(worker.Logged(), want) || strings.Contains(got, "failed") {
+			t.Errorf("%q is not a warning in both:\n%s\n%s", want, got, worker.Logged())
 		}
 	}
 }

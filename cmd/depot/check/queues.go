@@ -31,10 +31,16 @@ func (c *Checker) queues(ctx context.Context) []Finding {
 	if url := c.Catalog.Queue.ResultsURL; url != "" {
 		findings = append(findings, outlet(ctx, "results queue", queue.New(config, url), 0))
 	}
+	set := queue.Set{Requests: &queue.Described{Queue: requests, Facts: facts}}
 	if url := cmp.Or(c.Catalog.Queue.DeadLetterURL, facts.DeadLetterURL); url != "" {
-		findings = append(findings, outlet(ctx, "dead-letter queue", queue.New(config, url), facts.MaxBytes))
-	} else if err == nil {
-		findings = append(findings, Finding{"dead-letter queue", "none", Warning, "A message that fails is deleted once its result is published, and cannot be redriven"})
+		set.DeadLetters = &queue.Described{Queue: queue.New(config, url)}
+		set.DeadLetters.Facts, _ = set.DeadLetters.Describe(ctx) // outlet reports a failure
+		findings = append(findings, outlet(ctx, "dead-letter queue", set.DeadLetters.Queue, facts.MaxBytes))
+	}
+	if err == nil {
+		for _, warning := range set.Warnings() {
+			findings = append(findings, Finding{warning.Role, warning.Queue, Warning, warning.Text})
+		}
 	}
 	return findings
 }
