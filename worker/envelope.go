@@ -1,16 +1,13 @@
 package worker
 
 import (
-	"cmp"
 	"fmt"
 	"runtime/debug"
-	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/internal/queue"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/metrics"
+	"github.com/depot/depot/worker/envelope"
 	"github.com/depot/depot/worker/runner"
 	"github.com/depot/depot/worker/trigger"
 )
@@ -32,45 +29,11 @@ func (w *Worker) open(message queue.Message) (jobs []job) {
 			jobs = []job{{Submission: runner.Submission{Request: txn.Request{ID: message.ID}, Message: message.ID, Refusal: bug}}}
 		}
 	}()
-	body, snsID := []byte(message.Body), ""
-	// Requests are by far the most common, and no envelope parses as one.
-	request, refusal := txn.Parse(body)
-	if refusal != nil {
-		if inner, id, ok := unwrapSNS(body); ok {
-			body, snsID = inner, id
-			request, refusal = txn.Parse(body)
-		}
+	content := envelope.Open(message)
+	if len(content.Events) > 0 {
+		return w.jobsFor(content.Events, message.ID)
 	}
-	if refusal != nil {
-		switch events, err := trigger.Parse(body); {
-		case err != nil:
-			refusal = err
-		case len(events) > 0:
-			return w.jobsFor(events, message.ID)
-		}
-	}
-	request.ID = cmp.Or(request.ID, firstValidID(snsID, message.Origin(), message.ID))
-	return []job{{Submission: runner.Submission{Request: request, Message: message.ID, Refusal: refusal}}}
-}
-
-// firstValidID falls back on the last id.
-func firstValidID(ids ...string) string {
-	if i := slices.IndexFunc(ids, txn.ValidID); i >= 0 {
-		return ids[i]
-	}
-	return ids[len(ids)-1]
-}
-
-func unwrapSNS(body []byte) (inner []byte, id string, ok bool) {
-	var envelope struct {
-		Type    string  `json:"Type"`
-		ID      string  `json:"MessageId"`
-		Message *string `json:"Message"`
-	}
-	if json.Unmarshal(body, &envelope) != nil || envelope.Type != "Notification" || envelope.Message == nil {
-		return nil, "", false
-	}
-	return []byte(*envelope.Message), envelope.ID, true
+	return []job{{Submission: runner.Submission{Request: content.Request, Message: message.ID, Refusal: content.Refusal}}}
 }
 
 func (w *Worker) jobsFor(events []trigger.Event, messageID string) []job {

@@ -24,6 +24,9 @@ var reservedName = regexp.MustCompile(`^(?i:aws|amazon)\.`)
 // SQS keeps a message's id when it moves it to a dead-letter queue.
 func (m Message) Origin() string { return cmp.Or(m.attribute(originAttribute), m.ID) }
 
+// Failure is the error code on a dead letter. One that SQS itself moved has none.
+func (m Message) Failure() string { return m.attribute(errorAttribute) }
+
 func (m Message) attribute(name string) string { return aws.ToString(m.attributes[name].StringValue) }
 
 // Copy is the message for a queue that takes maxBytes, with the same Origin and group, and with the code

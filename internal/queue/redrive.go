@@ -17,19 +17,31 @@ const (
 // fails again meanwhile, which would go round for ever. A letter is deleted only once its copy is sent,
 // so an interruption can repeat one and never loses one.
 func (s Set) Redrive(ctx context.Context, limit int, moved func()) error {
-	r := redrive{Set: s, started: time.Now(), origins: map[string]bool{}, held: map[string]string{}}
-	defer r.release(context.WithoutCancel(ctx))
+	scan := &Scan{set: s, facts: s.DeadLetters.Facts, held: map[string]Message{}}
+	err := scan.Redrive(ctx, limit, func(Message) bool { return true }, moved)
+	return errors.Join(err, scan.Close(ctx))
+}
+
+// Redrive is Set.Redrive for the letters that are wanted. It moves them as they come, since a FIFO group
+// shows its later letters only once the earlier ones are gone.
+func (s *Scan) Redrive(ctx context.Context, limit int, wanted func(Message) bool, moved func()) error {
+	started, origins := time.Now(), map[string]bool{}
 	var unfit error
 	for limit > 0 {
-		letters, err := s.DeadLetters.Receive(ctx, limit, redriveWait, redriveLease)
-		due, anyNew := r.selectDue(letters)
-		if err != nil || !anyNew {
+		letters, err := s.next(ctx, limit)
+		if err != nil || len(letters) == 0 {
 			return errors.Join(err, unfit)
 		}
-		for i, failure := range r.moveAll(ctx, due) {
+		var due []Message
+		for _, letter := range letters {
+			if wanted(letter) && (!origins[letter.Origin()] || letter.Sent.Before(started)) {
+				origins[letter.Origin()] = true
+				due = append(due, letter)
+			}
+		}
+		for _, failure := range s.moveBatch(ctx, due) {
 			switch {
 			case failure == nil:
-				delete(r.held, due[i].ID)
 				limit--
 				moved()
 			case errors.Is(failure, ErrUnfit):
@@ -45,49 +57,35 @@ func (s Set) Redrive(ctx context.Context, limit int, moved func()) error {
 	return unfit
 }
 
-type redrive struct {
-	Set
-	started time.Time
-	origins map[string]bool // of the letters that were moved
-	// held has the receipts of the letters that were received and not moved, by id.
-	held map[string]string
-}
-
-// selectDue picks the letters to move, and reports whether any is one that this redrive has not had before.
-func (r *redrive) selectDue(letters []Message) (due []Message, anyNew bool) {
+// Move sends held letters to the request queue in their order, and calls moved after each.
+func (s *Scan) Move(ctx context.Context, letters []Message, moved func()) error {
 	for _, letter := range letters {
-		anyNew = anyNew || r.held[letter.ID] == ""
-		r.held[letter.ID] = letter.Receipt
-		if !r.origins[letter.Origin()] || letter.Sent.Before(r.started) {
-			r.origins[letter.Origin()] = true
-			due = append(due, letter)
+		if err := s.moveBatch(ctx, []Message{letter})[0]; err != nil {
+			return err
 		}
+		moved()
 	}
-	return due, anyNew
+	return nil
 }
 
-func (r *redrive) moveAll(ctx context.Context, letters []Message) []error {
+func (s *Scan) moveBatch(ctx context.Context, letters []Message) []error {
 	failures := make([]error, len(letters))
+	requests := s.set.Requests
 	var moves sync.WaitGroup
 	for i, letter := range letters {
 		moves.Go(func() {
-			failures[i] = r.Requests.Send(ctx, letter.Copy(r.Requests.MaxBytes, ""))
+			failures[i] = requests.Send(ctx, letter.Copy(requests.MaxBytes, ""))
 			if failures[i] == nil {
-				failures[i] = r.DeadLetters.Delete(ctx, letter.Receipt)
+				failures[i] = s.Drop(ctx, letter)
 			}
 		})
-		if r.Requests.FIFO() {
+		if requests.FIFO() {
 			moves.Wait() // to keep their order
+			if failures[i] != nil && !errors.Is(failures[i], ErrUnfit) {
+				return failures[:i+1] // or later letters would overtake this one
+			}
 		}
 	}
 	moves.Wait()
 	return failures
-}
-
-func (r *redrive) release(ctx context.Context) {
-	var calls sync.WaitGroup
-	for _, receipt := range r.held {
-		calls.Go(func() { _ = r.DeadLetters.Hide(ctx, receipt, 0) }) // failing that, the lease ends by itself
-	}
-	calls.Wait()
 }
