@@ -27,12 +27,13 @@ type Metrics struct {
 	ignoredEvents, ignoredColumns, queueErrors                *prometheus.CounterVec
 	rejected, reconciled, reconcileErrors                     *prometheus.CounterVec
 	duration, phases                                          *prometheus.HistogramVec
-	lastSuccess, triggerLastSuccess, queueMessages            *prometheus.GaugeVec
+	lastSuccess, tableLastSuccess, triggerLastSuccess         *timestamps
+	queueMessages                                             *prometheus.GaugeVec
 	messageAge                                                prometheus.Histogram
 	inFlight                                                  prometheus.Gauge
 }
 
-// New makes the collectors, with every counter that the catalog allows at zero so that rate() sees its first event.
+// New makes the collectors, with only the series that an alert needs. The others appear at their first use.
 func New(c *catalog.Catalog, version string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -66,8 +67,9 @@ func New(c *catalog.Catalog, version string) *Metrics {
 		phases:     with.NewHistogramVec(timing("depot_phase_duration_seconds", "Time spent in each phase."), []string{"phase"}),
 		messageAge: with.NewHistogram(timing("depot_message_age_seconds", "Time from a message's sending to its receipt.")),
 
-		lastSuccess:        gauge("depot_last_success_timestamp_seconds", "When this worker last committed to the dataset.", "dataset"),
-		triggerLastSuccess: gauge("depot_trigger_last_success_timestamp_seconds", "When this worker last committed for the trigger.", "trigger"),
+		lastSuccess:        newTimestamps(gauge("depot_last_success_timestamp_seconds", "When the dataset last had a success.", "dataset")),
+		tableLastSuccess:   newTimestamps(gauge("depot_table_last_success_timestamp_seconds", "When the table was last loaded.", "dataset", "target")),
+		triggerLastSuccess: newTimestamps(gauge("depot_trigger_last_success_timestamp_seconds", "When the trigger last had a success.", "trigger")),
 		queueMessages:      gauge("depot_queue_messages", "SQS's estimate of a queue's messages.", "queue", "state"),
 		inFlight:           gauge("depot_in_flight", "Messages that this worker holds.").WithLabelValues(),
 	}
@@ -76,29 +78,22 @@ func New(c *catalog.Catalog, version string) *Metrics {
 	return m
 }
 
+// startAtZero makes the counters of deploy/prometheus/alerts.yml, since increase() misses a series' first sample.
 func (m *Metrics) startAtZero(c *catalog.Catalog) {
-	touch(m.errors, txn.Codes)
-	touch(m.retries, txn.Reasons)
-	touch(m.ignoredEvents, ignoredReasons)
+	touch(m.retries, []txn.Reason{txn.DatabaseDown, txn.StorageDown, txn.Credentials})
+	touch(m.ignoredEvents, []Ignored{NoTrigger})
 	touch(m.queueErrors, calls)
-	for _, phase := range []txn.Phase{txn.PhaseWait, txn.PhasePlan, txn.PhaseStage, txn.PhaseExecute, txn.PhasePostCommit, txn.PhasePublish, txn.PhaseBackoff} {
-		m.phases.WithLabelValues(string(phase))
-	}
 	m.transactions.WithLabelValues("", string(txn.Failed)) // a request for no known dataset
 	for _, trigger := range c.Triggers {
 		m.reconciled.WithLabelValues(trigger.Name)
 		m.reconcileErrors.WithLabelValues(trigger.Name)
 	}
 	for _, dataset := range c.Datasets {
-		m.replays.WithLabelValues(dataset.Name)
-		m.sourceBytes.WithLabelValues(dataset.Name)
-		for _, status := range []txn.Status{txn.Succeeded, txn.Failed, txn.Cancelled, txn.Skipped} {
-			m.transactions.WithLabelValues(dataset.Name, string(status))
-			m.duration.WithLabelValues(dataset.Name, string(status))
-		}
+		m.transactions.WithLabelValues(dataset.Name, string(txn.Failed))
+		m.transactions.WithLabelValues(dataset.Name, string(txn.Succeeded)) // or a first success would look like a stall
 		for _, schema := range dataset.Schemas {
 			if schema.Owned() || schema.Bound {
-				m.countRows(dataset.Name, schema.Name, txn.Counts{})
+				m.rejected.WithLabelValues(dataset.Name, schema.Name)
 			}
 		}
 	}
@@ -145,7 +140,10 @@ func (m *Metrics) Finished(result txn.Result) {
 	if result.Status != txn.Succeeded {
 		return
 	}
-	m.lastSuccess.WithLabelValues(dataset).SetToCurrentTime()
+	m.lastSuccess.advance(result.FinishedAt, dataset)
+	for _, target := range result.Written() {
+		m.TableLoaded(dataset, target, result.FinishedAt)
+	}
 	for _, action := range result.ActionResults {
 		if action.Target != nil && action.Counts != nil {
 			m.countRows(dataset, *action.Target, *action.Counts)
@@ -160,14 +158,16 @@ func (m *Metrics) Finished(result txn.Result) {
 }
 
 func (m *Metrics) countRows(dataset, target string, counts txn.Counts) {
-	add := func(verb string, n int64) { m.rows.WithLabelValues(dataset, target, verb).Add(float64(n)) }
+	add := func(verb string, n int64) {
+		if n > 0 {
+			m.rows.WithLabelValues(dataset, target, verb).Add(float64(n))
+		}
+	}
 	add("inserted", counts.Inserted)
 	add("updated", counts.Updated)
 	add("deleted", counts.Deleted)
 	add("unchanged", counts.Unchanged)
 	add("notFound", counts.NotFound)
+	add("skipped", counts.Skipped)
 	m.rejected.WithLabelValues(dataset, target).Add(float64(counts.Rejected))
-	if counts.Skipped > 0 {
-		add("skipped", counts.Skipped)
-	}
 }

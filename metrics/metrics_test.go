@@ -45,15 +45,14 @@ func TestResultsAreCounted(t *testing.T) {
 		`depot_rows_total{dataset="shop",target="p.B",verb="inserted"} 20`,
 		`depot_rows_rejected_total{dataset="shop",target="p.A"} 3`,
 		`depot_transactions_total{dataset="idle",status="SKIPPED"} 2`,
-		`depot_errors_total{code="CHECK_FAILED"} 0`,
 		`depot_errors_total{code="DATASET_NOT_FOUND"} 1`,
-		`depot_retries_total{reason="conflict"} 0`,
+		`depot_retries_total{reason="database_unavailable"} 0`,
 	} {
 		if !strings.Contains(text, line+"\n") {
 			t.Errorf("no line %s", line)
 		}
 	}
-	for _, absent := range []string{"from-a-message", "p.Procedure", `dataset="idle",target`, `depot_last_success_timestamp_seconds{dataset="idle"}`} {
+	for _, absent := range []string{"CHECK_FAILED", "conflict", `verb="deleted"`, "from-a-message", "p.Procedure", `dataset="idle",target`, `depot_last_success_timestamp_seconds{dataset="idle"}`} {
 		if strings.Contains(text, absent) {
 			t.Errorf("the metrics have %s", absent)
 		}
@@ -72,7 +71,6 @@ func TestTriggerCountersStartAtZero(t *testing.T) {
 		`depot_trigger_files_reconciled_total{trigger="cats"} 0`,
 		`depot_trigger_reconcile_errors_total{trigger="dogs"} 0`,
 		`depot_trigger_reconcile_errors_total{trigger="cats"} 1`,
-		`depot_events_ignored_total{reason="hidden"} 0`,
 		`depot_events_ignored_total{reason="no_trigger"} 0`,
 	} {
 		if !strings.Contains(text, line+"\n") {

@@ -31,18 +31,11 @@ const (
 	Hidden Ignored = "hidden"
 )
 
-var ignoredReasons = []Ignored{TestEvent, NotCreated, NoTrigger, Hidden}
-
 // CallFailed counts a failed call.
 func (m *Metrics) CallFailed(call Call) { m.queueErrors.WithLabelValues(string(call)).Inc() }
 
 // EventIgnored counts an S3 event that was acknowledged with no result.
 func (m *Metrics) EventIgnored(reason Ignored) { m.ignoredEvents.WithLabelValues(string(reason)).Inc() }
-
-// TriggerSucceeded records that a trigger's transaction has just committed.
-func (m *Metrics) TriggerSucceeded(trigger string) {
-	m.triggerLastSuccess.WithLabelValues(trigger).SetToCurrentTime()
-}
 
 // FileReconciled counts an upload that a listing, not an event, found and ran.
 func (m *Metrics) FileReconciled(trigger string) { m.reconciled.WithLabelValues(trigger).Inc() }

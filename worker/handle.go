@@ -79,7 +79,7 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 			return err
 		}
 		if job.trigger != "" && result.Status == txn.Succeeded && !result.Replayed {
-			w.Metrics.TriggerSucceeded(job.trigger)
+			w.Metrics.TriggerSucceeded(job.trigger, result.FinishedAt)
 		}
 		if err := w.publish(calls, d.Message, job.Request, result); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (w *Worker) reconcile(ctx, work context.Context, t *trigger.Trigger, tried 
 func (w *Worker) reportFound(ctx context.Context, trigger string, result txn.Result) error {
 	w.Metrics.FileReconciled(trigger)
 	if result.Status == txn.Succeeded {
-		w.Metrics.TriggerSucceeded(trigger)
+		w.Metrics.TriggerSucceeded(trigger, result.FinishedAt)
 	}
 	return w.publish(ctx, queue.Message{ID: uuid.NewString()}, txn.Request{}, result)
 }

@@ -98,6 +98,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	var maintenance, pollers sync.WaitGroup
 	maintenance.Go(func() { w.keepLeases(calls) })
 	maintenance.Go(func() { w.measureQueues(ctx) })
+	maintenance.Go(func() { w.measureFreshness(ctx) })
 	maintenance.Go(func() { w.pruneLedgers(ctx) })
 	maintenance.Go(func() { w.pruneHistories(ctx) })
 	maintenance.Go(func() { w.awaitRollback(ctx) })

@@ -85,7 +85,10 @@ func (p *process) get(path string) string {
 
 func (p *process) metric(series string) float64 {
 	p.stack.t.Helper()
-	_, rest, _ := strings.Cut(p.get("/metrics"), "\n"+series+" ")
+	_, rest, used := strings.Cut(p.get("/metrics"), "\n"+series+" ")
+	if !used {
+		return 0
+	}
 	sample, _, _ := strings.Cut(rest, "\n")
 	value, err := strconv.ParseFloat(sample, 64)
 	p.stack.must(err)
