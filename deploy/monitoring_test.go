@@ -143,7 +143,7 @@ scrape_configs: [{job_name: depot, static_configs: [{targets: [%q, %q]}]}]`, wor
 
 // variables fills in a query as Grafana would.
 func variables(dataset string) *strings.Replacer {
-	return strings.NewReplacer("$job", ".*", "$dataset", dataset, "$__rate_interval", "5m", "$__range", "1h")
+	return strings.NewReplacer("$job", ".*", "$dataset", dataset, "$__rate_interval_ms", "300000", "$__rate_interval", "5m", "$__range", "1h")
 }
 
 // prometheusServer is a Prometheus's address.

@@ -18,6 +18,8 @@ import (
 // gridWidth is the number of columns in Grafana's grid.
 const gridWidth = 24
 
+const chartsAcross = 3
+
 var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
 func main() {
@@ -41,14 +43,13 @@ func render() ([]byte, error) {
 
 	var id uint32
 	nextID := func() uint32 { id++; return id }
-	builder.WithRow(dashboard.NewRowBuilder("Is work flowing? Is it late? Is it failing?").Id(nextID()))
-	for _, f := range headlines {
-		builder.WithPanel(f.panel().Id(nextID()).Span(gridWidth / uint32(len(headlines))).Height(5))
-	}
-	for _, s := range sections {
-		builder.WithRow(dashboard.NewRowBuilder(s.title).Id(nextID()))
-		for _, c := range s.charts {
-			builder.WithPanel(c.panel().Id(nextID()).Span(gridWidth / uint32(len(s.charts))).Height(8))
+	for _, q := range questions {
+		builder.WithRow(dashboard.NewRowBuilder(q.title).Id(nextID()))
+		for _, f := range q.figures {
+			builder.WithPanel(f.panel().Id(nextID()).Span(gridWidth / uint32(len(q.figures))).Height(4))
+		}
+		for _, c := range q.charts {
+			builder.WithPanel(c.panel().Id(nextID()).Span(gridWidth / chartsAcross).Height(8))
 		}
 	}
 
@@ -92,10 +93,11 @@ func (f figure) panel() *stat.PanelBuilder {
 		Orientation(common.VizOrientationAuto).NoValue("-")
 }
 
-// section is a row of charts.
-type section struct {
-	title  string
-	charts []chart
+// question is a row of the dashboard: figures that answer it, and charts that say where and since when.
+type question struct {
+	title   string
+	figures []figure
+	charts  []chart
 }
 
 // chart is some lines over time.

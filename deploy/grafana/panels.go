@@ -1,7 +1,5 @@
 package main
 
-import "fmt"
-
 // The label matchers for the dashboard's two filters. Only some metrics have a dataset.
 const (
 	inJob     = `job=~"$job"`
@@ -10,95 +8,41 @@ const (
 
 const allDatasets = " It covers all datasets."
 
-var headlines = []figure{
-	{
-		title: "Workers", help: "Workers that Prometheus can reach.",
-		query: `count(depot_build_info{` + inJob + `}) or vector(0)`,
-		unit:  "short", first: "red", limit: 1, past: "green",
-	},
-	{
-		title: "Succeeded", help: "Transactions that succeeded in the time range, without replays.",
-		query: total(`depot_transactions_total{`+inDataset+`, status="SUCCEEDED"}`, "$__range"),
-		unit:  "short", first: "text", limit: 1, past: "green",
-	},
-	{
-		title: "Rows written", help: "Rows inserted, updated or deleted in the time range.",
-		query: total(`depot_rows_total{`+inDataset+`, verb=~"inserted|updated|deleted"}`, "$__range"),
-		unit:  "short", first: "text", limit: 1, past: "green",
-	},
-	{
-		title: "Waiting", help: "Requests that no worker has taken yet." + allDatasets,
-		query: `sum(` + queued(`queue="requests", state="visible"`) + `)`,
-		unit:  "short", first: "green", limit: 100, past: "orange",
-	},
-	{
-		title: "Wait, p95", help: "The age of messages when a worker took them, over the last 15 minutes." + allDatasets,
-		query: quantile(0.95, "depot_message_age_seconds", inJob, "le", "15m"),
-		unit:  "s", first: "green", limit: 300, past: "orange",
-	},
-	{
-		title: "Failed", help: "Transactions that failed in the time range.",
-		query: total(`depot_transactions_total{`+inDataset+`, status="FAILED"}`, "$__range"),
-		unit:  "short", first: "green", limit: 1, past: "red",
-	},
-	{
-		title: "Outage retries", help: "Attempts in the last 5 minutes that found the database, S3 or credentials out of reach." + allDatasets,
-		query: total(`depot_retries_total{`+inJob+`, reason=~"database_unavailable|storage_unavailable|credentials"}`, "5m"),
-		unit:  "short", first: "green", limit: 1, past: "red",
-	},
-	{
-		title: "Dead letters", help: "Failed messages that wait for `depot redrive`." + allDatasets,
-		query: `sum(` + queued(`queue="dead_letters", state="visible"`) + `)`,
-		unit:  "short", first: "green", limit: 1, past: "red",
-	},
-}
+// staleAfter is the limit of the DepotTriggerStale alert, in seconds.
+const staleAfter = 26 * 3600
 
-var sections = []section{
-	{"Throughput", []chart{
+var questions = []question{failing, stale, keepingUp}
+
+var failing = question{
+	title: "Is anything failing?",
+	figures: []figure{
 		{
-			title: "Transactions a minute", help: "A replay is a message whose transaction had already ended.",
+			title: "Workers", help: "Workers that Prometheus can reach.",
+			query: `count(depot_build_info{` + inJob + `}) or vector(0)`,
+			unit:  "short", first: "red", limit: 1, past: "green",
+		},
+		{
+			title: "Failed", help: "Transactions that failed in the time range.",
+			query: total(`depot_transactions_total{`+inDataset+`, status="FAILED"}`, "$__range"),
+			unit:  "short", first: "green", limit: 1, past: "red",
+		},
+		{
+			title: "Outage retries", help: "Attempts in the last 5 minutes that found the database, S3 or credentials out of reach." + allDatasets,
+			query: total(`depot_retries_total{`+inJob+`, reason=~"database_unavailable|storage_unavailable|credentials"}`, "5m"),
+			unit:  "short", first: "green", limit: 1, past: "red",
+		},
+		{
+			title: "Dead letters", help: "Failed messages that wait for `depot redrive`." + allDatasets,
+			query: `sum(` + queued(`queue="dead_letters", state="visible"`) + `)`,
+			unit:  "short", first: "green", limit: 1, past: "red",
+		},
+	},
+	charts: []chart{
+		{
+			title: "Failures a minute, by dataset", help: "`depot status --status FAILED` lists them.",
 			unit: "short", stacked: true,
-			lines: []line{
-				{"{{status}}", perMinute("status", `depot_transactions_total{`+inDataset+`}`)},
-				{"replayed", perMinute("", `depot_replays_total{`+inDataset+`}`)},
-			},
+			lines: []line{{"{{dataset}}", happening("dataset", `depot_transactions_total{`+inDataset+`, status="FAILED"}`)}},
 		},
-		{
-			title: "Rows by verb", help: "Each source id counts once. Unchanged and notFound rows cause no write.",
-			unit: "rowsps", stacked: true,
-			lines: []line{{"{{verb}}", perSecond("verb", `depot_rows_total{`+inDataset+`}`)}},
-		},
-		{
-			title: "Rows written, by table", help: "Inserted, updated and deleted rows.",
-			unit: "rowsps", stacked: true,
-			lines: []line{{"{{dataset}} {{target}}", perSecond("dataset, target", `depot_rows_total{`+inDataset+`, verb=~"inserted|updated|deleted"}`)}},
-		},
-		{
-			title: "Bytes read", help: "The size of the files loaded, as they are stored.",
-			unit: "Bps", stacked: true,
-			lines: []line{{"{{dataset}}", perSecond("dataset", `depot_source_bytes_total{`+inDataset+`}`)}},
-		},
-	}},
-	{"Time", []chart{
-		{
-			title: "Transaction time", help: "Of the transactions that succeeded.", unit: "s",
-			lines: []line{
-				{"{{dataset}} p50", quantile(0.5, "depot_transaction_duration_seconds", inDataset+`, status="SUCCEEDED"`, "le, dataset", "$__rate_interval")},
-				{"{{dataset}} p95", quantile(0.95, "depot_transaction_duration_seconds", inDataset+`, status="SUCCEEDED"`, "le, dataset", "$__rate_interval")},
-			},
-		},
-		{
-			title: "Time by phase", help: "Seconds spent in each phase for each second that passes, counted when the phase ends." + allDatasets,
-			unit: "s", stacked: true,
-			lines: []line{{"{{phase}}", perSecond("phase", `depot_phase_duration_seconds_sum{`+inJob+`}`)}},
-		},
-		{
-			title: "In flight, by worker", help: "Messages that a worker holds." + allDatasets,
-			unit: "short", stacked: true,
-			lines: []line{{"{{instance}}", `depot_in_flight{` + inJob + `}`}},
-		},
-	}},
-	{"Trouble", []chart{
 		{
 			title: "Errors a minute, by code", help: "The transaction's result has the message, the file and the line." + allDatasets,
 			unit: "short", stacked: true,
@@ -119,8 +63,85 @@ var sections = []section{
 			unit: "short", stacked: true,
 			lines: []line{{"{{call}}", happening("call", `depot_queue_errors_total{`+inJob+`}`)}},
 		},
-	}},
-	{"Backlog", []chart{
+		{
+			title: "Failed reconciliations a minute", help: "While they fail, a file whose event is lost is not loaded. The worker's log has the error." + allDatasets,
+			unit: "short", stacked: true,
+			lines: []line{{"{{trigger}}", happening("trigger", `depot_trigger_reconcile_errors_total{`+inJob+`}`)}},
+		},
+	},
+}
+
+var stale = question{
+	title: "Is anything stale?",
+	figures: []figure{
+		{
+			title: "Stalest table", help: "The longest time since a table's last load. `depot status --tables` lists them all.",
+			query: "max(" + since("dataset, target", `depot_table_last_success_timestamp_seconds{`+inDataset+`}`) + ")",
+			unit:  "s", first: "green", limit: staleAfter, past: "orange",
+		},
+		{
+			title: "Stalest trigger", help: "The longest time since a trigger's last success." + allDatasets,
+			query: "max(" + since("trigger", `depot_trigger_last_success_timestamp_seconds{`+inJob+`}`) + ")",
+			unit:  "s", first: "green", limit: staleAfter, past: "orange",
+		},
+	},
+	charts: []chart{
+		{
+			title: "Since the last load, by table", help: "The 20 stalest at the end of the time range. A table that has never been loaded is left out.", unit: "s",
+			lines: []line{{"{{dataset}} {{target}}", stalest(20, "dataset, target", `depot_table_last_success_timestamp_seconds{`+inDataset+`}`)}},
+		},
+		{
+			title: "Since the last success, by dataset", help: "Of any transaction.", unit: "s",
+			lines: []line{{"{{dataset}}", since("dataset", `depot_last_success_timestamp_seconds{`+inDataset+`}`)}},
+		},
+		{
+			title: "Since the last success, by trigger", help: "Of its newest upload." + allDatasets, unit: "s",
+			lines: []line{{"{{trigger}}", since("trigger", `depot_trigger_last_success_timestamp_seconds{`+inJob+`}`)}},
+		},
+		{
+			// A running total, because a rate misses what a worker finds before its first scrape.
+			title: "Files found by reconciliation", help: "Uploads that a listing, not an event, found and ran, since each worker started." + allDatasets,
+			unit: "short", stacked: true,
+			lines: []line{{"{{trigger}}", `sum by (trigger) (depot_trigger_files_reconciled_total{` + inJob + `}) > 0`}},
+		},
+		{
+			title: "Objects that match no trigger", help: "Since each worker started. The worker's log has their keys." + allDatasets,
+			unit:  "short",
+			lines: []line{{"objects", `sum(depot_events_ignored_total{` + inJob + `, reason="no_trigger"}) > 0`}},
+		},
+		{
+			title: "Ignored columns", help: "Source columns that filled no property, since each worker started. An action's result names them.",
+			unit:  "short",
+			lines: []line{{"{{target}}", `sum by (target) (depot_ignored_columns_total{` + inDataset + `})`}},
+		},
+	},
+}
+
+var keepingUp = question{
+	title: "Is it keeping up?",
+	figures: []figure{
+		{
+			title: "Waiting", help: "Requests that no worker has taken yet." + allDatasets,
+			query: `sum(` + queued(`queue="requests", state="visible"`) + `)`,
+			unit:  "short", first: "green", limit: 100, past: "orange",
+		},
+		{
+			title: "Wait, p95", help: "The age of messages when a worker took them, over the last 15 minutes." + allDatasets,
+			query: quantile(0.95, "depot_message_age_seconds", inJob, "le", "15m"),
+			unit:  "s", first: "green", limit: 300, past: "orange",
+		},
+		{
+			title: "Succeeded", help: "Transactions that succeeded in the time range, without replays.",
+			query: total(`depot_transactions_total{`+inDataset+`, status="SUCCEEDED"}`, "$__range"),
+			unit:  "short", first: "text", limit: 1, past: "green",
+		},
+		{
+			title: "Rows written", help: "Rows inserted, updated or deleted in the time range.",
+			query: total(`depot_rows_total{`+inDataset+`, verb=~"inserted|updated|deleted"}`, "$__range"),
+			unit:  "short", first: "text", limit: 1, past: "green",
+		},
+	},
+	charts: []chart{
 		{
 			title: "Messages in the queues", help: "As SQS estimates them." + allDatasets, unit: "short",
 			lines: []line{{"{{queue}} {{state}}", `sum by (queue, state) (` + queued(`queue!="results"`) + `)`}},
@@ -132,68 +153,45 @@ var sections = []section{
 				{"p95", quantile(0.95, "depot_message_age_seconds", inJob, "le", "$__rate_interval")},
 			},
 		},
-	}},
-	{"Triggers", []chart{
 		{
-			// A running total, because a rate misses what a worker finds before its first scrape.
-			title: "Files found by reconciliation", help: "Uploads that a listing, not an event, found and ran, since each worker started." + allDatasets,
+			title: "In flight, by worker", help: "Messages that a worker holds." + allDatasets,
 			unit: "short", stacked: true,
-			lines: []line{{"{{trigger}}", `sum by (trigger) (depot_trigger_files_reconciled_total{` + inJob + `}) > 0`}},
+			lines: []line{{"{{instance}}", `depot_in_flight{` + inJob + `}`}},
 		},
 		{
-			title: "Failed reconciliations a minute", help: "While they fail, a file whose event is lost is not loaded. The worker's log has the error." + allDatasets,
+			title: "Transactions a minute", help: "A replay is a message whose transaction had already ended.",
 			unit: "short", stacked: true,
-			lines: []line{{"{{trigger}}", happening("trigger", `depot_trigger_reconcile_errors_total{`+inJob+`}`)}},
+			lines: []line{
+				{"{{status}}", perMinute("status", `depot_transactions_total{`+inDataset+`}`)},
+				{"replayed", perMinute("", `depot_replays_total{`+inDataset+`}`)},
+			},
 		},
 		{
-			title: "Ignored columns", help: "Source columns that filled no property, since each worker started. An action's result names them.",
-			unit:  "short",
-			lines: []line{{"{{target}}", `sum by (target) (depot_ignored_columns_total{` + inDataset + `})`}},
+			title: "Transaction time", help: "Of the transactions that succeeded.", unit: "s",
+			lines: []line{
+				{"{{dataset}} p50", quantile(0.5, "depot_transaction_duration_seconds", inDataset+`, status="SUCCEEDED"`, "le, dataset", "$__rate_interval")},
+				{"{{dataset}} p95", quantile(0.95, "depot_transaction_duration_seconds", inDataset+`, status="SUCCEEDED"`, "le, dataset", "$__rate_interval")},
+			},
 		},
 		{
-			title: "Objects that match no trigger", help: "Since each worker started. The worker's log has their keys." + allDatasets,
-			unit:  "short",
-			lines: []line{{"objects", `sum(depot_events_ignored_total{` + inJob + `, reason="no_trigger"}) > 0`}},
-		},
-	}},
-	{"Freshness", []chart{
-		{
-			title: "Since the last success, by dataset", help: "Looks back a week.", unit: "s",
-			lines: []line{{"{{dataset}}", since("dataset", `depot_last_success_timestamp_seconds{`+inDataset+`}`)}},
+			title: "Time by phase", help: "Seconds spent in each phase for each second that passes, counted when the phase ends." + allDatasets,
+			unit: "s", stacked: true,
+			lines: []line{{"{{phase}}", perSecond("phase", `depot_phase_duration_seconds_sum{`+inJob+`}`)}},
 		},
 		{
-			title: "Since the last success, by trigger", help: "Looks back a week." + allDatasets, unit: "s",
-			lines: []line{{"{{trigger}}", since("trigger", `depot_trigger_last_success_timestamp_seconds{`+inJob+`}`)}},
+			title: "Rows by verb", help: "Each source id counts once. Unchanged and notFound rows cause no write.",
+			unit: "rowsps", stacked: true,
+			lines: []line{{"{{verb}}", perSecond("verb", `depot_rows_total{`+inDataset+`}`)}},
 		},
-	}},
-}
-
-func total(counter, window string) string {
-	return fmt.Sprintf("round(sum(increase(%s[%s])))", counter, window)
-}
-
-func perSecond(by, counter string) string {
-	return fmt.Sprintf("sum by (%s) (rate(%s[$__rate_interval]))", by, counter)
-}
-
-func perMinute(by, counter string) string { return "60 * " + perSecond(by, counter) }
-
-// happening leaves out the label values that stayed at zero throughout the time range, which are most of them.
-func happening(by, counter string) string {
-	return fmt.Sprintf("%s and sum by (%s) (increase(%s[$__range] @ end())) > 0", perMinute(by, counter), by, counter)
-}
-
-// quantile gives no value, and not NaN, for a window without observations.
-func quantile(q float64, histogram, matchers, by, window string) string {
-	return fmt.Sprintf("histogram_quantile(%g, sum by (%s) (rate(%s_bucket{%s}[%s]))) >= 0", q, by, histogram, matchers, window)
-}
-
-// queued takes the maximum, since every worker of a job reports the same queues.
-func queued(matchers string) string {
-	return fmt.Sprintf("max by (job, queue, state) (depot_queue_messages{%s, %s})", inJob, matchers)
-}
-
-// since looks back, because a worker loses its timestamps when it restarts.
-func since(by, timestamp string) string {
-	return fmt.Sprintf("time() - (max by (%s) (max_over_time(%s[7d])) > 0)", by, timestamp)
+		{
+			title: "Rows written, by table", help: "Inserted, updated and deleted rows.",
+			unit: "rowsps", stacked: true,
+			lines: []line{{"{{dataset}} {{target}}", perSecond("dataset, target", `depot_rows_total{`+inDataset+`, verb=~"inserted|updated|deleted"}`)}},
+		},
+		{
+			title: "Bytes read", help: "The size of the files loaded, as they are stored.",
+			unit: "Bps", stacked: true,
+			lines: []line{{"{{dataset}}", perSecond("dataset", `depot_source_bytes_total{`+inDataset+`}`)}},
+		},
+	},
 }

@@ -77,7 +77,7 @@ groups:
           runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotdeadletters
 
       - alert: DepotTriggerStale
-        # For daily files. It looks back a week, because a worker loses its timestamps when it restarts.
+        # For daily files. It looks back a week, so that it goes on firing while workers restart or cannot read the database.
         expr: |
           time() - (max by (job, trigger) (max_over_time(depot_trigger_last_success_timestamp_seconds[7d])) > 0) > 26 * 3600
         labels: {severity: warning}
