@@ -27,7 +27,7 @@ func (w *Worker) measureFreshness(ctx context.Context) {
 	slots := make(chan struct{}, freshnessReads)
 	for _, dataset := range w.Catalog.Datasets {
 		readers.Go(func() {
-			for again := true; again; again = w.isFreeToPoll(dataset) && retry.Sleep(ctx, freshnessEvery) {
+			for again := true; again; again = w.awaitFreeRead(ctx, dataset) {
 				w.readFreshness(ctx, slots, slog.String("dataset", dataset.Name), func() error {
 					tables, err := control.New(w.Runner).Tables(ctx, dataset.Name)
 					for _, table := range tables {
@@ -50,10 +50,14 @@ func (w *Worker) measureFreshness(ctx context.Context) {
 	readers.Wait()
 }
 
-// isFreeToPoll is false for an engine that bills for maintenance: a query would wake its warehouse.
-func (w *Worker) isFreeToPoll(dataset *catalog.Dataset) bool {
-	engine, err := w.Runner.Engines.Any(dataset)
-	return err == nil && engine.Capabilities().PruneEvery == 0
+// awaitFreeRead waits for the next interval at which a query would start no warehouse. It is false once ctx ends.
+func (w *Worker) awaitFreeRead(ctx context.Context, dataset *catalog.Dataset) bool {
+	for retry.Sleep(ctx, freshnessEvery) {
+		if engine, err := w.Runner.Engines.Any(dataset); err == nil && engine.IsAwake(dataset) {
+			return true
+		}
+	}
+	return false
 }
 
 // readFreshness repeats read through an outage. It gives up on what waiting would not fix, such as a dataset that is not deployed.
