@@ -68,13 +68,14 @@ func TestQueuedMessagesShareSnowflakeBlocks(t *testing.T) {
 }
 
 // With this retention the ledger is due to be pruned every second.
-func TestIdleWorkerSendsSnowflakeNothing(t *testing.T) {
+func TestIdleWorkerSendsSnowflakeNothingAfterItsStart(t *testing.T) {
 	s := newSnowflakeStack(t, workertest.Options{})
 	b := newBill(t)
 	s.spawn(setup{worker: "retention: 1s"})
+	s.Await("the one read of the last loads", func() bool { return b.sent("SELECT TARGET") > 0 })
 	time.Sleep(3 * time.Second)
-	equal(t, "statements", b.sent(""), 0)
-	equal(t, "logins", b.logins(), 0)
+	equal(t, "statements", b.sent(""), 1)
+	equal(t, "logins", b.logins(), 1)
 
 	s.Send(workertest.Append("a", ""))
 	s.Await("the pruning after a transaction", func() bool { return b.sent("BEGIN") > 0 })
