@@ -86,7 +86,13 @@ func (s *stack) startCloud(ctx context.Context) (err error) {
 		return err
 	}
 	s.onStop(func() error { s.cloud.Stop(); return nil })
-	s.requests, err = s.cloud.CreateQueue(ctx, "requests", nil)
+	dead, err := s.cloud.CreateQueue(ctx, "dead-letters", nil)
+	if err != nil {
+		return err
+	}
+	s.requests, err = s.cloud.CreateQueue(ctx, "requests", map[string]string{
+		"RedrivePolicy": fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":"100"}`, dead.ARN),
+	})
 	if err != nil {
 		return err
 	}
