@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"errors"
+
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
@@ -17,4 +19,25 @@ func Unreadable(err error) error {
 // RunsUserSQL reports whether reading the relation, which may be nil, runs SQL from a package.
 func RunsUserSQL(r *planner.Relation) bool {
 	return r != nil && r.Schema != nil && (r.IsQuery() || r.Schema.Kind == catalog.View)
+}
+
+// RowFailure is the database's refusal of one of a write's rows, where it does not say which.
+type RowFailure struct {
+	Failure *txn.Error
+	Write   *planner.Write
+	// Cause is equal for two rows that are refused for the same reason.
+	Cause string
+}
+
+func (f *RowFailure) Error() string { return f.Failure.Error() }
+
+func (f *RowFailure) Unwrap() error { return f.Failure }
+
+// InSomeRow makes err a RowFailure, if it is a failure and the write's rows have lines.
+func InSomeRow(w *planner.Write, cause string, err error) error {
+	failure, ok := errors.AsType[*txn.Error](err)
+	if !ok || w == nil || w.Input.Relation != nil || !w.Input.Streamed() {
+		return err
+	}
+	return &RowFailure{Failure: failure, Write: w, Cause: cause}
 }

@@ -34,6 +34,7 @@ type Ledger interface {
 	// Unfinished lists the ids whose entries have post-commit work left.
 	Unfinished(ctx context.Context, dataset *catalog.Dataset) ([]string, error)
 	// Prune removes the entries that have no post-commit work, with their rejects, and the status rows, from before the cutoff.
+	// Status rows that nobody updates go sooner: see AbandonedAfter.
 	Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error
 	// PruneHistory removes the versions that were replaced longer ago than the schema's Retain, which must be set, unless their
 	// transaction has post-commit work left. Old commits that have no version left go too. It refuses a package that is not the deployed one.

@@ -53,17 +53,30 @@ type Heartbeat struct {
 	State txn.Result
 	// Fingerprint is empty if an older release wrote the row.
 	Fingerprint string
+	// NoClaims is true if the transaction claims no export folder. A claim is judged by its owner's row, which must then stay.
+	NoClaims bool
 }
+
+// Prune removes a status row that nobody updates after these times, unless it asks for a cancellation or a claim may need it.
+const (
+	// AbandonedAfter is for a row that a worker has reported. By then SQS has ended any lease, and offered the message again.
+	AbandonedAfter = 24 * time.Hour
+	// UndeliveredAfter is for a row that was only announced. SQS keeps no message longer.
+	UndeliveredAfter = 14 * 24 * time.Hour
+	// NoClaimsJSON is in the stored state of a Heartbeat with NoClaims. Inside a string its quotes would be escaped.
+	NoClaimsJSON = `"noClaims":true`
+)
 
 // storedState is how a status row keeps a Heartbeat's State and Fingerprint. Its JSON is a stored format.
 type storedState struct {
 	txn.Result
 	Fingerprint string `json:"fingerprint,omitzero"`
+	NoClaims    bool   `json:"noClaims,omitzero"`
 }
 
 // EncodeState is the same for equal heartbeats.
 func (a Heartbeat) EncodeState() ([]byte, error) {
-	text, err := json.Marshal(storedState{a.State, a.Fingerprint}, json.Deterministic(true))
+	text, err := json.Marshal(storedState{a.State, a.Fingerprint, a.NoClaims}, json.Deterministic(true))
 	return text, Unreadable(err)
 }
 
@@ -71,7 +84,7 @@ func (a Heartbeat) EncodeState() ([]byte, error) {
 func (a *Heartbeat) DecodeState(text []byte) error {
 	var stored storedState
 	err := json.Unmarshal(text, &stored)
-	a.State, a.Fingerprint = stored.Result, stored.Fingerprint
+	a.State, a.Fingerprint, a.NoClaims = stored.Result, stored.Fingerprint, stored.NoClaims
 	return Unreadable(err)
 }
 

@@ -23,6 +23,7 @@ const (
 	untranslatable        = "22P05"
 	notNullViolation      = "23502"
 	uniqueViolation       = "23505"
+	checkViolation        = "23514"
 	readOnlyTransaction   = "25006"
 	idleTooLong           = "25P03"
 	transactionTimeout    = "25P04"
@@ -39,7 +40,6 @@ const (
 	lockNotAvailable      = "55P03"
 	queryCanceled         = "57014"
 	serverGoing           = "57P"
-	adminShutdown         = "57P01"
 	systemError           = "58"
 	// These are Depot's own.
 	guardViolated = "DP001" // its detail is the violation
@@ -146,6 +146,15 @@ func stepError(step planner.Step, refusal *pgconn.PgError) error {
 		return txn.InAction(step.Action, txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal)))
 	}
 	return txn.InAction(step.Action, classify(refusal))
+}
+
+// rowError is stepError, and marks the errors that one row can cause by itself.
+func rowError(step planner.Step, refusal *pgconn.PgError) error {
+	err := stepError(step, refusal)
+	if !hasCode(refusal, dataException, notNullViolation, checkViolation) {
+		return err
+	}
+	return dialect.InSomeRow(step.Write, refusal.Code+" "+refusal.ConstraintName+" "+refusal.ColumnName, err)
 }
 
 // keyViolation classifies a unique violation. On the key, another writer inserted the row after the write had looked,

@@ -95,7 +95,7 @@ func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
 func (a *attempt) explain(err error, finished int) error {
 	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
 	t := a.jobs[0]
-	if !fromServer || len(a.jobs) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
+	if !fromServer || txn.ReasonOf(classify(err)).Outage() || len(a.jobs) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
 		return classify(err)
 	}
 	index, found := t.blocks[finished].stepOf(err)
@@ -112,7 +112,7 @@ func (a *attempt) explain(err error, finished int) error {
 	if step.Write != nil && refusal.Code == uniqueViolation {
 		return txn.InAction(step.Action, uniqueFailure(refusal, step.Write, a.infos.of(step.Write.Target.Table), a.isolation.exclusive))
 	}
-	return stepError(step, refusal)
+	return rowError(step, refusal)
 }
 
 // tuning is the settings under which the blocks run.

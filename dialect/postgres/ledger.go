@@ -199,7 +199,7 @@ func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff tim
 	ledger := own(dataset, ledgerTable)
 	for deleted := int64(prunedAtOnce); deleted == prunedAtOnce; {
 		var batch pgx.Batch
-		batch.Queue("DELETE FROM "+own(dataset, statusTable)+" WHERE touched_at < $1", cutoff)
+		queuePruneStatus(&batch, dataset, cutoff)
 		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE id = ANY (ARRAY(
 			SELECT id FROM %s WHERE finished_at < $1 AND follow_up IS NULL LIMIT %d FOR UPDATE SKIP LOCKED)) RETURNING 1)
 			SELECT count(*) FROM gone`, ledger, ledger, prunedAtOnce), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })

@@ -113,7 +113,7 @@ func (s *session) stream(ctx context.Context, sql string, input *planner.Input, 
 		}
 	}
 	_, err := result.Close()
-	return classify(err)
+	return classify(s.interrupted(ctx, err))
 }
 
 func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) (err error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,6 +18,8 @@ import (
 
 // session is one database transaction.
 type session struct {
+	engine   *Engine
+	opened   time.Time
 	conn     *pgxpool.Conn
 	encoding *serverEncoding
 	// backend is the server's pid, once the transaction has begun. A pooler hides it from the handshake.
@@ -64,7 +67,7 @@ func (e *Engine) transact(ctx context.Context, work func(context.Context, *sessi
 	if err != nil {
 		return err
 	}
-	s := &session{conn: conn, encoding: e.encoding}
+	s := &session{engine: e, opened: time.Now(), conn: conn, encoding: e.encoding}
 	defer s.release(ctx)
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -85,9 +88,6 @@ func (e *Engine) transact(ctx context.Context, work func(context.Context, *sessi
 		if e.isWritable(ctx) {
 			return txn.Transient(txn.Conflict, err) // Either the failover is over, or the work forbade its own write.
 		}
-	case hasCode(err, adminShutdown) && e.Check(ctx, nil) == nil:
-		// Only this backend was ended. If its own work does that, trying for ever would not help.
-		return txn.Transient(txn.Conflict, err)
 	}
 	return err
 }
@@ -153,7 +153,12 @@ func (s *session) queueSettings(batch *pgx.Batch) {
 // send runs the batch in one round trip. The error is the driver's, or a callback's.
 func (s *session) send(ctx context.Context, batch *pgx.Batch) error {
 	defer s.waiting()()
-	return s.conn.SendBatch(ctx, batch).Close()
+	hadBegun := s.backend.Load() != 0
+	err := s.conn.SendBatch(ctx, batch).Close()
+	if hadBegun {
+		return s.interrupted(ctx, err)
+	}
+	return err
 }
 
 // exec runs one statement that has no parameters.

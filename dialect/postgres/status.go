@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -83,6 +84,14 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 		err = cmp.Or(e.endAbandoned(ctx, dataset, running), err)
 	}
 	return cancelled, err
+}
+
+func queuePruneStatus(batch *pgx.Batch, dataset *catalog.Dataset, cutoff time.Time) {
+	batch.Queue("DELETE FROM "+own(dataset, statusTable)+` WHERE greatest(touched_at, reported_at) < greatest($1::timestamptz, CASE
+		WHEN cancel THEN NULL
+		WHEN reported_at IS NULL THEN now() - make_interval(secs => $2)
+		WHEN strpos(state::text, $3) > 0 THEN now() - make_interval(secs => $4) END)`,
+		cutoff, dialect.UndeliveredAfter.Seconds(), dialect.NoClaimsJSON, dialect.AbandonedAfter.Seconds())
 }
 
 func queueStatusRows(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {

@@ -43,7 +43,7 @@ func (e *Engine) apply(ctx context.Context, dataset *catalog.Dataset, jobs []*di
 	}
 	reached(txn.PhaseExecute, "")
 	entries, err := s.commit(ctx, b, func(query string) { reached(txn.PhaseExecute, query) })
-	return sqlgen.Each(b.members, func(m *member) dialect.Entry { return entries[m] }), err
+	return sqlgen.Each(b.members, func(m *member) dialect.Entry { return entries[m] }), e.interrupted(dataset, err)
 }
 
 func queryTag(entry dialect.Entry) string { return txn.QueryTag(entry.Result.ID, entry.Result.Tags) }

@@ -42,6 +42,7 @@ const (
 const (
 	connectionException   = "08"
 	dataException         = "22"
+	constraintViolation   = "23"
 	transactionRollback   = "40"
 	insufficientPrivilege = "42501"
 	insufficientResources = "53"
@@ -138,6 +139,9 @@ func stepError(step planner.Step, refusal *gosnowflake.SnowflakeError) error {
 	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.SQLError &&
 		step.Write != nil && hasState(refusal, dataException) && !dialect.RunsUserSQL(step.Write.Input.Relation) {
 		err = txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal))
+	}
+	if hasState(refusal, dataException) || hasState(refusal, constraintViolation) {
+		err = dialect.InSomeRow(step.Write, fmt.Sprint(refusal.Number, refusal.SQLState), err)
 	}
 	return txn.InAction(step.Action, err)
 }

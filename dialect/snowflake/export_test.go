@@ -3,6 +3,8 @@ package snowflake
 import (
 	"testing"
 	"time"
+
+	"github.com/depot/depot/internal/catalog"
 )
 
 // AlwaysUpload sends even one row the way that a large input goes.
@@ -17,3 +19,8 @@ func RenewLeaseEvery(t *testing.T, interval time.Duration) {
 
 // GiveUpOnLocksAtOnce spares a test the wait before a block is sent again.
 func (e *Engine) GiveUpOnLocksAtOnce() { e.config.Params["LOCK_TIMEOUT"] = new("0") }
+
+// BlockError is what Apply gives for a block that Snowflake ended with the error.
+func (e *Engine) BlockError(dataset *catalog.Dataset, number int, state string) error {
+	return e.interrupted(dataset, outcome{Ending: failed, Code: number, State: state}.failure(block{dataset: dataset}))
+}

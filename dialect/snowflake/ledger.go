@@ -202,7 +202,7 @@ func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff tim
 		fmt.Sprintf("DELETE FROM %s WHERE TURN IN (SELECT TURN FROM %s WHERE %s)", own(dataset, rejectsTable), ledger, expired),
 		fmt.Sprintf("DELETE FROM %s WHERE %s AND TURN < (SELECT MAX(TURN) FROM %[1]s)", ledger, expired),
 		fmt.Sprintf("UPDATE %s SET ID = NULL, MESSAGE = NULL, RESULT = NULL WHERE %s AND ID IS NOT NULL", ledger, expired),
-		"DELETE FROM "+own(dataset, statusTable)+" WHERE TOUCHED_AT < "+timeLiteral(cutoff),
+		pruneStatus(dataset, cutoff),
 	)...))
 	return err
 }

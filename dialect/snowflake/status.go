@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -148,6 +149,12 @@ func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, 
 WHEN MATCHED THEN UPDATE SET %s = TRUE, TOUCHED_AT = SYSDATE(), STATE = COALESCE(%s, m.STATE)
 WHEN NOT MATCHED THEN INSERT (ID, %[3]s, TOUCHED_AT, STATE) VALUES (a.ID, TRUE, SYSDATE(), %[4]s)`, own(dataset, statusTable), quote(id), flag, state))
 	return err
+}
+
+func pruneStatus(dataset *catalog.Dataset, cutoff time.Time) string {
+	return fmt.Sprintf(`DELETE FROM %s WHERE TOUCHED_AT < %s OR NOT COALESCE(CANCEL, FALSE) AND DATEDIFF('second', TOUCHED_AT, SYSDATE()) >
+  CASE WHEN REPORTED_AT IS NULL THEN %.0f WHEN CONTAINS(STATE, %s) THEN %.0f END`, own(dataset, statusTable), timeLiteral(cutoff),
+		dialect.UndeliveredAfter.Seconds(), quote(dialect.NoClaimsJSON), dialect.AbandonedAfter.Seconds())
 }
 
 // Withdraw implements dialect.StatusStore.

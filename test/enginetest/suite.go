@@ -44,6 +44,8 @@ func Run(t *testing.T, backend Backend) {
 		{"RejectsInBulk", testRejectsInBulk},
 		{"RejectsInLateFile", testRejectsInLateFile},
 		{"RejectsZeroDivisor", testRejectsZeroDivisor},
+		{"ErrorPlaces", testErrorPlaces},
+		{"AbandonedStatusRows", testAbandonedStatusRows},
 		{"Checks", testChecks},
 		{"DryRun", testDryRun},
 		{"OrderModel", testOrderModel},

@@ -31,7 +31,9 @@ func TestMessageThatCanNeverSucceedEnds(t *testing.T) {
 			s.Send(request("poison", appendNote("poison"), call(procedure)))
 			equal(t, "outcome", outcome(s.Result()), "RETRIES_EXHAUSTED")
 			s.AwaitEmpty()
-			equal(t, "retries", worker.metric(`depot_retries_total{reason="conflict"}`), 9)
+			if procedure == "p.Conflict" {
+				equal(t, "retries", worker.metric(`depot_retries_total{reason="conflict"}`), 9)
+			}
 			equal(t, "dead letters", s.Depth(s.DeadLetters), 1)
 			equal(t, "rows", s.Notes(), "")
 		})

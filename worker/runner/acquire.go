@@ -125,6 +125,10 @@ func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job
 			return err
 		}
 		entry, err = running.grant.Apply(ctx, t.engine, job)
+		if refused, ok := errors.AsType[*dialect.RowFailure](err); ok {
+			defer limit.pause()()
+			t.locate(ctx, job, refused)
+		}
 		return err
 	})
 	return entry, err

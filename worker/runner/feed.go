@@ -106,7 +106,7 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 // attemptWhenDue is attempt, after any waits that the feed asks for.
 func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (dialect.Entry, error) {
 	for {
-		entry, err := t.attempt(ctx)
+		entry, err := t.attemptOrTrial(ctx)
 		wait, waits := errors.AsType[*Wait](err)
 		if !waits || ctx.Err() != nil {
 			return entry, err

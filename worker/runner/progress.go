@@ -18,10 +18,10 @@ type progress struct {
 	entered time.Time // the phase
 }
 
-func newProgress(r *Runner, draft dialect.Entry) *progress {
+func newProgress(r *Runner, draft dialect.Entry, exports bool) *progress {
 	state := draft.Result
 	state.Status, state.Context, state.Worker = txn.Running, nil, r.name
-	return &progress{observer: r.Observer, current: dialect.Heartbeat{Message: draft.Message, State: state, Fingerprint: draft.Fingerprint}}
+	return &progress{observer: r.Observer, current: dialect.Heartbeat{Message: draft.Message, State: state, Fingerprint: draft.Fingerprint, NoClaims: !exports}}
 }
 
 // update ends the phase that the transaction was in, if phase is another, and then makes the change.

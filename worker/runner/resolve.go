@@ -60,7 +60,7 @@ func (r *Runner) resolve(submission Submission) *transaction {
 	if t.dataset != nil {
 		t.findEngine()
 	}
-	t.progress = newProgress(r, t.draft)
+	t.progress = newProgress(r, t.draft, len(exportFolders(request)) > 0)
 	t.exporter = &exporter{runner: r, log: t.log, progress: t.progress, dataset: t.dataset, engine: t.engine, draft: t.draft}
 	if t.refusal == nil && request.DryRun {
 		t.intent.Preview = submission.Local

@@ -19,7 +19,8 @@ type attemptLog struct {
 	// conflicts counts those that lost to another writer.
 	conflicts int
 	// inDoubt is true once one has ended without word of whether it committed.
-	inDoubt bool
+	inDoubt   bool
+	crashLoop crashLoop
 }
 
 // RetryPolicy retries transient errors, and logs each. It gives up at once on a failure.
