@@ -22,8 +22,7 @@ func (e *Engine) interrupted(dataset *catalog.Dataset, err error) error {
 	watch := func(ctx context.Context, period time.Duration) error {
 		return dialect.PingFor(ctx, period, func() error {
 			// A table needs the warehouse, as the block does.
-			_, err := e.briefly(ctx, dataset, "SELECT MAX(RANDOM()) FROM "+own(dataset, statusTable))
-			if err != nil {
+			if _, err := e.Lookup(ctx, dataset, ""); err != nil {
 				return &dialect.Interruption{Err: err}
 			}
 			return nil

@@ -100,9 +100,10 @@ func (c *crashLoop) watch(ctx, draining context.Context) (time.Duration, error) 
 			return 0, context.Cause(ctx)
 		case cutShort:
 			c.trials, c.longest = 0, max(c.longest, min(2*unit, mostLeastAttempt))
-			return 0, err
+			fallthrough
 		case polls == recoveryPolls:
-			return 0, err
+			// Not wrapped: whatever ended the watch, it is not the transaction's outcome.
+			return 0, txn.Transient(txn.DatabaseDown, errors.New(err.Error()))
 		}
 		retry.Sleep(ctx, pollEvery)
 	}
