@@ -24,9 +24,6 @@ const (
 	Unknown Reason = "unknown"
 )
 
-// Reasons lists every reason.
-var Reasons = []Reason{DatabaseDown, StorageDown, Credentials, Overtaken, Busy, Conflict, Resources, SourceChanged, Unknown}
-
 // Outage reports whether a service is out of reach, which never fails a transaction.
 func (r Reason) Outage() bool { return r == DatabaseDown || r == StorageDown || r == Credentials }
 
