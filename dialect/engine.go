@@ -65,6 +65,8 @@ type Applier interface {
 
 // Inspector reads a database outside of a transaction.
 type Inspector interface {
+	// Version is the database's name and release.
+	Version(ctx context.Context) (string, error)
 	// Describe lists a relation's columns.
 	Describe(ctx context.Context, relation planner.RelationID) ([]planner.Column, error)
 	// Read streams the rows of an input's relation, with the types of its fields, sorted by those at the positions orderBy.

@@ -26,15 +26,26 @@ type testReport struct {
 
 func (a *app) testCommand() *cobra.Command {
 	var dsn, executor string
+	var builtin bool
 	command := &cobra.Command{
-		Use:   "test PATH...",
+		Use:   "test {PATH... | --builtin}",
 		Short: "Run scenario files",
 		Long: `Run scenario files. A PATH is a file, or a folder to search for YAML files that have scenarios.
 
 Each scenario gets a throwaway dataset, and runs through the same code as production.
-It needs no config: a private Postgres is started, unless --dsn or --executor names a database.`,
-		Example: "  depot test scenarios.yaml\n  depot test --dsn \"$DATABASE_URL\" .",
-		Args:    cobra.MinimumNArgs(1),
+It needs no config: a private Postgres is started, unless --dsn or --executor names a database.
+
+--builtin runs the scenarios that ship in Depot, one for each operation, type and way of staging.
+Its report has no secrets, so it can go into a bug report.`,
+		Example: "  depot test scenarios.yaml\n  depot test --dsn \"$DATABASE_URL\" .\n  depot test --builtin --executor flake",
+		Args: func(command *cobra.Command, paths []string) error {
+			if !builtin {
+				return cobra.MinimumNArgs(1)(command, paths)
+			} else if len(paths) > 0 {
+				return errors.New("--builtin takes no PATH")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			files, err := scenario.Load(paths)
 			if err != nil {
@@ -57,11 +68,15 @@ It needs no config: a private Postgres is started, unless --dsn or --executor na
 			if err != nil {
 				return err
 			}
+			if builtin {
+				return a.runBuiltin(command.Context(), target)
+			}
 			return a.runScenarios(command.Context(), files, target)
 		},
 	}
 	command.Flags().StringVar(&dsn, "dsn", "", "use the Postgres at this connection `string`")
 	command.Flags().StringVar(&executor, "executor", "", "use the config's executor of this `name`")
+	command.Flags().BoolVar(&builtin, "builtin", false, "run the scenarios that ship in Depot")
 	command.MarkFlagsMutuallyExclusive("dsn", "executor")
 	return command
 }

@@ -66,6 +66,7 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 	config.PingTimeout = connectTimeout
 	conn := config.ConnConfig
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec // named statements are session state
+	conn.Tracer = tracer{}
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	conn.Password = cmp.Or(string(executor.Password), conn.Password)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "depot")
@@ -90,6 +91,14 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 		queueDeploymentCheck(&batch, dataset, true)
 	}
 	return e.briefly(ctx, dataset, &batch)
+}
+
+// Version implements dialect.Engine.
+func (e *Engine) Version(ctx context.Context) (version string, err error) {
+	var batch pgx.Batch
+	batch.Queue("SELECT 'PostgreSQL ' || current_setting('server_version')").QueryRow(func(row pgx.Row) error { return row.Scan(&version) })
+	err = e.briefly(ctx, nil, &batch)
+	return version, err
 }
 
 // briefly sends statements on a dataset's own tables, as one implicit transaction.

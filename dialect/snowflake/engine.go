@@ -78,6 +78,15 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	return ending(rows[0][0]).refusal(dataset)
 }
 
+// Version implements dialect.Engine.
+func (e *Engine) Version(ctx context.Context) (version string, err error) {
+	err = e.borrow(ctx, "", func(ctx context.Context, s *session) error {
+		version, err = s.text(ctx, "SELECT CURRENT_VERSION()")
+		return err
+	})
+	return "Snowflake " + version, classify(err)
+}
+
 // briefly runs a statement on a dataset's own tables.
 func (e *Engine) briefly(ctx context.Context, dataset *catalog.Dataset, sql string) (rows [][]string, err error) {
 	err = e.borrow(ctx, dataset.SQLName, func(ctx context.Context, s *session) error {

@@ -86,6 +86,7 @@ func (s *session) rows(ctx context.Context, sql string, bound ...string) iter.Se
 			arguments = append(arguments, driver.NamedValue{Ordinal: i + 1, Value: text})
 		}
 		rows, err := awaitDriver(ctx, func() (driver.Rows, error) { return s.conn.QueryContext(ctx, sql, arguments) })
+		trace(ctx, sql, err)
 		if err != nil {
 			yield(nil, err)
 			return

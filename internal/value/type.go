@@ -32,6 +32,15 @@ var kindNames = [...]string{
 	Date: "date", Datetime: "datetime", Binary: "binary", Array: "array", Map: "map", Struct: "struct", Any: "any",
 }
 
+// Kinds lists every kind.
+func Kinds() []Kind {
+	var kinds []Kind
+	for k := String; int(k) < len(kindNames); k++ {
+		kinds = append(kinds, k)
+	}
+	return kinds
+}
+
 func (k Kind) String() string { return kindNames[k] }
 
 // MarshalText stores a kind by its name, which outlives its number.

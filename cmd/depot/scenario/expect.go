@@ -1,11 +1,13 @@
 package scenario
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/yamldoc"
 )
@@ -55,11 +57,26 @@ func checkCounts(expected []ExpectedCounts, actions []txn.ActionResult, at yamld
 	return errors.Join(failures...)
 }
 
-func checkMore(expected []ExpectedRow, more []txn.RowError, at yamldoc.Place) error {
+func (s *sandbox) checkRejects(ctx context.Context, dataset *catalog.Dataset, id string, expected []ExpectedRow, at yamldoc.Place) error {
+	if expected == nil {
+		return nil
+	}
+	var stored []txn.RowError
+	err := s.engine.Rejects(ctx, dataset, id, func(reject txn.Reject) error {
+		stored = append(stored, txn.RowError{Line: reject.Line, Column: reject.Column, Message: reject.Message})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return checkRows("the list of rejects", expected, stored, at)
+}
+
+func checkRows(what string, expected []ExpectedRow, more []txn.RowError, at yamldoc.Place) error {
 	if expected == nil || slices.EqualFunc(expected, more, ExpectedRow.matches) {
 		return nil
 	}
-	text := fmt.Sprintf("error.more differs: expected %d rows, and found these %d", len(expected), len(more))
+	text := fmt.Sprintf("%s differs: expected %d rows, and found these %d", what, len(expected), len(more))
 	for _, row := range more[:min(len(more), longestDiff)] {
 		text += fmt.Sprintf("\n{line: %d, column: %q, message: %q}", row.Line, row.Column, row.Message)
 	}

@@ -54,12 +54,16 @@ type Step struct {
 	SetContent Content `json:"setContent,omitzero"`
 	// Transaction is actions. They are parsed when they run, as a message's are, so a refusal can be expected.
 	Transaction []jsontext.Value `json:"transaction,omitzero"`
+	// ID names Transaction, so that a later REVERT can.
+	ID string `json:"id,omitzero"`
 	// ExpectError is the code with which Transaction must fail.
 	ExpectError txn.Code `json:"expectError,omitzero"`
 	// ExpectMore is the bad rows that the failure must list after its first, in order.
 	ExpectMore []ExpectedRow `json:"expectMore,omitzero"`
 	// ExpectCounts has an entry for each action of Transaction.
 	ExpectCounts []ExpectedCounts `json:"expectCounts,omitzero"`
+	// ExpectRejects is the rows that Transaction must store as rejects, in order.
+	ExpectRejects []ExpectedRow `json:"expectRejects,omitzero"`
 	// DryRun rolls Transaction back.
 	DryRun bool    `json:"dryRun,omitzero"`
 	Check  Content `json:"check,omitzero"`
@@ -170,6 +174,10 @@ func (s *Step) validate(at yamldoc.Place) error {
 		return at.Key("dryRun").Errorf("dryRun belongs beside a transaction")
 	case s.ExpectCounts != nil && (len(s.ExpectCounts) != len(s.Transaction) || s.ExpectError != ""):
 		return at.Key("expectCounts").Errorf("expectCounts has one entry for each action of a transaction that succeeds; {} expects nothing")
+	case s.ID != "" && len(s.Transaction) == 0:
+		return at.Key("id").Errorf("id belongs beside a transaction")
+	case s.ExpectRejects != nil && (len(s.Transaction) == 0 || s.ExpectError != "" || s.DryRun):
+		return at.Key("expectRejects").Errorf("expectRejects belongs beside a transaction that commits")
 	case s.ExpectMore != nil && s.ExpectError == "":
 		return at.Key("expectMore").Errorf("expectMore belongs beside expectError")
 	case s.ExpectError == "":

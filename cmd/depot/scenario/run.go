@@ -9,6 +9,7 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/yamldoc"
 )
@@ -17,6 +18,11 @@ import (
 type Target struct {
 	Executor *catalog.Executor
 	Connect  func(*catalog.Executor) (dialect.Engine, error)
+	// Store, if set, is used in place of the emulated S3, and Stages are the Snowflake stages that read it.
+	Store  *storage.Store
+	Stages map[string]string
+	// Explain fills in the SQL of a failure.
+	Explain bool
 }
 
 // Outcome is how one scenario went.
@@ -26,29 +32,43 @@ type Outcome struct {
 	Passed bool   `json:"passed"`
 	// Failure is the lines that say where the scenario stopped and why, with the diff of a check.
 	Failure []string `json:"failure,omitempty"`
+	// SQL is that of the last transaction of a scenario that failed, if the target asks for it.
+	SQL string `json:"-"`
 }
 
 // Run runs the file's scenarios in order, and reports each as it ends. A scenario that fails is an outcome.
 // An error is a mistake in a package (a *yamldoc.Error), a database that cannot be used, or the end of ctx.
 func (f *File) Run(ctx context.Context, target Target, report func(Outcome)) error {
-	for i, scenario := range f.Scenarios {
-		box, err := newSandbox(f, target)
+	for i := range f.Scenarios {
+		outcome, err := f.RunScenario(ctx, target, i)
 		if err != nil {
 			return err
 		}
-		outcome := Outcome{File: f.path, Name: scenario.Name}
-		if err = box.open(ctx, target); err != nil {
-			err = fmt.Errorf("setting up %s: %w", f.path, err)
-		} else if err = box.play(ctx, scenario, f.placeOf(i)); isFailure(err) {
-			outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
-		}
-		if err := errors.Join(cmp.Or(ctx.Err(), err), box.close(ctx)); err != nil {
-			return err
-		}
-		outcome.Passed = outcome.Failure == nil
 		report(outcome)
 	}
 	return nil
+}
+
+// RunScenario runs the scenario at the index. Its errors are those of Run.
+func (f *File) RunScenario(ctx context.Context, target Target, index int) (Outcome, error) {
+	scenario := f.Scenarios[index]
+	outcome := Outcome{File: f.path, Name: scenario.Name}
+	box, err := newSandbox(f, target)
+	if err != nil {
+		return outcome, err
+	}
+	if err = box.open(ctx, target); err != nil {
+		err = fmt.Errorf("setting up %s: %w", f.path, err)
+	} else if err = box.play(ctx, scenario, f.placeOf(index)); isFailure(err) {
+		outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
+	}
+	if target.Explain && box.last != nil && (err != nil || outcome.Failure != nil) {
+		// A transaction that cannot be planned has no SQL, and the failure already says why.
+		outcome.SQL, _ = box.runner.Explain(ctx, *box.last)
+	}
+	err = errors.Join(cmp.Or(ctx.Err(), err), box.close(ctx))
+	outcome.Passed = err == nil && outcome.Failure == nil
+	return outcome, err
 }
 
 // isFailure tells what is wrong with a step, which has a place in the file, from trouble around it.

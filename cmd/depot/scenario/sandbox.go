@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -35,6 +36,8 @@ type sandbox struct {
 	store  *storage.Store
 	runner *runner.Runner
 	engine dialect.Engine
+	// last is the latest transaction, if there was one.
+	last *runner.Submission
 }
 
 // newSandbox loads the file's packages. It reaches no database.
@@ -45,7 +48,7 @@ func newSandbox(file *File, target Target) (*sandbox, error) {
 	}
 	config := catalog.Config{
 		Executors: map[string]*catalog.Executor{anyName: target.Executor},
-		Locations: map[string]catalog.LocationConfig{anyName: {Type: target.Executor.Type, Executor: anyName}},
+		Locations: map[string]catalog.LocationConfig{anyName: {Type: target.Executor.Type, Executor: anyName, Stages: target.Stages}},
 	}
 	for _, dataset := range datasets {
 		config.Datasets = append(config.Datasets, catalog.DatasetConfig{
@@ -82,7 +85,7 @@ func (s *sandbox) open(ctx context.Context, target Target) (err error) {
 	if s.s3Root, err = os.MkdirTemp("", "depot-test-"); err != nil {
 		return err
 	}
-	s.store = storage.Local(s.s3Root)
+	s.store = cmp.Or(target.Store, storage.Local(s.s3Root))
 	s.runner = runner.New(s.catalog, runner.Options{Store: s.store, Connect: target.Connect})
 	engine, err := s.runner.Engines.Get(s.catalog.Executors[0])
 	if err == nil {

@@ -101,6 +101,7 @@ func TestScenariosThatFail(t *testing.T) {
 		"bad content":                 ":38: INVALID_VALUE",
 		"other counts":                ":47: action 0: expected rejected 1, but got 0",
 		"other bad rows":              ":51: error.more differs",
+		"other rejects":               ":56: the list of rejects differs",
 		"records set twice":           ":43: t.Visit already has records",
 	} {
 		if got := strings.ReplaceAll(failures[name], "testdata/failing.yaml", ""); !strings.Contains(got, want) {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -29,20 +30,23 @@ func (s *sandbox) transaction(ctx context.Context, dataset *catalog.Dataset, ste
 		return err
 	}
 	request, err := txn.Parse(body)
+	id := cmp.Or(step.ID, rand.Text())
 	var results []txn.ActionResult
 	if err == nil {
-		results, err = s.run(ctx, dataset, txn.Request{Actions: request.Actions, DryRun: step.DryRun})
+		results, err = s.run(ctx, dataset, txn.Request{ID: id, Actions: request.Actions, DryRun: step.DryRun})
 	}
 	failure, failed := errors.AsType[*txn.Error](err)
 	switch {
 	case err == nil && step.ExpectError != "":
 		return at.Errorf("expected %s, but the transaction succeeded", step.ExpectError)
 	case err == nil:
-		return checkCounts(step.ExpectCounts, results, stepAt.Key("expectCounts"))
+		return cmp.Or(
+			checkCounts(step.ExpectCounts, results, stepAt.Key("expectCounts")),
+			s.checkRejects(ctx, dataset, id, step.ExpectRejects, stepAt.Key("expectRejects")))
 	case !failed:
 		return err
 	case failure.Code == step.ExpectError:
-		return checkMore(step.ExpectMore, failure.More, stepAt.Key("expectMore"))
+		return checkRows("error.more", step.ExpectMore, failure.More, stepAt.Key("expectMore"))
 	}
 	if failure.Action != nil {
 		at = at.Index(*failure.Action)
@@ -66,8 +70,9 @@ func (s *sandbox) run(ctx context.Context, dataset *catalog.Dataset, request txn
 			request.Actions[i].LocationURI = s.file.resolve(action.LocationURI)
 		}
 	}
-	request.ID, request.Dataset, request.IncludeActionResults = rand.Text(), txn.DatasetRef{ID: dataset.Name}, true
-	result, err := s.runner.Run(ctx, runner.Submission{Request: request, Message: request.ID, FileAccess: planner.LocalFilesToo, Local: true})
+	request.Dataset, request.IncludeActionResults = txn.DatasetRef{ID: dataset.Name}, true
+	s.last = &runner.Submission{Request: request, Message: rand.Text(), FileAccess: planner.LocalFilesToo, Local: true}
+	result, err := s.runner.Run(ctx, *s.last)
 	if err == nil && result.Error != nil {
 		return nil, result.Error
 	}
@@ -128,7 +133,7 @@ func (s *sandbox) setContent(ctx context.Context, c content) error {
 	default:
 		return c.at.Errorf("setContent is for objects and records, and %s is a %s", c.schema.Name, c.schema.Kind)
 	}
-	_, err = s.run(ctx, c.schema.Dataset, txn.Request{Actions: append(actions, write)})
+	_, err = s.run(ctx, c.schema.Dataset, txn.Request{ID: rand.Text(), Actions: append(actions, write)})
 	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Line > 0 {
 		return c.at.Index(int(failure.Line-1)).Errorf("%v", failure)
 	}

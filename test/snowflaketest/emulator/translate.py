@@ -142,6 +142,8 @@ class Translator:
                 return Variable(Type.of("VARCHAR"), str(self.session.transaction or "") or None).sql()
             case "GET_DDL":
                 return literal(governance.get_ddl(self.session, nodes[1].name))
+            case "CURRENT_VERSION":
+                return literal("emulator")
             case "CURRENT_WAREHOUSE":
                 return literal(self.session.parameters.get("WAREHOUSE") or None)
             case "EMULATOR_LOCK_WAITERS":

@@ -49,3 +49,8 @@ scenarios:
   - name: other bad rows
     steps:
       - {transaction: [{operation: UPSERT, target: t.Dog, data: [{name: A}]}], expectError: NULL_ID, expectMore: [{line: 2}]}
+
+  - name: other rejects
+    steps:
+      - transaction: [{operation: UPSERT, target: t.Dog, data: [{id: a, name: A}, {id: b, name: B, age: old}], rejects: {max: 1}}]
+        expectRejects: [{line: 1}]
