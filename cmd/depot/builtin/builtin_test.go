@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/depot/depot/cmd/depot/scenario"
 	"github.com/depot/depot/dialect/engines"
 	"github.com/depot/depot/internal/catalog"
@@ -98,15 +100,18 @@ func TestSnowflakePassesAndSkipsWhatIsNotConfigured(t *testing.T) {
 
 func TestAFailureShowsTheStatementAndTheMessage(t *testing.T) {
 	options, dsn := onPostgres(t)
-	options.Target.Executor.Password = "hunter2"
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
 	// The load fails when it makes its temporary table, with a message that quotes the password.
 	harness.Exec(t, dsn, `CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
-		IF current_query() LIKE 'CREATE TEMPORARY TABLE depot_input%' THEN RAISE 'no room for hunter2'; END IF; END $$;
+		IF current_query() LIKE 'CREATE TEMPORARY TABLE depot_input%' THEN RAISE 'no room for `+config.Password+`'; END IF; END $$;
 		CREATE EVENT TRIGGER refuse ON ddl_command_start EXECUTE FUNCTION refuse()`)
 	_, text := printed(t, options, "staging")
 	wantText(t, text, "ok    staging: inline\nFAIL  staging: COPY\n      large.yaml:", "no room for [secret] (SQLSTATE P0001)",
 		"      Statement:\n        CREATE TEMPORARY TABLE depot_input_", "2 passed, 1 failed, 0 skipped")
-	if strings.Contains(text, "hunter2") || strings.Contains(text, os.TempDir()) {
+	if strings.Contains(text, config.Password) || strings.Contains(text, os.TempDir()) {
 		t.Errorf("the report has the password or a local path:\n%s", text)
 	}
 }

@@ -121,12 +121,10 @@ func (f feature) play(ctx context.Context, target scenario.Target) (Result, erro
 		}
 		return Result{Status: Passed}, nil
 	}
-	result := Result{Status: Failed, Message: strings.Join(outcome.Failure, "\n"), Statement: outcome.SQL}
-	if refused, ok := log.cause(fmt.Sprint(result.Message, err)); ok {
-		result.Statement = refused.SQL
-		if !strings.Contains(fmt.Sprint(result.Message, err), refused.Message) {
-			result.Message += "\nThe database said: " + refused.Message
-		}
+	if err != nil && ctx.Err() != nil {
+		return Result{}, err
+	} else if err != nil {
+		outcome.Failure = append(outcome.Failure, err.Error())
 	}
-	return result, err
+	return log.diagnose(strings.Join(outcome.Failure, "\n"), outcome.SQL), nil
 }
