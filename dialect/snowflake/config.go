@@ -75,7 +75,7 @@ func configure(executor *catalog.Executor) (config *gosnowflake.Config, err erro
 	config.Account, config.User = cmp.Or(executor.Account, config.Account), cmp.Or(executor.User, config.User)
 	config.Role, config.Warehouse = cmp.Or(executor.Role, config.Role), cmp.Or(executor.Warehouse, config.Warehouse)
 	config.Application, config.LoginTimeout = "Depot", loginRetries
-	if timeout := &config.ClientTimeout; *timeout == 0 || *timeout == driverClientTimeout { //nolint:staticcheck // Nothing replaces it yet.
+	if timeout := &config.ClientTimeout; *timeout == 0 || *timeout == driverClientTimeout { //nolint:staticcheck,nolintlint // Nothing replaces it yet. With a warm cache, staticcheck may miss it.
 		*timeout = clientTimeout
 	}
 	// A dataset's database may not exist yet.
