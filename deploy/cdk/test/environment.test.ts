@@ -66,7 +66,7 @@ const check = { operation: Operation.ASSERT, source: 'petstore.Dog', maxRows: 10
 const events = {
   operation: Operation.MERGE,
   target: 'petstore.Dog',
-  locationUri: 's3://ingest/events/',
+  locationUri: 's3://ingest/dogs/events/',
   format: Format.JSON,
   duplicates: 'LAST' as const,
   deletedWhen: { column: 'op', in: ['d', 1, true] },
