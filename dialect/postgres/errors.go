@@ -139,8 +139,11 @@ func stepError(step planner.Step, refusal *pgconn.PgError) error {
 		return sqlgen.Failure(step, refusal.Detail)
 	case w == nil:
 	case refusal.Code == notNullViolation:
-		failure := txn.Errorf(txn.InvalidValue, "%s needs a value in its column %s: declare it as a property, or give the column a default",
-			refusal.TableName, refusal.ColumnName)
+		advice := "declare it as a property, or give the column a default"
+		if slices.ContainsFunc(step.Subject().Properties, func(p *catalog.Property) bool { return p.Column == refusal.ColumnName }) {
+			advice = "the table does not allow a null there, though the schema does"
+		}
+		failure := txn.Errorf(txn.InvalidValue, "%s needs a value in its column %s: %s", refusal.TableName, refusal.ColumnName, advice)
 		return txn.InAction(step.Action, failure.InColumn(refusal.ColumnName))
 	case hasCode(refusal, dataException) && !dialect.RunsUserSQL(w.Input.Relation):
 		return txn.InAction(step.Action, txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal)))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -33,7 +34,14 @@ s.Item:
 
 	schema := f.dataset.Schemas[0]
 	backend.Exec(t, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET NOT NULL", sqlgen.Table(schema.Table), sqlgen.Name(f.dataset.Location.Engine.Fold("label"))))
-	f.fails(txn.Error{Code: txn.InvalidValue, Line: 2},
+	var advice string
+	if f.dataset.Location.Engine == catalog.Postgres {
+		advice = "the table does not allow a null there"
+	}
+	f.fails(txn.Error{Code: txn.InvalidValue, Line: 2, Message: advice},
 		"{operation: UPSERT, target: s.Item, data: [{id: a, n: 1, label: x}, {id: b, n: 1}, {id: c, n: 1, label: x}]}")
+	// The bad row is within the limit for the whole input, though not for a part of it.
+	f.fails(txn.Error{Code: txn.InvalidValue, Line: 2},
+		"{operation: UPSERT, target: s.Item, rejects: {maxPercent: 30}, data: [{id: a, n: bad, label: x}, {id: b, n: 1}, {id: c, n: 1, label: x}, {id: d, n: 1, label: x}]}")
 	f.wantRows("s.Item", "id", "kept")
 }
