@@ -51,6 +51,11 @@ func TestTheTourAndAMessageOfOnesOwn(t *testing.T) {
 	expect(`depot_replays_total.* 1$`)
 	paste := expect(`--queue-url (\S+) --message-body 'file://(.+)'`)
 	expect("curl")
+	expect(`AWS_ENDPOINT_URL=http://127\.0\.0\.1:`)
+	if _, err := os.Stat(expect(`DEPOT_CONFIG='(.+)'`)[1]); err != nil {
+		t.Error(err)
+	}
+	expect("depot status")
 
 	body, err := os.ReadFile(paste[2])
 	if err != nil {

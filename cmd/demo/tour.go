@@ -161,10 +161,16 @@ The worker runs until Ctrl-C, and results appear here. In another terminal:
   aws --endpoint-url %[1]s sqs send-message --queue-url %[5]s --message-body 'file://%s'
   aws --endpoint-url %[1]s s3 cp '%[7]s' s3://%s/drop/again.csv
   psql %s -c 'TABLE %s.petstore_dog'
-  curl %s`,
+  curl %s
+
+For the depot command, as in the runbook:
+
+  export AWS_ENDPOINT_URL=%[1]s AWS_EC2_METADATA_DISABLED=true QUEUE_URL=%[5]s
+  export DATABASE_URL=%[9]s SQL_NAME=%[10]s DEPOT_CONFIG='%[12]s'
+  depot status`,
 		t.cloud.URL, loopback.Region, loopback.AccessKey, loopback.SecretKey,
 		t.requests.URL, filepath.Join(t.project, "requests/add-a-dog.json"),
-		filepath.Join(t.project, "data/arrivals.csv"), bucket, dsn, t.sqlName, t.metricsURL)
+		filepath.Join(t.project, "data/arrivals.csv"), bucket, dsn, t.sqlName, t.metricsURL, filepath.Join(t.project, "depot.yaml"))
 	for {
 		result, err := t.nextResult(ctx)
 		if ctx.Err() != nil {
