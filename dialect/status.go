@@ -13,8 +13,8 @@ import (
 // StatusStore shows the transactions that have not ended, and carries requests to cancel them.
 // It is written outside of their own database transactions, which no one else can see into.
 type StatusStore interface {
-	// Announce shows an id as PENDING, with its request's fingerprint, unless it is running or has succeeded.
-	Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error
+	// Announce shows a request as PENDING, unless its id is running or has succeeded.
+	Announce(ctx context.Context, dataset *catalog.Dataset, request txn.Request) error
 	// Withdraw removes a PENDING row whose request could not be sent.
 	Withdraw(ctx context.Context, dataset *catalog.Dataset, id string) error
 	// Report shows the transactions as RUNNING, and says which of their ids are to be cancelled.
@@ -89,8 +89,14 @@ func (a *Heartbeat) DecodeState(text []byte) error {
 }
 
 // PendingState is the state of an id that has only been announced.
-func PendingState(id, fingerprint string) ([]byte, error) {
-	return Heartbeat{State: txn.Result{ID: id, Status: txn.Pending}, Fingerprint: fingerprint}.EncodeState()
+func PendingState(request txn.Request) ([]byte, error) {
+	fingerprint, err := request.Fingerprint()
+	if err != nil {
+		return nil, err
+	}
+	state := txn.Result{ID: request.ID, Status: txn.Pending}
+	state.Targets, state.Files = request.Subjects()
+	return Heartbeat{State: state, Fingerprint: fingerprint}.EncodeState()
 }
 
 // StatusRow is a row of the status store.

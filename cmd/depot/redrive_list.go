@@ -43,7 +43,7 @@ func showDeadLetters(letters []deadletter.Letter) {
 			id += "\nmessage " + letter.MessageID
 		}
 		if letter.Error != nil {
-			failure = fmt.Sprintf("%s: %s", letter.Error.Code, letter.Error.Message)
+			failure = inBrief(letter.Error)
 		}
 		if letter.Status != "" && letter.Status != txn.Failed {
 			failure += fmt.Sprintf("\nThe id is now %s", letter.Status)

@@ -132,11 +132,33 @@ func (a *app) listRecent(ctx context.Context, filter control.Filter) error {
 				took := cmp.Or(r.FinishedAt, time.Now()).Sub(r.StartedAt).Round(time.Millisecond)
 				started = r.StartedAt.Local().Format(time.DateTime) + "\n" + took.String()
 			}
-			subjects := append([]string{r.Dataset.Name + ": " + strings.Join(r.Targets, ", ")}, r.Files[:min(len(r.Files), 1)]...)
-			t.AppendRow([]any{harmless(r.ID), r.Status, started, harmless(strings.Join(subjects, "\n")), harmless(detail(r))})
+			t.AppendRow([]any{harmless(r.ID), r.Status, started, harmless(subjects(r, filter.File)), harmless(detail(r))})
 		}
 		t.Render()
 	}))
+}
+
+// subjects is the dataset, the targets and one file: the first with the text that was asked for.
+func subjects(r txn.Result, file string) string {
+	out := r.Dataset.Name
+	if len(r.Targets) > 0 {
+		out += ": " + strings.Join(r.Targets, ", ")
+	}
+	if i := slices.IndexFunc(r.Files, func(uri string) bool { return strings.Contains(uri, file) }); i >= 0 {
+		out += "\n" + r.Files[i]
+	}
+	if len(r.Files) > 1 {
+		out += fmt.Sprintf("\nand %d more", len(r.Files)-1)
+	}
+	return out
+}
+
+// inBrief is an error in a list, whose row names the file already.
+func inBrief(e *txn.Error) string {
+	if e.Line > 0 {
+		return fmt.Sprintf("%s, line %d: %s", e.Code, e.Line, e.Message)
+	}
+	return fmt.Sprintf("%s: %s", e.Code, e.Message)
 }
 
 func detail(r txn.Result) string {
@@ -146,7 +168,7 @@ func detail(r txn.Result) string {
 	case r.DryRun && r.Status.Final():
 		return "dry run"
 	case r.Error != nil:
-		return string(r.Error.Code) + ": " + r.Error.Message
+		return inBrief(r.Error)
 	case !r.Status.Final():
 		return doing(r)
 	}

@@ -25,15 +25,15 @@ func unfinished(dataset *catalog.Dataset, id string) string {
 }
 
 // Announce implements dialect.StatusStore.
-func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
-	state, err := dialect.PendingState(id, fingerprint)
+func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, request txn.Request) error {
+	state, err := dialect.PendingState(request)
 	if err != nil {
 		return err
 	}
 	var batch pgx.Batch
 	batch.Queue(fmt.Sprintf(`INSERT INTO %s AS m (id, announced, state) SELECT $1::text, true, $2::json WHERE %s
 		ON CONFLICT (id) DO UPDATE SET announced = true, touched_at = now(), state = CASE WHEN %s THEN excluded.state ELSE m.state END`,
-		own(dataset, statusTable), unfinished(dataset, "$1"), lapsed), id, escapeNonASCII(string(state)))
+		own(dataset, statusTable), unfinished(dataset, "$1"), lapsed), request.ID, escapeNonASCII(string(state)))
 	return e.briefly(ctx, dataset, &batch)
 }
 

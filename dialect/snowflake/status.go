@@ -123,12 +123,12 @@ func (e *Engine) Recent(ctx context.Context, dataset *catalog.Dataset, query dia
 }
 
 // Announce implements dialect.StatusStore.
-func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, id, fingerprint string) error {
-	state, err := dialect.PendingState(id, fingerprint)
+func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, request txn.Request) error {
+	state, err := dialect.PendingState(request)
 	if err != nil {
 		return err
 	}
-	return e.raise(ctx, dataset, id, "ANNOUNCED", quote(string(state)))
+	return e.raise(ctx, dataset, request.ID, "ANNOUNCED", quote(string(state)))
 }
 
 // Cancel implements dialect.StatusStore.

@@ -37,7 +37,7 @@ func testAbandonedStatusRows(t *testing.T, backend Backend) {
 	}
 	report("live", true)
 	for id, days := range map[string]int{"queued": 13, "lost": 15} {
-		f.must(f.engine.Announce(ctx, f.dataset, id, "fingerprint"))
+		f.must(f.engine.Announce(ctx, f.dataset, txn.Request{ID: id}))
 		age(id, "touched_at", days)
 	}
 	prune := func(days int) (left []string) {

@@ -39,11 +39,7 @@ func (c Control) Announce(ctx context.Context, request txn.Request) error {
 	if err != nil {
 		return err
 	}
-	fingerprint, err := request.Fingerprint()
-	if err != nil {
-		return err
-	}
-	return engine.Announce(ctx, dataset, request.ID, fingerprint)
+	return engine.Announce(ctx, dataset, request)
 }
 
 // Withdraw undoes Announce, for a message that could not be sent.

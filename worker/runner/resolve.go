@@ -3,8 +3,6 @@ package runner
 import (
 	"cmp"
 	"log/slog"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/depot/depot/dialect"
@@ -43,7 +41,7 @@ func (r *Runner) resolve(submission Submission) *transaction {
 	t.draft = dialect.Entry{Message: submission.Message, Brief: !request.IncludeActionResults && !request.DryRun, Result: txn.Result{
 		ID: request.ID, Dataset: txn.DatasetName{ID: request.Dataset.ID}, StartedAt: txn.Now(), Tags: request.Tags, Context: request.Context, DryRun: request.DryRun,
 	}}
-	t.draft.Result.Targets, t.draft.Result.Files = subjectsOf(request)
+	t.draft.Result.Targets, t.draft.Result.Files = request.Subjects()
 	t.dataset, _ = r.Catalog.Dataset(request.Dataset.ID)
 	if t.dataset != nil {
 		t.draft.Result.Dataset = t.dataset.Names()
@@ -68,25 +66,6 @@ func (r *Runner) resolve(submission Submission) *transaction {
 		t.exporter.folders = exportFolders(request)
 	}
 	return t
-}
-
-// subjectsOf is what a status shows of a request, and finds it by. A URI of any other kind may be a pasted connection string.
-func subjectsOf(request txn.Request) (targets, files []string) {
-	const most, longest = 20, 2048
-	add := func(list []string, name string) []string {
-		if name == "" || len(name) > longest || len(list) == most || slices.Contains(list, name) {
-			return list
-		}
-		return append(list, strings.ToValidUTF8(name, "?"))
-	}
-	for _, action := range request.Actions {
-		targets = add(targets, action.Target)
-		isPath := action.Format != "" && !strings.Contains(action.LocationURI, "://")
-		if isPath || strings.HasPrefix(action.LocationURI, "s3://") || strings.HasPrefix(action.LocationURI, "file://") {
-			files = add(files, action.LocationURI)
-		}
-	}
-	return targets, files
 }
 
 // findEngine falls back on any of the dataset's executors, so that a refusal can still be stored.
