@@ -45,7 +45,7 @@ func (d *database) tryDeploy(packages ...string) error {
 	b, folder := backend(d.dsn), d.TempDir()
 	config := catalog.Config{
 		Executors: map[string]*catalog.Executor{"main": &b.Executor},
-		Locations: map[string]catalog.LocationConfig{"db": {Type: catalog.Postgres, Executor: "main", DataLocations: []string{"s3://files/"}}},
+		Locations: map[string]catalog.LocationConfig{"db": {Type: catalog.Postgres, Executor: "main", DataLocations: []string{"s3://files/"}, ExportLocations: []string{"s3://files/"}}},
 	}
 	for i, schemas := range packages {
 		name := string(rune('d' + i))

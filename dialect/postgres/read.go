@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
@@ -61,27 +63,70 @@ func syntaxFor(input *planner.Input) syntax { return syntax{dataset: input.Relat
 
 func (s *session) read(ctx context.Context, input *planner.Input, orderBy []int) value.Rows {
 	return func(yield func(*value.Row) error) error {
-		return s.stream(ctx, sqlgen.Sorted(syntaxFor(input), input, orderBy), input, &value.Row{}, yield)
+		ctx, abandon := context.WithCancel(ctx)
+		done := s.waiting()
+		result := s.conn.Conn().PgConn().ExecParams(ctx, sqlgen.Sorted(syntaxFor(input), input, orderBy), nil, nil, nil, resultFormats(input))
+		done()
+		defer func() {
+			abandon() // or Close would read all of the rows that are left
+			defer s.waiting()()
+			_, _ = result.Close()
+		}()
+		return s.stream(result, input, &value.Row{Values: make([]value.Value, len(input.Fields))}, yield)
 	}
 }
 
 // fetch streams a cursor that the block opened. The server holds each FETCH whole, so it asks for a part at a time.
+// It asks ahead, so that the server works on the next parts while this one is used.
 func (s *session) fetch(ctx context.Context, cursor string, input *planner.Input) value.Rows {
-	const part = 10_000
+	const part, ahead = 1000, 4
 	return func(yield func(*value.Row) error) error {
-		var row value.Row
-		for before := int64(-part); row.Line-before == part; {
-			before = row.Line
-			if err := s.stream(ctx, fmt.Sprintf("FETCH %d FROM %s", part, cursor), input, &row, yield); err != nil {
+		ctx, abandon := context.WithCancel(ctx)
+		pipeline := s.conn.Conn().PgConn().StartPipeline(ctx)
+		defer func() {
+			abandon() // or Close would wait for the parts that were asked for
+			defer s.waiting()()
+			_ = pipeline.Close()
+		}()
+		sql, formats := fmt.Sprintf("FETCH %d FROM %s", part, cursor), resultFormats(input)
+		row := value.Row{Values: make([]value.Value, len(input.Fields))}
+		for asked, read := 0, 0; row.Line == int64(read*part); read++ {
+			for ; asked <= read+ahead; asked++ {
+				pipeline.SendQueryParams(sql, nil, nil, nil, formats)
+				pipeline.SendPipelineSync()
+			}
+			result, err := s.nextResult(pipeline)
+			if err != nil {
+				return classify(err)
+			}
+			if err := s.stream(result, input, &row, yield); err != nil {
 				return err
 			}
 		}
-		return nil
+		defer s.waiting()()
+		return classify(pipeline.Close())
 	}
 }
 
-// stream runs a statement that gives the columns of sqlgen.Select, and counts its rows on from row.Line.
-func (s *session) stream(ctx context.Context, sql string, input *planner.Input, row *value.Row, yield func(*value.Row) error) error {
+// nextResult sends what is queued, and waits for the next statement's rows.
+func (s *session) nextResult(pipeline *pgconn.Pipeline) (*pgconn.ResultReader, error) {
+	defer s.waiting()()
+	if err := pipeline.Flush(); err != nil {
+		return nil, err
+	}
+	reply, err := pipeline.GetResults()
+	if _, synced := reply.(*pgconn.PipelineSync); synced {
+		reply, err = pipeline.GetResults()
+	}
+	result, ok := reply.(*pgconn.ResultReader)
+	if err == nil && !ok {
+		err = fmt.Errorf("the database answered a FETCH with %T", reply)
+	}
+	return result, err
+}
+
+// resultFormats has one for each column of sqlgen.Select.
+func resultFormats(input *planner.Input) []int16 {
 	formats := make([]int16, len(input.Fields)+1, len(input.Fields)+2)
 	if input.YieldsFaults {
 		formats = append(formats, pgx.TextFormatCode)
@@ -91,37 +136,32 @@ func (s *session) stream(ctx context.Context, sql string, input *planner.Input, 
 			formats[i] = pgx.BinaryFormatCode
 		}
 	}
-	row.Values = make([]value.Value, len(input.Fields))
-	ctx, abandon := context.WithCancel(ctx)
+	return formats
+}
+
+// stream yields the rows of a result that has the columns of sqlgen.Select, and counts them on from row.Line.
+func (s *session) stream(result *pgconn.ResultReader, input *planner.Input, row *value.Row, yield func(*value.Row) error) error {
 	done := s.waiting()
-	result := s.conn.Conn().PgConn().ExecParams(ctx, sql, nil, nil, nil, formats)
-	defer func() {
-		abandon() // or Close would read all of the rows that are left
-		_, _ = result.Close()
-		done()
-	}()
 	for result.NextRow() {
 		done()
 		row.Line++
-		err := decodeRow(input, result.Values(), row)
-		if err == nil {
-			err = yield(row)
-		}
-		done = s.waiting()
-		if err != nil {
+		if err := decodeRow(input, result.Values(), row); err != nil {
 			return err
 		}
+		if err := yield(row); err != nil {
+			return err
+		}
+		done = s.waiting()
 	}
+	defer done()
 	_, err := result.Close()
-	return classify(s.interrupted(ctx, err))
+	return classify(err)
 }
 
 func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) (err error) {
 	castFailure, source := -1, []byte(nil)
 	for i := range input.Fields {
-		var ok bool
-		row.Values[i], ok = decode(input.Fields[i].Type, columns[i])
-		if !ok {
+		if !decode(&row.Values[i], &input.Fields[i].Type, columns[i]) {
 			row.Values[i], castFailure = value.Value{State: value.Null}, i
 		}
 	}
@@ -136,21 +176,23 @@ func decodeRow(input *planner.Input, columns [][]byte, row *value.Row) (err erro
 	return err
 }
 
-func decode(t value.Type, column []byte) (v value.Value, ok bool) {
-	v.State = value.Present
+// decode runs for every value of an export, and so copies neither the type nor the value.
+func decode(v *value.Value, t *value.Type, column []byte) (ok bool) {
+	*v = value.Value{State: value.Present}
 	switch {
 	case column == nil:
-		return value.Value{State: value.Null}, true
-	case t.Kind == value.Binary:
-		v.Bytes = column
-		return v, true
+		v.State, ok = value.Null, true
+	case t.Kind == value.Binary, t.Kind.Textual():
+		// Postgres's text holds no NUL, but in SQL_ASCII it may hold any other bytes.
+		v.Bytes, ok = column, t.Kind == value.Binary || utf8.Valid(column)
 	case t.Kind == value.Date:
 		v.Int, ok = fromWire(t.Kind, int64(int32(binary.BigEndian.Uint32(column))))
-		return v, ok
 	case t.Kind == value.Datetime:
 		v.Int, ok = fromWire(t.Kind, int64(binary.BigEndian.Uint64(column)))
-		return v, ok
+	default:
+		var err error
+		*v, err = value.FromText(*t, column)
+		ok = err == nil
 	}
-	v, err := value.FromText(t, column)
-	return v, err == nil
+	return ok
 }

@@ -96,10 +96,18 @@ func appendQuoted(dst []byte, prefix string, text []byte) []byte {
 	return append(dst, '"')
 }
 
+// forcesQuotes is a table because it is asked of every byte.
+var forcesQuotes = func() (table [256]bool) {
+	for b := range table {
+		table[b] = b < ' ' || b == '"' || b == ',' || b == ';' || b == '|'
+	}
+	return table
+}()
+
 // needsQuotes also quotes what another reader might trim, split, or take for null or for a magic number.
 func needsQuotes(text []byte) bool {
 	for _, b := range text {
-		if b < ' ' || b == '"' || b == ',' || b == ';' || b == '|' {
+		if forcesQuotes[b] {
 			return true
 		}
 	}
