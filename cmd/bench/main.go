@@ -18,7 +18,7 @@ import (
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "run the parts that match this `regexp`: bulk, rejects, scale, history, files, throughput, latency, triggers")
+	only := flag.String("only", "", "run the parts that match this `regexp`: bulk, rejects, scale, history, files, s3, throughput, latency, triggers")
 	flag.StringVar(&b.other, "other", "", "also time a trigger with the depot binary at this absolute `path`, such as the last release")
 	flag.IntVar(&b.rows, "rows", 500_000, "rows in a bulk load; the large one has ten times as many")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each figure is measured; the median counts")
@@ -41,7 +41,7 @@ func (b *bench) run(only *regexp.Regexp) error {
 		name string
 		run  func(context.Context) error
 	}{
-		{"bulk", b.bulk}, {"rejects", b.rejects}, {"scale", b.scale}, {"history", b.history}, {"files", b.files},
+		{"bulk", b.bulk}, {"rejects", b.rejects}, {"scale", b.scale}, {"history", b.history}, {"files", b.files}, {"s3", b.s3},
 		{"throughput", b.throughput}, {"latency", b.latency}, {"triggers", b.triggers},
 	} {
 		if only.MatchString(part.name) {

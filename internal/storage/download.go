@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -12,24 +13,17 @@ const maxResumes = 3
 
 // download reads a range of a file, and opens it again from where it broke off.
 type download struct {
+	ctx         context.Context
 	file        *File
 	offset, end int64
 	body        io.ReadCloser
 }
 
 func (d *download) Read(p []byte) (int, error) {
-	failure := d.file.failure.Load()
-	if failure != nil {
-		return 0, *failure
-	}
 	if d.offset == d.end {
 		return 0, io.EOF
 	}
-	n, err := d.read(p[:min(int64(len(p)), d.end-d.offset)])
-	if err != nil {
-		d.file.fail(err)
-	}
-	return n, err
+	return d.read(p[:min(int64(len(p)), d.end-d.offset)])
 }
 
 func (d *download) read(p []byte) (int, error) {
@@ -48,8 +42,8 @@ func (d *download) read(p []byte) (int, error) {
 		switch {
 		case n > 0 || err == nil:
 			return n, nil
-		case d.file.ctx.Err() != nil:
-			return 0, d.file.ctx.Err()
+		case d.ctx.Err() != nil:
+			return 0, d.ctx.Err()
 		case breaks == maxResumes:
 			// Not wrapped, so that no one takes an EOF in it for the end of the file.
 			return 0, txn.Transient(txn.StorageDown, fmt.Errorf("reading %s keeps breaking off at byte %d: %s", d.file.URI(), d.offset, err.Error()))
@@ -59,7 +53,7 @@ func (d *download) read(p []byte) (int, error) {
 
 func (d *download) open() (err error) {
 	if d.body == nil {
-		d.body, err = d.file.backend.open(d.file.ctx, d.file.object, d.offset, d.end-d.offset)
+		d.body, err = d.file.backend.open(d.ctx, d.file.object, d.offset, d.end-d.offset)
 	}
 	return err
 }

@@ -2,69 +2,50 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"sync"
 	"sync/atomic"
 	"time"
-)
 
-// A request costs more than a small file's bytes do, so those are fetched ahead, within these bounds.
-const (
-	smallFile  = 2 << 20
-	filesAhead = 96
-	bytesAhead = 16 << 20
+	"golang.org/x/sync/errgroup"
 )
 
 // Each calls visit with each object in order, and stops at the first error. A File is valid only during
 // its visit. If a read fails, that error is returned, whatever visit makes of it.
 func (s *Store) Each(ctx context.Context, objects []Object, visit func(index int, file *File) error) error {
-	var fetches sync.WaitGroup
-	defer fetches.Wait()
 	ctx, cancel := context.WithCancel(ctx)
+	ahead := &readAhead{ctx: ctx, store: s, unopened: objects}
+	defer ahead.close()
 	defer cancel()
 
-	var window []*File
-	var held int64
 	for index := range objects {
-		for _, object := range objects[index+len(window):] {
-			if len(window) == filesAhead || held+heldBytes(object) > bytesAhead {
-				break
-			}
-			file := &File{ctx: ctx, backend: s.backend(object.URI), object: object}
-			if object.Size <= smallFile {
-				file.fetched = make(chan struct{})
-				fetches.Go(file.fetch)
-			}
-			window, held = append(window, file), held+heldBytes(object)
-		}
-		if err := window[0].visit(func(file *File) error { return visit(index, file) }); err != nil {
+		if err := ahead.current().visit(func(file *File) error { return visit(index, file) }); err != nil {
 			return err
 		}
-		window[0] = nil
-		window, held = window[1:], held-heldBytes(objects[index])
+		ahead.advance()
 	}
 	return nil
-}
-
-func heldBytes(object Object) int64 {
-	if object.Size > smallFile {
-		return 0
-	}
-	return object.Size
 }
 
 // File reads one object, as it was when it was listed. ReadAt and BytesRead are safe for concurrent use.
 type File struct {
 	ctx     context.Context
+	cancel  context.CancelFunc
 	backend backend
 	object  Object
+	ahead   *readAhead
 
-	// fetched closes once a small file is in memory. It is nil for a large one.
-	fetched chan struct{}
-	memory  *bytes.Reader
-	stream  *download
+	// memory is all of a small file.
+	memory *bytes.Reader
+	// stream is the start of a large file that was not read ahead, or all of one that cannot be split.
+	stream *download
+	// parts come after stream, and end at requested.
+	parts     []*part
+	requested int64
+	// position is how much Read has given.
+	position int64
 
 	bytesRead atomic.Int64
 	failure   atomic.Pointer[error]
@@ -87,13 +68,58 @@ func (f *File) Read(p []byte) (int, error) {
 	if f.memory != nil {
 		return f.memory.Read(p)
 	}
-	if f.stream == nil {
-		f.stream = &download{file: f, end: f.Size()}
+	failure := f.failure.Load()
+	if failure != nil {
+		return 0, *failure
 	}
-	return f.stream.Read(p)
+	if f.position == f.Size() {
+		return 0, io.EOF
+	}
+	n, err := f.readLarge(p)
+	f.position += int64(n)
+	f.fail(err)
+	return n, err
 }
 
-// ReadAt costs a request, unless the file is small.
+func (f *File) readLarge(p []byte) (int, error) {
+	size := f.ahead.store.buffers.rangeSize
+	if f.requested == 0 {
+		// The start is streamed, so that decoding begins at once.
+		f.requested = f.Size()
+		if f.splittable() {
+			f.requested = size
+		}
+		f.stream = &download{ctx: f.ctx, file: f, end: f.requested}
+	}
+	// A caller that only looks at a header causes no further request.
+	if f.position >= size/8 && !f.ahead.sequential {
+		f.ahead.sequential = true
+		f.ahead.request()
+	}
+	if f.stream != nil && f.position < f.stream.end {
+		return f.stream.Read(p)
+	}
+	next := f.parts[0]
+	if err := cmp.Or(next.wait(), f.ctx.Err()); err != nil {
+		return 0, err
+	}
+	n := copy(p, next.data[f.position-next.offset:])
+	if f.position+int64(n) == next.offset+int64(len(next.data)) {
+		f.ahead.releaseFirst(f)
+		f.ahead.request()
+	}
+	return n, nil
+}
+
+func (f *File) small() bool { return f.Size() <= f.ahead.store.buffers.rangeSize }
+
+// splittable reports whether parallel ranges are faster, and are sure to come from one version of the object.
+func (f *File) splittable() bool {
+	_, remote := f.backend.(*s3Backend)
+	return remote && (f.object.ETag != "" || f.object.Version != "")
+}
+
+// ReadAt costs a request, or several side by side for a long range, unless the file is small.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	if f.memory != nil {
 		return f.memory.ReadAt(p, offset)
@@ -105,7 +131,12 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, io.EOF
 	}
 	length := min(int64(len(p)), f.Size()-offset)
-	if err := f.fill(p[:length], offset); err != nil {
+	failure := f.failure.Load()
+	if failure != nil {
+		return 0, *failure
+	}
+	if err := f.fillInParallel(p[:length], offset); err != nil {
+		f.fail(err)
 		return 0, err
 	}
 	if length < int64(len(p)) {
@@ -114,22 +145,30 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-func (f *File) fill(p []byte, offset int64) error {
-	_, err := io.ReadFull(&download{file: f, offset: offset, end: offset + int64(len(p))}, p)
+// fillInParallel needs no memory but p.
+func (f *File) fillInParallel(p []byte, offset int64) error {
+	count := min(int64(len(p))/(f.ahead.store.buffers.rangeSize/4), rangesAhead)
+	if count < 2 || !f.splittable() {
+		return f.fill(f.ctx, p, offset)
+	}
+	group, ctx := errgroup.WithContext(f.ctx)
+	for i := range count {
+		start, end := int64(len(p))*i/count, int64(len(p))*(i+1)/count
+		group.Go(func() error { return f.fill(ctx, p[start:end], offset+start) })
+	}
+	return group.Wait()
+}
+
+func (f *File) fill(ctx context.Context, p []byte, offset int64) error {
+	_, err := io.ReadFull(&download{ctx: ctx, file: f, offset: offset, end: offset + int64(len(p))}, p)
 	return err
 }
 
-func (f *File) fetch() {
-	defer close(f.fetched)
-	content := make([]byte, f.Size())
-	if f.fill(content, 0) == nil {
-		f.memory = bytes.NewReader(content)
-	}
-}
-
 func (f *File) visit(visit func(*File) error) error {
-	if f.fetched != nil {
-		<-f.fetched
+	if f.small() {
+		whole := f.parts[0]
+		f.fail(whole.wait())
+		f.memory = bytes.NewReader(whole.data)
 	}
 	err := f.ctx.Err()
 	if err == nil && f.failure.Load() == nil {

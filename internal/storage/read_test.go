@@ -25,7 +25,7 @@ import (
 	"github.com/depot/depot/test/awstest"
 )
 
-// large is the size of a file that is streamed and not fetched ahead.
+// large is the size of a file that is not fetched in one request.
 const large = 3 << 20
 
 func noise(size int) string {

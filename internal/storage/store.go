@@ -58,15 +58,18 @@ type backend interface {
 type Store struct {
 	remote, local backend
 	probes        probeCache
+	buffers       *buffers
 }
 
 // New makes a store that calls config only once an s3:// URI is used.
 func New(config func(context.Context) (aws.Config, error)) *Store {
-	return &Store{remote: &s3Backend{clients: &s3Clients{load: config}}, local: disk{}}
+	return &Store{remote: &s3Backend{clients: &s3Clients{load: config}}, local: disk{}, buffers: newBuffers(rangeSize)}
 }
 
 // Local makes a store that never calls AWS: s3://bucket/key is the file root/bucket/key.
-func Local(root string) *Store { return &Store{remote: disk{s3Root: root}, local: disk{}} }
+func Local(root string) *Store {
+	return &Store{remote: disk{s3Root: root}, local: disk{}, buffers: newBuffers(rangeSize)}
+}
 
 func (s *Store) backend(uri string) backend {
 	if strings.HasPrefix(uri, s3Scheme) {

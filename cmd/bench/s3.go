@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/depot/depot/internal/txn"
+)
+
+const connectionRate = 25_000_000 // bytes a second
+
+// s3 loads one large object and a folder of smaller ones, with and without a limit on each connection.
+func (b *bench) s3(ctx context.Context) error {
+	const rowsPerFile = 113_000 // about 20 MB of JSON
+	bucket := new("bench")
+	if _, err := b.cloud.S3.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: bucket}); err != nil { // another part may have made it
+		if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket}); err != nil {
+			return err
+		}
+	}
+	all := orders{end: b.rows}
+	objects := map[string]orders{"large/all.json": all}
+	for first := 0; first < b.rows; first += rowsPerFile {
+		objects[fmt.Sprintf("folder/%09d.json", first)] = orders{first: first, end: min(first+rowsPerFile, b.rows)}
+	}
+	megabytes := map[orders]int{}
+	for key, data := range objects {
+		var body bytes.Buffer
+		if err := data.write(&body, txn.JSON); err != nil {
+			return err
+		}
+		megabytes[data] = body.Len() / 1e6
+		if _, err := b.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: &key, Body: bytes.NewReader(body.Bytes())}); err != nil {
+			return err
+		}
+	}
+	emulator, err := url.Parse(b.cloud.URL)
+	if err != nil {
+		return err
+	}
+	proxy := httputil.NewSingleHostReverseProxy(emulator)
+	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
+	unlimited := httptest.NewServer(proxy)
+	defer unlimited.Close()
+	limited := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		proxy.ServeHTTP(&throttledWriter{ResponseWriter: w}, r)
+	}))
+	defer limited.Close()
+
+	var peakKiB int
+	for _, c := range []struct{ folder, work string }{
+		{"large", fmt.Sprintf("One file of %d MB", megabytes[all])},
+		{"folder", fmt.Sprintf("The same rows in files of %d MB", megabytes[orders{end: min(rowsPerFile, b.rows)}])},
+	} {
+		times := map[*httptest.Server]*samples{limited: {}, unlimited: {}}
+		for range b.rounds {
+			for server, into := range times {
+				if err := b.empty(ctx, plain); err != nil {
+					return err
+				}
+				load := func() error {
+					return b.upsert(ctx, plain, "s3://"+*bucket+"/"+c.folder, "JSON", "AWS_ENDPOINT_URL="+server.URL)
+				}
+				if err := b.measure(ctx, into, plain, all, load); err != nil {
+					return err
+				}
+				peakKiB = max(peakKiB, b.peakKiB)
+			}
+		}
+		b.compare(fmt.Sprintf("%s, at %d MB/s a connection", c.work, connectionRate/1_000_000), *times[limited], "unlimited", *times[unlimited], 1.2)
+	}
+	b.figures = append(b.figures, figure{
+		work: "The same: the process's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: "256 MiB", ratio: float64(peakKiB) / (256 << 10), atMost: 1,
+	})
+	return nil
+}
+
+// throttledWriter sends a reply at connectionRate. Over HTTP/1.1 a connection carries one reply at a time.
+type throttledWriter struct {
+	http.ResponseWriter
+	due time.Time
+}
+
+func (w *throttledWriter) Write(p []byte) (int, error) {
+	// A little credit makes up for sleeps that overrun. More would let an idle connection burst.
+	earliest := time.Now().Add(-5 * time.Millisecond)
+	if w.due.IsZero() {
+		w.due = time.Now()
+	} else if w.due.Before(earliest) {
+		w.due = earliest
+	}
+	w.due = w.due.Add(time.Duration(len(p)) * time.Second / connectionRate)
+	time.Sleep(time.Until(w.due))
+	return w.ResponseWriter.Write(p)
+}
