@@ -37,16 +37,10 @@ func (b *bench) files(ctx context.Context) error {
 			return err
 		}
 	}
-	emulator, err := url.Parse(b.cloud.URL)
+	far, err := b.delayed(delay)
 	if err != nil {
 		return err
 	}
-	proxy := httputil.NewSingleHostReverseProxy(emulator)
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
-	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		time.Sleep(delay)
-		proxy.ServeHTTP(w, r)
-	}))
 	defer far.Close()
 
 	times := map[string]*samples{"one": {}, "many": {}}
@@ -63,4 +57,18 @@ func (b *bench) files(ctx context.Context) error {
 	}
 	b.compare(fmt.Sprintf("%d files of %d rows, with %s added to each S3 request", many, each, delay), *times["many"], "one file of the same rows", *times["one"], 3)
 	return nil
+}
+
+// delayed is a proxy to the emulator that holds up each request.
+func (b *bench) delayed(delay time.Duration) (*httptest.Server, error) {
+	emulator, err := url.Parse(b.cloud.URL)
+	if err != nil {
+		return nil, err
+	}
+	proxy := httputil.NewSingleHostReverseProxy(emulator)
+	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(delay)
+		proxy.ServeHTTP(w, r)
+	})), nil
 }

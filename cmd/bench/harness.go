@@ -12,13 +12,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/depot/depot/internal/localpg"
 	"github.com/depot/depot/test/awsemu"
 )
 
 // bench is the servers, the working folder, and the figures so far.
 type bench struct {
-	rows, rounds int
+	rows, rounds, events int
 	// other is a depot binary to compare with, if any.
 	other string
 
@@ -36,7 +38,7 @@ const config = `
 queue: {url: %q, resultsUrl: %q}
 worker: {listen: "127.0.0.1:0"}
 executors: {main: {type: postgres, dsn: %q}}
-locations: {db: {type: postgres, executor: main, dataLocations: ["s3://bench/"]}}
+locations: {db: {type: postgres, executor: main, dataLocations: ["s3://bench/", "s3://uploads/"]}}
 datasets: [{name: d, location: db, package: package.yaml}]
 `
 
@@ -94,6 +96,9 @@ func (b *bench) start(ctx context.Context) (cleanUp func(), err error) {
 	}
 	b.cloud, err = awsemu.Start(ctx)
 	if err != nil {
+		return cleanUp, err
+	}
+	if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("uploads")}); err != nil {
 		return cleanUp, err
 	}
 	for name, queue := range map[string]*awsemu.Queue{"requests": &b.requests, "results": &b.results} {

@@ -18,9 +18,10 @@ import (
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "run the parts that match this `regexp`: bulk, rejects, scale, history, files, throughput, latency, triggers")
+	only := flag.String("only", "", "run the parts that match this `regexp`: bulk, rejects, scale, history, files, throughput, latency, triggers, backlog")
 	flag.StringVar(&b.other, "other", "", "also time a trigger with the depot binary at this absolute `path`, such as the last release")
 	flag.IntVar(&b.rows, "rows", 500_000, "rows in a bulk load; the large one has ten times as many")
+	flag.IntVar(&b.events, "events", 2000, "events in a trigger's backlog, with a delay on S3")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each figure is measured; the median counts")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -42,7 +43,7 @@ func (b *bench) run(only *regexp.Regexp) error {
 		run  func(context.Context) error
 	}{
 		{"bulk", b.bulk}, {"rejects", b.rejects}, {"scale", b.scale}, {"history", b.history}, {"files", b.files},
-		{"throughput", b.throughput}, {"latency", b.latency}, {"triggers", b.triggers},
+		{"throughput", b.throughput}, {"latency", b.latency}, {"triggers", b.triggers}, {"backlog", b.backlog},
 	} {
 		if only.MatchString(part.name) {
 			log.Println("measuring", part.name)

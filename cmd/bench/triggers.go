@@ -21,9 +21,16 @@ import (
 
 const (
 	triggerFiles = 2000
-	// Each file has ten rows, and shares five with the next, so a file that is applied out of order shows.
-	fileRows, fileStep = 10, 5
+	fileRows     = 10
 )
+
+// uploads is a folder of small files. Each shares ids with the next if step is below rows, so a file that is applied out of order shows.
+type uploads struct {
+	folder            string
+	files, rows, step int
+}
+
+var overlapping = uploads{"files/new/", triggerFiles, fileRows, fileRows / 2}
 
 const triggerConfig = `
 queue: {url: %q, resultsUrl: %q}
@@ -75,7 +82,7 @@ func (b *bench) triggers(ctx context.Context) error {
 	if err := b.do(ctx, known.fill(aged.dataset)); err != nil {
 		return err
 	}
-	events, err := b.uploadFiles(ctx)
+	events, err := b.uploadFiles(ctx, overlapping)
 	if err != nil {
 		return err
 	}
@@ -88,11 +95,11 @@ func (b *bench) triggers(ctx context.Context) error {
 	for round := range b.rounds {
 		mixed := slices.Clone(events)
 		rand.New(rand.NewPCG(1, uint64(round))).Shuffle(len(mixed), func(i, j int) { mixed[i], mixed[j] = mixed[j], mixed[i] })
-		err := cmp.Or(b.do(ctx, "TRUNCATE fresh._depot_uploads"), b.deliver(ctx, &inOrder, fresh, events),
-			b.do(ctx, "TRUNCATE fresh._depot_uploads"), b.deliver(ctx, &shuffled, fresh, mixed),
-			b.deliver(ctx, &withRecord, aged, events), b.do(ctx, "DELETE FROM aged._depot_uploads WHERE transaction_id <> 'known'"))
+		err := cmp.Or(b.do(ctx, "TRUNCATE fresh._depot_uploads"), b.deliver(ctx, &inOrder, fresh, overlapping, events),
+			b.do(ctx, "TRUNCATE fresh._depot_uploads"), b.deliver(ctx, &shuffled, fresh, overlapping, mixed),
+			b.deliver(ctx, &withRecord, aged, overlapping, events), b.do(ctx, "DELETE FROM aged._depot_uploads WHERE transaction_id <> 'known'"))
 		if err == nil && b.other != "" {
-			err = b.deliver(ctx, &byOther, other, events)
+			err = b.deliver(ctx, &byOther, other, overlapping, events)
 		}
 		if err != nil {
 			return err
@@ -108,15 +115,12 @@ func (b *bench) triggers(ctx context.Context) error {
 }
 
 // uploadFiles gives the files' events, in order.
-func (b *bench) uploadFiles(ctx context.Context) (events []string, err error) {
+func (b *bench) uploadFiles(ctx context.Context, u uploads) (events []string, err error) {
 	bucket := new("uploads")
-	if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket}); err != nil {
-		return nil, err
-	}
-	for i := range triggerFiles {
-		key, text := fmt.Sprintf("files/new/%04d.csv", i), "id,name,quantity\n"
-		for row := range fileRows {
-			text += fmt.Sprintf("%d,Bowl,%d\n", i*fileStep+row, i)
+	for i := range u.files {
+		key, text := fmt.Sprintf("%s%04d.csv", u.folder, i), "id,name,quantity\n"
+		for row := range u.rows {
+			text += fmt.Sprintf("%d,Bowl,%d\n", i*u.step+row, i)
 		}
 		put, err := b.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: &key, Body: strings.NewReader(text)})
 		if err != nil {
@@ -130,7 +134,7 @@ func (b *bench) uploadFiles(ctx context.Context) (events []string, err error) {
 }
 
 // deliver times a worker from its start until it has emptied a queue of the events.
-func (b *bench) deliver(ctx context.Context, into *samples, s served, events []string) error {
+func (b *bench) deliver(ctx context.Context, into *samples, s served, u uploads, events []string, env ...string) error {
 	if err := b.do(ctx, fmt.Sprintf("TRUNCATE %s.o_small, %[1]s._depot_ledger; CHECKPOINT", s.dataset)); err != nil {
 		return err
 	}
@@ -139,12 +143,12 @@ func (b *bench) deliver(ctx context.Context, into *samples, s served, events []s
 			return err
 		}
 	}
-	if err := b.serve(ctx, s, func(int) error { return into.take(func() error { return b.awaitEmpty(ctx) }) }); err != nil {
+	if err := b.serve(ctx, s, func(int) error { return into.take(func() error { return b.awaitEmpty(ctx) }) }, env...); err != nil {
 		return err
 	}
-	got, err := b.psql(ctx, fmt.Sprintf("SELECT count(*) FROM %s.o_small WHERE quantity = least(id::integer / %d, %d)", s.dataset, fileStep, triggerFiles-1))
+	got, err := b.psql(ctx, fmt.Sprintf("SELECT count(*) FROM %s.o_small WHERE quantity = least(id::integer / %d, %d)", s.dataset, u.step, u.files-1))
 	// The other binary may be one that keeps no order.
-	if want := strconv.Itoa((triggerFiles-1)*fileStep + fileRows); err == nil && got != want && s.program != b.other {
+	if want := strconv.Itoa((u.files-1)*u.step + u.rows); err == nil && got != want && s.program != b.other {
 		return fmt.Errorf("%s rows are those of their last file, and %s should be", got, want)
 	}
 	_, purgeErr := b.cloud.SQS.PurgeQueue(ctx, &sqs.PurgeQueueInput{QueueUrl: &b.results.URL})

@@ -24,12 +24,20 @@ type Feed interface {
 	Finished()
 }
 
+// Prefetcher is a Feed that can start on its files while the transaction waits for its locks.
+type Prefetcher interface {
+	// Prefetch does not block. stop ends the work and frees what it holds.
+	Prefetch(ctx context.Context) (stop func())
+}
+
 // Choice is what a feed gives one attempt.
 type Choice struct {
 	Objects []storage.Object
 	// Applied is set if the objects are uploads that each stand for the whole URI, in the order in which they count.
 	// It is true for those that earlier transactions wrote, which are read only to leave their rows alone.
 	Applied []bool
+	// Store, if set, is read in place of the runner's. It has some of the objects in memory.
+	Store *storage.Store
 
 	// These go with the commit. Cursor and Check may be nil.
 	Uploads []dialect.Upload

@@ -23,6 +23,10 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	cancellable, stopReporting := r.reporter.watch(ctx, t)
 	defer stopReporting()
 
+	if feed, ok := t.Feed.(Prefetcher); ok && t.refusal == nil {
+		defer feed.Prefetch(cancellable)()
+	}
+
 	var entry dialect.Entry
 	var locks orderLocks
 	defer locks.release()

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/depot/depot/dialect"
@@ -86,7 +87,7 @@ func (s *rowSource) readFiles(ctx context.Context, reader *format.Reader, object
 	for _, object := range objects {
 		total += object.Size
 	}
-	return s.runner.Store.Each(ctx, objects, func(index int, file *storage.File) error {
+	return cmp.Or(s.files.fed.Store, s.runner.Store).Each(ctx, objects, func(index int, file *storage.File) error {
 		var rows, reported int64
 		report := func() {
 			read := file.BytesRead()

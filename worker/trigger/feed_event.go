@@ -28,6 +28,8 @@ type eventFeed struct {
 	event    Event
 	arrived  time.Time
 	caughtUp bool
+	// prefetch is nil if there is none, or once an attempt has taken it.
+	prefetch *prefetch
 }
 
 // Name lets uploads whose order does not matter run at the same time.
@@ -49,13 +51,21 @@ func (f *eventFeed) identify(ctx context.Context) (object storage.Object, gone, 
 		return object, nil, err
 	case !exists:
 		return object, errRemoved, nil
-	case f.event.Version == "" && f.event.ETag != "" && object.ETag != f.event.ETag:
+	case f.event.isReplacedBy(object):
 		return object, errReplaced, nil
 	}
+	f.setOwn(object)
+	return object, nil, nil
+}
+
+func (e Event) isReplacedBy(object storage.Object) bool {
+	return e.Version == "" && e.ETag != "" && object.ETag != e.ETag
+}
+
+func (f *eventFeed) setOwn(object storage.Object) {
 	upload := f.trigger.uploadOf(object)
 	upload.Sequencer, upload.EventTime = f.event.Sequencer, f.event.Time.Truncate(time.Microsecond)
 	f.own = []dialect.Upload{upload}
-	return object, nil, nil
 }
 
 func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
@@ -67,7 +77,14 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if (t.isOrdered() || t.isSnapshot()) && t.loading.Load() {
 		return runner.Choice{}, &runner.Wait{Until: t.awaitLoading}
 	}
-	object, gone, err := f.identify(ctx)
+	early := f.takePrefetched(ctx)
+	object, isPrefetched := early.object, early.object.URI != ""
+	var gone error
+	if isPrefetched {
+		f.setOwn(object)
+	} else {
+		object, gone, err = f.identify(ctx)
+	}
 	if failure, ok := errors.AsType[*txn.Error](err); err != nil && (t.readsObject() || !ok || failure.Code != txn.AccessDenied) {
 		return runner.Choice{}, err
 	}
@@ -79,6 +96,10 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: since}, upload)
 	if err != nil {
 		return runner.Choice{}, err
+	}
+	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.
+	if isPrefetched && slices.ContainsFunc(rows, func(row dialect.Upload) bool { return row.Key == upload.Key }) {
+		return f.Open(ctx)
 	}
 	if index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) }); index >= 0 {
 		f.Finished()
@@ -100,7 +121,9 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if err != nil {
 		return runner.Choice{}, err
 	}
-	return f.choose(ctx, r, []storage.Object{object}, append(newer, later...), check)
+	choice, err := f.choose(ctx, r, []storage.Object{object}, append(newer, later...), check)
+	choice.Store = early.store
+	return choice, err
 }
 
 // newerVersions gives the loaded versions of the upload's key that replaced it within the same second.

@@ -21,7 +21,7 @@ type Reporter func(ctx context.Context, trigger string, result txn.Result) error
 func NewSet(r *runner.Runner, report Reporter) Set {
 	set := make(Set, len(r.Catalog.Triggers))
 	for i, config := range r.Catalog.Triggers {
-		set[i] = &Trigger{Trigger: config, set: set, runner: r, report: report}
+		set[i] = &Trigger{Trigger: config, set: set, runner: r, report: report, prefetches: make(chan struct{}, prefetchEvents)}
 	}
 	return set
 }

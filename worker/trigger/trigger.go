@@ -48,6 +48,10 @@ type Trigger struct {
 	listed  time.Time
 	// loading is true while a reconciliation runs what it found.
 	loading atomic.Bool
+
+	// events counts those under way, and prefetches has a token for each that holds a prefetched file.
+	events     atomic.Int64
+	prefetches chan struct{}
 }
 
 // prefix is a whole folder for DMS, so that the trigger for orders does not take orders_archive.

@@ -1,0 +1,6 @@
+package trigger
+
+import "github.com/depot/depot/worker/runner"
+
+// AwaitPrefetch returns once an event's prefetch has ended.
+func AwaitPrefetch(feed runner.Feed) { <-feed.(*eventFeed).prefetch.done }
