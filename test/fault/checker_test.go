@@ -109,7 +109,7 @@ func (e evidence) check(sent []sentTransaction) report {
 		}
 		first := found.published[0]
 		differs := func(other txn.Result) bool { return canonical(other) != canonical(first) }
-		disagrees := slices.ContainsFunc(found.published, differs) || found.stored != nil && differs(*found.stored)
+		disagrees := slices.ContainsFunc(found.published, differs) || found.stored != nil && differs(asPublished(*found.stored))
 		note(&r.unexpected, !slices.Contains(tx.outcomes, outcome(first)))
 		if first.Status != txn.Succeeded {
 			r.failed++
@@ -128,6 +128,12 @@ func (e evidence) check(sent []sentTransaction) report {
 		note(&r.contradictory, disagrees || found.deadLetters > 0)
 	}
 	return r
+}
+
+// asPublished leaves out what the ledger keeps only for depot status.
+func asPublished(stored txn.Result) txn.Result {
+	stored.Targets, stored.Files = nil, nil
+	return stored
 }
 
 // canonical is what every result of one id must share. A failed id may rightly run again, at another time.
