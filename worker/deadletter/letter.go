@@ -4,7 +4,6 @@ package deadletter
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/depot/depot/internal/queue"
@@ -63,11 +62,7 @@ func (q Queue) read(message queue.Message) (letters []Letter) {
 		return letters
 	}
 	base.ID, base.Dataset = cmp.Or(content.Request.ID, base.ID), q.datasetName(content.Request.Dataset.ID)
-	for _, action := range content.Request.Actions {
-		if action.LocationURI != "" && !slices.Contains(base.Files, action.LocationURI) {
-			base.Files = append(base.Files, action.LocationURI)
-		}
-	}
+	_, base.Files = content.Request.Subjects()
 	if refusal, ok := errors.AsType[*txn.Error](content.Refusal); ok {
 		base.Error = refusal.Printable()
 	} else if _, err := q.runner.Catalog.Dataset(base.Dataset); err != nil && len(content.Events) == 0 {
