@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -164,37 +163,6 @@ func complete(result *txn.Result, plan *planner.Plan, reports []writeReport) ([]
 	result.Count(counts)
 	result.FinishedAt = txn.Now()
 	return reports, nil
-}
-
-// prepare stages the inputs of the nth job, and compiles its blocks.
-func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, rows value.Rows, table string) error) error {
-	t := a.jobs[n]
-	t.inputs = make([]*staged, len(t.Plan.Steps))
-	for i, step := range t.Plan.Steps {
-		w := step.Write
-		if w == nil || !w.Input.Streamed() {
-			continue
-		}
-		t.inputs[i] = &staged{
-			columns: sqlgen.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
-			spareRows: a.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs)),
-		}
-		if err := stage(t.inputs[i], sqlgen.StagedRows(w, t.Source.Rows(ctx, step)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {
-			return txn.InAction(step.Action, err)
-		}
-	}
-	if n > 0 && t.sharesBlocksWith(a.jobs[n-1]) {
-		t.blocks = a.jobs[n-1].blocks
-	} else {
-		t.blocks = (&compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify}).compile()
-	}
-	return nil
-}
-
-func (t *stagedJob) sharesBlocksWith(other *stagedJob) bool {
-	return t.Plan.DiffersOnlyInRows(other.Plan) && slices.EqualFunc(t.inputs, other.inputs, func(a, b *staged) bool {
-		return a.table == b.table && a.limit() == b.limit()
-	})
 }
 
 // export hands over the rows of the job's cursors. Their queries run only now, and so need UTC again.

@@ -6,12 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -23,7 +20,7 @@ const (
 )
 
 // execute locks the tables and runs the blocks, one for each run of jobs that share it. It gives the report of every write in order.
-func (a *attempt) execute(ctx context.Context) (reports []writeReport, err error) {
+func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 	batch, err := a.lockTables(ctx)
 	if err != nil {
 		return nil, err
@@ -40,32 +37,11 @@ func (a *attempt) execute(ctx context.Context) (reports []writeReport, err error
 		}
 		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
 	}
-	var finished int
-	for rest := a.jobs; len(rest) > 0; {
-		blocks, n := rest[0].blocks, 1
-		for n < len(rest) && len(blocks) == 1 && len(rest[n].blocks) == 1 && rest[n].blocks[0].sql == blocks[0].sql {
-			n++
-		}
-		for _, b := range blocks {
-			batch.Queue("SELECT length(set_config('"+jobsSetting+"', $1, true))", jobsJSON(rest[:n], b))
-			batch.Queue(b.sql)
-			batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
-				var text []byte
-				var some []writeReport
-				if err := row.Scan(&text); err != nil {
-					return err
-				}
-				err := json.Unmarshal(text, &some)
-				reports, finished = append(reports, some...), finished+1
-				return dialect.Unreadable(err)
-			})
-		}
-		rest = rest[n:]
-	}
+	done := a.queueBlocks(batch)
 	if err := a.send(ctx, batch); err != nil {
-		return nil, a.explain(err, finished)
+		return nil, a.explain(err, done.blocks)
 	}
-	return reports, nil
+	return done.reports, nil
 }
 
 // lockTables gives a batch after which the attempt has its tables, and its isolation.
@@ -134,21 +110,4 @@ func tuning(jobs []*stagedJob) string {
 		settings = append(settings, "set_config('plan_cache_mode', 'force_generic_plan', true)")
 	}
 	return "SELECT " + strings.Join(settings, ", ")
-}
-
-// jobsJSON is the block's input.
-func jobsJSON(jobs []*stagedJob, b block) string {
-	out := []byte{'['}
-	for n, t := range jobs {
-		if n > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, '[')
-		for _, input := range t.inputs[b.first:b.end] {
-			out = append(input.appendJSON(out), ',')
-		}
-		out, _ = jsontext.AppendQuote(out, t.Entry.Result.ID) // The id came out of JSON, so it is UTF-8.
-		out = append(out, ']')
-	}
-	return string(append(out, ']'))
 }
