@@ -162,7 +162,11 @@ func createTable(c migrate.Change) string {
 	if len(key) > 0 {
 		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
 	}
-	return "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+	sql := "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+	if s.Versioned() && !c.OnHistory() {
+		sql += " WITH (fillfactor = 90)" // A new version that fits its row's page needs no index entry.
+	}
+	return sql
 }
 
 // replicateWholeRows is for a table with no key. Under a publication, Postgres would refuse to delete from it.

@@ -14,6 +14,8 @@ import (
 type tableInfo struct {
 	// root is the table's oid or, for a partition, that of the table that it is a part of.
 	root uint32
+	// isStored is true of a table or a materialized view that has its rows in this database.
+	isStored bool
 	// showsOthers is true of a view, and of a table that has a part in inheritance.
 	showsOthers    bool
 	hasForeignKeys bool
@@ -43,7 +45,7 @@ func (infos tableInfos) of(table catalog.TableName) tableInfo {
 	return tableInfo{}
 }
 
-const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid,
+const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid, relkind IN ('r', 'm') AND NOT relhassubclass,
   relkind = 'v' OR relkind = 'r' AND NOT relispartition AND (relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)),
   relkind = 'p' OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
   relhassubclass OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3),
@@ -76,7 +78,7 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 			info := &tableInfo{}
 			infos[table] = info
 			batch.Queue(tableQuery, sqlgen.Table(table)).QueryRow(func(row pgx.Row) error {
-				return unlessNoRows(row.Scan(&info.root, &info.showsOthers, &info.hasForeignKeys, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
+				return unlessNoRows(row.Scan(&info.root, &info.isStored, &info.showsOthers, &info.hasForeignKeys, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
 			})
 		}
 		return infos[table]

@@ -15,8 +15,10 @@ type write struct {
 	input    *staged
 	position int
 	info     tableInfo
-	action   int
-	dryRun   bool
+	// sourceInfo is about a relation.
+	sourceInfo tableInfo
+	action     int
+	dryRun     bool
 }
 
 func (c *compiler) writeAt(step int) write {
@@ -25,6 +27,9 @@ func (c *compiler) writeAt(step int) write {
 		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true}},
 		input:  c.inputs[step], position: step - c.block.first, info: c.infos.of(planned.Target.Table),
 		action: c.plan.Steps[step].Action, dryRun: c.plan.DryRun,
+	}
+	if source := c.plan.Steps[step].LocalSource(); source != nil {
+		w.sourceInfo = c.infos.of(source.Table)
 	}
 	if !w.isInline() {
 		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)"}
@@ -48,8 +53,8 @@ func (w write) changes() []sqlgen.CTE {
 	}
 	ctes := w.Changes(selection)
 	for i, cte := range ctes {
-		// Reading the temporary table again costs less than keeping a copy. Postgres keeps one all the same if values are made up.
-		if w.input != nil && !w.isInline() && (cte.Name == "_computed" || cte.Name == "_changes" && len(w.Key) == 0) {
+		// Postgres keeps a copy all the same if values are made up.
+		if w.rereadsInput() && (cte.Name == "_computed" || cte.Name == "_changes" && len(w.Key) == 0) {
 			ctes[i].NotMaterialized = true
 		}
 	}
@@ -65,6 +70,8 @@ func (w write) changes() []sqlgen.CTE {
 type statement struct {
 	// count is the name in _row_counts for the rows that it is to change.
 	count, sql string
+	// suffix tells apart statements that share a count.
+	suffix string
 	// returning is its rows as history keeps them.
 	returning string
 }
@@ -79,17 +86,19 @@ func (w write) statements(changes string) (list []statement) {
 		list = append(list, statement{count: "cleared", sql: "  DELETE FROM " + w.Cleared()})
 	}
 	if w.Can(planner.Delete) {
-		list = append(list, statement{"deleted", w.Delete(changes) + w.StillInScope(), w.Deletion() + ", TRUE"})
+		list = append(list, statement{count: "deleted", sql: w.Delete(changes) + w.StillInScope(), returning: w.Deletion() + ", TRUE"})
 	}
-	if w.Can(planner.Update) {
-		list = append(list, statement{"updated", w.Update(changes), w.Stored() + ", FALSE"})
+	if len(w.StoredColumns) > 0 {
+		list = append(list, w.updatesByAddress(changes)...)
+	} else if w.Can(planner.Update) {
+		list = append(list, statement{count: "updated", sql: w.Update(changes), returning: w.Stored() + ", FALSE"})
 	}
 	if w.Can(planner.Insert) {
 		var modifier string
 		if schema.Bound {
 			modifier = overridingIdentity
 		}
-		list = append(list, statement{"inserted", w.Insert(changes, modifier), sqlgen.ColumnList(schema.Columns()) + ", FALSE"})
+		list = append(list, statement{count: "inserted", sql: w.Insert(changes, modifier), returning: sqlgen.ColumnList(schema.Columns()) + ", FALSE"})
 	}
 	return list
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
 
@@ -22,10 +23,6 @@ func (w write) direct() string {
 func (w write) firstLoad(otherwise string) string {
 	schema, ctes := w.Target.Schema, w.IntoEmpty(w.input.selection(w.position))
 	insert := w.Insert("_changes", "") + " AND c._violation IS NULL\n  ORDER BY " + w.KeyOf("c")
-	if schema.History != nil {
-		ctes = append(ctes, sqlgen.CTE{Name: "_inserted", SQL: insert + "\n  RETURNING " + sqlgen.ColumnList(schema.Columns())})
-		insert = fmt.Sprintf("%s\nSELECT *, false, %s FROM _inserted", sqlgen.IntoHistory(schema), transactionID)
-	}
 	staged := fmt.Sprintf("(_job ->> %d)::bigint", w.position)
 	load := fmt.Sprintf("%s\n%s;\nGET DIAGNOSTICS _loaded = ROW_COUNT;", sqlgen.With(ctes...), insert)
 	failed, counts := "_loaded < "+staged, "'inserted', _loaded"
@@ -35,12 +32,8 @@ func (w write) firstLoad(otherwise string) string {
 		failed = "_loaded = 0 OR _loaded + _outcome.rejected < " + staged + " OR " + w.RejectLimit("_outcome.rejected", staged)
 		counts += ", 'rejected', _outcome.rejected"
 	}
-	var commit string
-	if schema.History != nil {
-		commit = w.insertCommit("_loaded", fmt.Sprintf("SELECT %s FROM %s WHERE TRUE", sqlgen.ColumnList(schema.System[:2]), w.table())) + ";\n"
-	}
 	return fmt.Sprintf(`_loaded := 0;
-IF (SELECT min(%s) FROM %s) IS NULL THEN BEGIN -- the table is empty
+IF (SELECT min(%s) FROM %s) IS NULL THEN DECLARE _copied bigint; BEGIN -- the table is empty
 %s
 IF %s THEN RAISE unique_violation; END IF;
 %s_counts := _counts || json_build_object(%s);
@@ -48,18 +41,33 @@ EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
 %sEND IF;
-`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, commit, counts, otherwise)
+`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, w.historyOfFirstLoad(), counts, otherwise)
+}
+
+// historyOfFirstLoad reads the rows back from the table, which costs less than keeping what the insert returns.
+func (w write) historyOfFirstLoad() string {
+	schema := w.Target.Schema
+	if schema.History == nil {
+		return ""
+	}
+	loaded := fmt.Sprintf("FROM %s WHERE %s = _now", w.table(), sqlgen.SystemColumn(schema, catalog.Updated))
+	return fmt.Sprintf("%s\nSELECT %s, false, %s %s;\nGET DIAGNOSTICS _copied = ROW_COUNT;\nIF _copied <> _loaded THEN RAISE unique_violation; END IF;\n%s;\n",
+		sqlgen.IntoHistory(schema), sqlgen.ColumnList(schema.Columns()), transactionID, loaded,
+		w.insertCommit("_loaded", "SELECT "+sqlgen.ColumnList(schema.System[:2])+" "+loaded))
 }
 
 // checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
 // Each part waits for the count of the one before, which puts deletes before updates before inserts.
 func (w write) checkAndApply() string {
 	const passed = "(SELECT violation IS NULL FROM _row_counts)"
+	if w.remembersRows() {
+		w = w.rememberingRows()
+	}
 	ctes, schema := w.changes(), w.Target.Schema
 	ready := passed
 	var history, written []string
 	for _, st := range w.statements("_changes") {
-		name, sql, returning := "_"+st.count, st.sql+"\n    AND "+ready, "1"
+		name, sql, returning := "_"+st.count+st.suffix, st.sql+"\n    AND "+ready, "1"
 		if st.count != "cleared" {
 			// Without the count, a statement with nothing to do would still read all of the changes.
 			sql += " AND (SELECT " + st.count + " > 0 FROM _row_counts)"

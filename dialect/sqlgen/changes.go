@@ -40,7 +40,14 @@ type Options struct {
 	Prefilter *Prefilter
 	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
 	SkipEmptyHistory bool
+	// StoredColumns are more columns for the changes to carry.
+	StoredColumns []StoredColumn
+	// IsLastVersion, if set, is a condition on the change s under which history has no later version than the stored row's.
+	IsLastVersion string
 }
+
+// StoredColumn gives a Name among the changes to the column Of the stored row. It is null where the source lacks the row.
+type StoredColumn struct{ Name, Of string }
 
 // CTE is one named query of a WITH clause.
 type CTE struct {
@@ -293,108 +300,6 @@ func (w Writer) ranked() string {
 			strings.Join(ties, " AND "), before("c._marked"), anyOf(differences)))
 	}
 	return selectList(columns) + "\n  FROM _computed AS c"
-}
-
-// matched sets each row beside the stored one, and gives it its row action and its violation.
-func (w Writer) matched(source string, computed computation) string {
-	columns := append(w.writtenColumns(), w.rowAction()+" AS _row_action", w.unlessRejected("s", w.violations(computed.mayFailCast), "NULL")+" AS _violation", "s._file", "s._line")
-	missing := slices.Concat(columnsOf("t", w.Key), slices.Repeat([]string{"NULL"}, len(w.Values)), []string{actionLiteral(planner.Delete), "NULL", "0", "0"})
-	if w.Repeats == planner.HighestVersion {
-		columns = append(columns, "s._version")
-	} else if w.Target.Schema.Versioned() {
-		version := "t." + w.system(catalog.Version)
-		columns, missing = append(columns, version+" AS _stored_version"), append(missing, version)
-	}
-	if TellsAbsent(w.Write) && w.inSequence() {
-		columns = append(columns, "s._sets AS _given")
-	} else if TellsAbsent(w.Write) {
-		columns = append(columns, "s._given")
-	}
-	if w.Rejects != nil {
-		columns, missing = append(columns, "s._reject", w.rejectDetail(computed.source)+" AS _detail"), append(missing, "NULL", "NULL")
-	}
-	from := "\n  FROM " + source + " AS s"
-	if w.targetIsEmpty {
-		from += "\n  LEFT JOIN " + w.table() + " AS t ON FALSE"
-	} else if len(w.Key) > 0 {
-		from += "\n  LEFT JOIN " + w.table() + " AS t ON " + w.SameKey("s")
-	}
-	if w.Repeats == planner.HighestVersion {
-		from += w.historyJoin(source)
-	}
-	from += w.deletionsJoin()
-	if w.DeleteMissing == nil {
-		return selectList(columns) + from
-	}
-	if w.Prefilters() {
-		source = "_computed" // which costs less to read again than a ranking does to keep
-	}
-	lacked := w.missingFrom(source)
-	if w.inSequence() {
-		lacked = w.missingFromLastFile(source)
-	}
-	return fmt.Sprintf("%s%s\n  UNION ALL\n  SELECT %s, TRUE\n  FROM %s",
-		selectList(append(columns, "FALSE AS _missing")), from, strings.Join(missing, ", "), lacked)
-}
-
-// missingFrom is the target's rows in scope that the source lacks.
-func (w Writer) missingFrom(source string) string {
-	if !w.FullJoinForMissing {
-		return fmt.Sprintf("%s\n    AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)", w.inScope(), source, w.SameKey("s"))
-	}
-	stored := w.KeyOf("t")
-	if w.Target.Schema.Versioned() {
-		stored += ", t." + w.system(catalog.Version)
-	}
-	return fmt.Sprintf("(SELECT %s FROM %s) AS t\n  FULL JOIN (SELECT %s, s._marked FROM %s AS s %s) AS s ON %s\n  WHERE s._marked IS NULL",
-		stored, w.inScope(), w.KeyOf("s"), source, w.Syntax.Fence(), w.SameKey("s"))
-}
-
-// inScope is the target's rows that deleteMissing looks at.
-func (w Writer) inScope() string {
-	conditions := Each(columnsOf("t", w.Key), func(column string) string { return column + " IS NOT NULL" })
-	if w.DeleteMissing.Scope != nil {
-		conditions = append(conditions, filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope))
-	}
-	if w.Visible != "" {
-		conditions = append(conditions, w.Visible)
-	}
-	return w.table() + " AS t WHERE " + strings.Join(conditions, " AND ")
-}
-
-// versioned numbers each change on from the last version, which for an id that was deleted is only in history.
-func (w Writer) versioned(matched string) string {
-	last := "COALESCE(s._stored_version, 0)"
-	if w.Target.Schema.History != nil {
-		last = "GREATEST(" + last + ", COALESCE(" + w.lastInHistory() + ", 0))"
-	}
-	version := fmt.Sprintf("CASE WHEN s._row_action IN (%s) THEN %s + 1 END", actionList(planner.Insert, planner.Update, planner.Delete), last)
-	return selectList([]string{"s.*", version + " AS _version"}) + "\n  FROM " + matched + " AS s" + w.historyJoin(matched)
-}
-
-// historyJoin goes in the FROM clause of a query that uses lastInHistory. It reads only the history of source's ids.
-func (w Writer) historyJoin(source string) string {
-	if !w.JoinsHistory || w.Target.Schema.History == nil {
-		return ""
-	}
-	id, history := w.system(catalog.ID), Table(*w.Target.Schema.History)
-	if w.Key[0].Sequence == nil { // A second reading of source could draw other numbers.
-		history += fmt.Sprintf(" WHERE %s IN (SELECT %[1]s FROM %s)", id, source)
-	}
-	return fmt.Sprintf("\n  LEFT JOIN (SELECT %s, MAX(%s) AS _last FROM %s GROUP BY %[1]s) AS h ON h.%[1]s = s.%[1]s", id, w.system(catalog.Version), history)
-}
-
-func (w Writer) lastInHistory() string {
-	if w.JoinsHistory {
-		return "h._last"
-	}
-	id, history := w.system(catalog.ID), Table(*w.Target.Schema.History)
-	last := fmt.Sprintf("(SELECT MAX(h.%s) FROM %s AS h WHERE h.%s = s.%s)", w.system(catalog.Version), history, id, id)
-	if w.SkipEmptyHistory {
-		// A table's first load is its largest, and has nothing to look up.
-		return fmt.Sprintf("CASE WHEN (SELECT MIN(%s) FROM %s) IS NOT NULL THEN %s END", id, history, last)
-	}
-	return last
 }
 
 func (w Writer) table() string { return Table(w.Target.Table) }

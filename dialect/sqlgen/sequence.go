@@ -65,14 +65,12 @@ func (w Writer) sets(a planner.Assignment) string {
 	return fmt.Sprintf("SUBSTR(s._sets, %d, 1) = '1'", w.fieldIndex(a.Property.Name)+1)
 }
 
-// writtenColumns is the key and the values of the source row s, with null for those that a later file gives.
-func (w Writer) writtenColumns() []string {
+// writtenValue is that of the source row s, or null if a later file gives one.
+func (w Writer) writtenValue(a planner.Assignment) string {
 	if !w.inSequence() || !w.Partial {
-		return columnsOf("s", w.Assignments())
+		return "s." + Name(a.Column.Name)
 	}
-	return append(columnsOf("s", w.Key), Each(w.Values, func(a planner.Assignment) string {
-		return fmt.Sprintf("CASE WHEN %s THEN s.%s END AS %[2]s", w.sets(a), Name(a.Column.Name))
-	})...)
+	return fmt.Sprintf("CASE WHEN %s THEN s.%s END", w.sets(a), Name(a.Column.Name))
 }
 
 // missingFromLastFile is missingFrom for a sequence. If the last file was applied, it has deleted what it lacks.

@@ -35,9 +35,12 @@ func (w Writer) StillInScope() string {
 }
 
 // Update changes rows in place.
-func (w Writer) Update(changes string) string {
+func (w Writer) Update(changes string) string { return w.UpdateWhere(changes, w.SameKey("c")) }
+
+// UpdateWhere is Update, with a condition of the engine's own that matches t to c.
+func (w Writer) UpdateWhere(changes, match string) string {
 	return fmt.Sprintf("  UPDATE %s AS t SET\n    %s\n  FROM %s AS c\n  WHERE c._row_action = %s AND %s",
-		w.table(), w.setList(), changes, actionLiteral(planner.Update), w.SameKey("c"))
+		w.table(), w.setList(), changes, actionLiteral(planner.Update), match)
 }
 
 func (w Writer) setList() string {

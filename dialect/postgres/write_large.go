@@ -1,0 +1,56 @@
+package postgres
+
+import (
+	"fmt"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner"
+)
+
+// A large write to one of Depot's objects remembers each stored row, which spares it two more index look-ups for the row.
+// A bound table may be a view or belong to an extension, and so lack the system columns.
+
+// recentCommits bounds the commits that isLastVersion reads. The rows of older ones are looked up in history.
+const recentCommits = 1000
+
+func (w write) remembersRows() bool {
+	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update)
+}
+
+func (w write) rememberingRows() write {
+	schema := w.Target.Schema
+	w.StoredColumns = []sqlgen.StoredColumn{{Name: "_stored_at", Of: "ctid"}}
+	if schema.History != nil {
+		w.StoredColumns = append(w.StoredColumns,
+			sqlgen.StoredColumn{Name: "_stored_by", Of: "xmin"}, sqlgen.StoredColumn{Name: "_stored_time", Of: sqlgen.SystemColumn(schema, catalog.Updated)})
+		w.IsLastVersion = isLastVersion(schema)
+	}
+	return w
+}
+
+// isLastVersion is true of a row that is just as one of Depot's commits left it. Only a row that someone else
+// has put there can be behind its history. The time tells apart two database transactions that have had one number.
+func isLastVersion(schema *catalog.Schema) string {
+	return fmt.Sprintf("(s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
+		own(schema.Dataset, commitsTable), quote(schema.Name), recentCommits)
+}
+
+// updatesByAddress updates the rows where they were found, and then by key any that another writer has moved since.
+// The second statement skips the rows that the first has changed, as Postgres does within one WITH clause.
+func (w write) updatesByAddress(changes string) []statement {
+	// IS TRUE keeps the planner off the key's index.
+	byAddress := w.UpdateWhere(changes, "t.ctid = c._stored_at AND ("+w.SameKey("c")+") IS TRUE")
+	byKey := w.Update(changes) + "\n    AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)"
+	returning := w.Stored() + ", FALSE"
+	return []statement{{count: "updated", sql: byAddress, returning: returning}, {count: "updated", suffix: "_by_key", sql: byKey, returning: returning}}
+}
+
+// rereadsInput is true if reading the input again costs less than keeping a copy.
+func (w write) rereadsInput() bool {
+	if w.input != nil {
+		return !w.isInline()
+	}
+	source := w.Input.Relation
+	return !source.IsQuery() && source.Filter == nil && source.FromHistory == nil && (isOwnTable(source) || w.sourceInfo.isStored)
+}
