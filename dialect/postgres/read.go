@@ -76,10 +76,12 @@ func (s *session) read(ctx context.Context, input *planner.Input, orderBy []int)
 	}
 }
 
+// An export asks for partRows at a time, and for partsAhead more than the one that it is reading.
+const partRows, partsAhead = 1000, 4
+
 // fetch streams a cursor that the block opened. The server holds each FETCH whole, so it asks for a part at a time.
 // It asks ahead, so that the server works on the next parts while this one is used.
 func (s *session) fetch(ctx context.Context, cursor string, input *planner.Input) value.Rows {
-	const part, ahead = 1000, 4
 	return func(yield func(*value.Row) error) error {
 		ctx, abandon := context.WithCancel(ctx)
 		pipeline := s.conn.Conn().PgConn().StartPipeline(ctx)
@@ -88,10 +90,10 @@ func (s *session) fetch(ctx context.Context, cursor string, input *planner.Input
 			defer s.waiting()()
 			_ = pipeline.Close()
 		}()
-		sql, formats := fmt.Sprintf("FETCH %d FROM %s", part, cursor), resultFormats(input)
+		sql, formats := fmt.Sprintf("FETCH %d FROM %s", partRows, cursor), resultFormats(input)
 		row := value.Row{Values: make([]value.Value, len(input.Fields))}
-		for asked, read := 0, 0; row.Line == int64(read*part); read++ {
-			for ; asked <= read+ahead; asked++ {
+		for asked, read := 0, 0; row.Line == int64(read*partRows); read++ {
+			for ; asked <= read+partsAhead; asked++ {
 				pipeline.SendQueryParams(sql, nil, nil, nil, formats)
 				pipeline.SendPipelineSync()
 			}
@@ -189,6 +191,13 @@ func decode(v *value.Value, t *value.Type, column []byte) (ok bool) {
 		v.Int, ok = fromWire(t.Kind, int64(int32(binary.BigEndian.Uint32(column))))
 	case t.Kind == value.Datetime:
 		v.Int, ok = fromWire(t.Kind, int64(binary.BigEndian.Uint64(column)))
+	case t.Kind == value.Boolean && (string(column) == "t" || string(column) == "f"):
+		if column[0] == 't' {
+			v.Int = 1
+		}
+		ok = true
+	case t.Kind.Numeric() && v.SetPlainNumber(t, column):
+		ok = true
 	default:
 		var err error
 		*v, err = value.FromText(*t, column)

@@ -63,7 +63,7 @@ func copyMissing(ctx context.Context, store *storage.Store, staged Staged, own, 
 	for part, file := range own {
 		to := staged.finalURI(part)
 		if !copied[to] {
-			copies.Go(func() error { return store.Copy(ctx, file.Object, to) })
+			copies.Go(func() error { return store.Link(ctx, file.Object, to) })
 		}
 	}
 	err := copies.Wait()

@@ -182,8 +182,7 @@ func (d disk) put(_ context.Context, uri string, content io.Reader) error {
 	if err != nil {
 		return diskError(err, uri)
 	}
-	_, err = io.Copy(partial, content)
-	err = errors.Join(err, partial.Sync(), partial.Close())
+	err = errors.Join(writeDurably(partial, content), partial.Close())
 	if err == nil {
 		err = os.Rename(partial.Name(), path)
 	}
@@ -194,11 +193,14 @@ func (d disk) put(_ context.Context, uri string, content io.Reader) error {
 	return diskError(err, uri)
 }
 
+// partialPrefix hides a file until it is renamed into place.
+const partialPrefix = ".depot-"
+
 // createIn makes a hidden file and its folder. It tries again if another writer has just pruned that.
 func createIn(dir string) (file *os.File, err error) {
 	for range 10 {
 		if err = os.MkdirAll(dir, 0o777); err == nil {
-			file, err = os.Create(filepath.Join(dir, ".depot-"+rand.Text()))
+			file, err = os.Create(filepath.Join(dir, partialPrefix+rand.Text()))
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 			break

@@ -58,6 +58,14 @@ func (s *Store) Copy(ctx context.Context, from Object, to string) error {
 	return s.backend(to).copy(ctx, from, to)
 }
 
+// Link is Copy for an object that is never written again. A disk that has hard links then copies no bytes.
+func (s *Store) Link(ctx context.Context, from Object, to string) error {
+	if d, ok := s.backend(to).(disk); ok && ctx.Err() == nil && d.link(from, to) {
+		return nil
+	}
+	return s.Copy(ctx, from, to)
+}
+
 // Remove deletes files of one bucket or machine. A file that is already gone is no error.
 func (s *Store) Remove(ctx context.Context, uris []string) error {
 	if len(uris) == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/depot/depot/internal/storage"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/awstest"
 )
 
@@ -31,6 +32,36 @@ func TestUploadAndCopy(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLinkOnDiskTakesOnlyTheListedObject(t *testing.T) {
+	store, root := storage.New(nil), t.TempDir()+"/"
+	put := func(content string) storage.Object {
+		upload := store.Create(t.Context(), root+"from")
+		_, _ = io.WriteString(upload, content)
+		if err := upload.Close(); err != nil {
+			t.Fatal(err)
+		}
+		return stat(t, store, root+"from")
+	}
+	first := put("first")
+	for range 2 {
+		if err := store.Link(t.Context(), first, root+"new/to"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put("the second")
+	if err := store.Link(t.Context(), first, root+"new/to"); txn.ReasonOf(err) != txn.SourceChanged {
+		t.Errorf("from an object that was replaced: %v", err)
+	}
+	if got, err := read(t, store, stat(t, store, root+"new/to")); got != "first" {
+		t.Errorf("read %q, error %v", got, err)
+	}
+	for object, err := range store.Scan(t.Context(), root+"new/") {
+		if object.URI != root+"new/to" {
+			t.Error(object, err)
+		}
+	}
 }
 
 func TestAnAbortedUploadLeavesNothing(t *testing.T) {

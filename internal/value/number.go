@@ -114,6 +114,29 @@ func (c *Converter) fromParsed(out *Value, t *Type, n *plainNumber, plain, writt
 	return mismatch(t, written)
 }
 
+// SetPlainNumber is FromText's short cut for an Integer or a Decimal as a database prints it. It reports whether text was such.
+func (v *Value) SetPlainNumber(t *Type, text []byte) bool {
+	const safeDigits = 18 // of an int64
+	var n plainNumber
+	switch {
+	case !n.parse(text) || !n.isCanonical(text):
+		return false
+	case t.Kind == Decimal && len(n.whole) <= t.Precision-t.Scale && len(n.fraction) <= t.Scale:
+		*v = Value{State: Present, Bytes: text}
+		return true
+	case t.Kind != Integer || len(n.fraction) > 0 || len(n.whole) > safeDigits:
+		return false
+	}
+	*v = Value{State: Present}
+	for _, digit := range n.whole {
+		v.Int = v.Int*10 + int64(digit-'0')
+	}
+	if n.negative {
+		v.Int = -v.Int
+	}
+	return true
+}
+
 func (n *plainNumber) integer(out *Value, written []byte) error {
 	first, end, point := n.extent()
 	if end > point {

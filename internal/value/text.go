@@ -16,9 +16,10 @@ import (
 
 // AppendText appends the canonical text of a Present value: plain digits, the shortest float that
 // reads back the same, true or false, 2024-03-05, RFC 3339 in UTC, infinity, \x00ff or JSON.
-func AppendText(dst []byte, t Type, v Value) []byte { return appendText(dst, t.Kind, v) }
+func AppendText(dst []byte, t Type, v Value) []byte { return v.AppendText(dst, t.Kind) }
 
-func appendText(dst []byte, kind Kind, v Value) []byte {
+// AppendText is the function of that name for a loop over many values, in which it copies neither the type nor the value.
+func (v *Value) AppendText(dst []byte, kind Kind) []byte {
 	if IsInfinite(kind, v.Int) {
 		return appendInfinity(dst, v.Int)
 	}
@@ -71,9 +72,9 @@ func AppendJSON(dst []byte, kind Kind, v Value) []byte {
 	case Integer, Decimal, Boolean, Array, Map, Struct, Any:
 	}
 	if quoted {
-		return append(appendText(append(dst, '"'), kind, v), '"')
+		return append(v.AppendText(append(dst, '"'), kind), '"')
 	}
-	return appendText(dst, kind, v)
+	return v.AppendText(dst, kind)
 }
 
 func appendQuoted[Text []byte | string](dst []byte, text Text) []byte {

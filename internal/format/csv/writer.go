@@ -43,7 +43,8 @@ func (c *encoder) start(header bool) []byte {
 
 func (c *encoder) appendRow(dst []byte, row *value.Row) []byte {
 	start := len(dst)
-	for i, v := range row.Values {
+	for i := range row.Values {
+		v := &row.Values[i]
 		if i > 0 {
 			dst = append(dst, ',')
 		}
@@ -54,11 +55,11 @@ func (c *encoder) appendRow(dst []byte, row *value.Row) []byte {
 		case t.Kind.Textual() || t.Kind.Structured():
 			dst = c.appendText(dst, v.Bytes)
 		case c.spreadsheet && (t.Kind == value.Binary || t.Kind == value.Number && math.IsInf(v.Float, -1)):
-			dst = c.appendText(dst, value.AppendText(nil, *t, v)) // may start with a sign, and is no number
+			dst = c.appendText(dst, value.AppendText(nil, *t, *v)) // may start with a sign, and is no number
 		case t.Kind == value.Binary && len(v.Bytes) == 0:
 			dst = append(dst, `""`...)
 		default:
-			dst = value.AppendText(dst, *t, v)
+			dst = v.AppendText(dst, t.Kind)
 		}
 	}
 	if !c.spreadsheet && len(dst)-start == len(c.columns)-1 {
@@ -96,24 +97,36 @@ func appendQuoted(dst []byte, prefix string, text []byte) []byte {
 	return append(dst, '"')
 }
 
-// forcesQuotes is a table because it is asked of every byte.
-var forcesQuotes = func() (table [256]bool) {
+// forcesQuotes is a table of ones and zeros because it is asked of every byte.
+var forcesQuotes = func() (table [256]byte) {
 	for b := range table {
-		table[b] = b < ' ' || b == '"' || b == ',' || b == ';' || b == '|'
+		if b < ' ' || b == '"' || b == ',' || b == ';' || b == '|' {
+			table[b] = 1
+		}
 	}
 	return table
 }()
 
 // needsQuotes also quotes what another reader might trim, split, or take for null or for a magic number.
 func needsQuotes(text []byte) bool {
-	for _, b := range text {
-		if forcesQuotes[b] {
-			return true
-		}
+	var forced byte
+	rest := text
+	for ; len(rest) >= 4; rest = rest[4:] {
+		forced |= forcesQuotes[rest[0]] | forcesQuotes[rest[1]] | forcesQuotes[rest[2]] | forcesQuotes[rest[3]]
 	}
-	return len(text) == 0 || len(bytes.TrimSpace(text)) < len(text) || bytes.HasPrefix(text, []byte("\uFEFF")) ||
-		string(text) == invisibleNull || string(text) == "NULL" || string(text) == `\.`
+	for _, b := range rest {
+		forced |= forcesQuotes[b]
+	}
+	if forced != 0 || len(text) == 0 || string(text) == "NULL" || string(text) == `\.` {
+		return true
+	}
+	if isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
+		return false
+	}
+	return len(bytes.TrimSpace(text)) < len(text) || bytes.HasPrefix(text, []byte("\uFEFF")) || string(text) == invisibleNull
 }
+
+func isVisibleASCII(b byte) bool { return ' ' < b && b <= '~' }
 
 func readsAsFormula(text []byte) bool {
 	if len(text) > 0 && (text[0] == '\t' || text[0] == '\r' || text[0] == '\n') {
