@@ -174,7 +174,7 @@ func (a *attempt) export(ctx context.Context, t *stagedJob) error {
 		if err := a.exec(ctx, "SELECT "+useUTC); err != nil {
 			return classify(err)
 		}
-		entry, err := t.Exports.Write(ctx, t.Entry, step, a.fetch(ctx, exportCursor(i), &step.Export.Input))
+		entry, err := t.Exports.Write(ctx, t.Entry, step, a.exportRows(ctx, t.Plan, i))
 		if err != nil {
 			return txn.InAction(step.Action, err)
 		}

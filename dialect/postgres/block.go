@@ -128,6 +128,11 @@ func (c *compiler) nextAction() {
 		c.beginStep()
 		c.write(renderCall(c.syntax(), step.Call))
 	case step.Export != nil:
+		if sql, streamed := streamedQuery(c.plan, c.block.end); streamed {
+			c.beginStep()
+			c.write(describeStreamed(sql))
+			return
+		}
 		// A cursor keeps seeing the rows as they are now, whatever later actions do.
 		c.write(fmt.Sprintf("_cursor := '%s';\nPERFORM %s;\nOPEN _cursor NO SCROLL FOR\n%s;\nPERFORM %s;\n",
 			exportCursor(c.beginStep()), useUTC, sqlgen.Sorted(c.syntax(), &step.Export.Input, step.OrderBy()), useDatabaseZone))

@@ -20,17 +20,14 @@ FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LO
 _now := clock_timestamp();
 
 -- action 0: EXPORT pet.Dog
-_cursor := 'depot_export_0';
-PERFORM set_config('TimeZone', 'UTC', true);
-OPEN _cursor NO SCROLL FOR
-  SELECT
-    r."id" AS "id",
-    r."name" AS "name",
-    r."age" AS "age",
-    r."kennel" AS "kennel",
-    CAST(NULL AS INTEGER) AS _cast_failure
-  FROM "golden"."pet_dog" AS r;
-PERFORM set_config('TimeZone', _zone, true);
+-- Depot runs this query after the block, in UTC:
+--   SELECT
+--     r."id" AS "id",
+--     r."name" AS "name",
+--     r."age" AS "age",
+--     r."kennel" AS "kennel",
+--     CAST(NULL AS INTEGER) AS _cast_failure
+--   FROM "golden"."pet_dog" AS r
 
 END LOOP;
 PERFORM set_config('depot.counts', array_to_json(_counts)::text, true);
