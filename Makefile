@@ -2,7 +2,7 @@
 
 export PATH := $(CURDIR)/.tools/lint/bin:$(PATH)
 
-.PHONY: bench build demo test race soak soak-short test-upgrade test-snowflake lint lint-snowflake deploy-check help
+.PHONY: bench bench-peers build demo test race soak soak-short test-upgrade test-snowflake lint lint-snowflake lint-bench deploy-check help
 
 build: ## Build bin/depot
 	go build -o bin/depot ./cmd/depot
@@ -33,8 +33,22 @@ RELEASED = a9461c797c38dddf7d3db13c932ef503e8e9a48f
 test-upgrade: ## Upgrade from the last release's binary while files arrive, roll back, and upgrade again
 	go test ./test/fault -count 1 -run '^TestUpgrade$$' -released $(RELEASED)
 
-bench: ## Measure Depot beside hand-written SQL, pgloader and pgbench
+bench: ## Measure Depot beside hand-written SQL, pgbench and the other loaders that are installed
 	go run ./cmd/bench
+
+# Sling and ingestr are the last releases whose wheels hold their binaries. Later ones download them when they first run.
+PEER_dlt     = dlt[postgres]==1.31.0
+PEER_sling   = sling-linux-$(shell go env GOARCH)==1.4.11
+PEER_ingestr = ingestr==1.1.22
+
+bench-peers: ## Install dlt, Sling and ingestr for the benchmark. pgloader comes from the system's packages
+	$(MAKE) --keep-going peer-dlt peer-sling peer-ingestr
+
+peer-%:
+	grep -qsxF '$(PEER_$*)' .tools/peers/$*/.installed || { \
+		python3 -m venv --clear .tools/peers/$* && \
+		.tools/peers/$*/bin/pip install --quiet --disable-pip-version-check '$(PEER_$*)' && \
+		echo '$(PEER_$*)' >.tools/peers/$*/.installed; }
 
 test-snowflake: ## Run the tests that need the Snowflake emulator, which plain go test skips
 	$(MAKE) -C dialect/snowflake test
@@ -45,6 +59,11 @@ lint: ## Run go vet and golangci-lint
 
 lint-snowflake: ## Run ruff and mypy on the Snowflake emulator
 	$(MAKE) -C dialect/snowflake lint
+
+lint-bench: ## Run ruff and mypy on the benchmark's Python
+	$(MAKE) -C dialect/snowflake tools
+	cd cmd/bench/peers && PATH='$(CURDIR)/.tools/snowflake/bin':"$$PATH" && \
+		ruff check --no-cache && ruff format --no-cache --check && mypy --cache-dir /dev/null
 
 deploy-check: ## Check the CDK package, the Helm chart, the Compose stack, the alerts and the dashboard
 	$(MAKE) -C deploy check

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/depot/depot/internal/txn"
@@ -39,9 +37,6 @@ func (b *bench) bulk(ctx context.Context) error {
 		}
 		loaders = append(loaders, b.byDepot(string(as), plain, as))
 	}
-	if _, err := exec.LookPath("pgloader"); err == nil {
-		loaders = append(loaders, &loader{name: "CSV by pgloader", target: plain, load: b.byPgloader})
-	}
 	var bare samples
 	for range b.rounds {
 		for _, l := range loaders {
@@ -60,12 +55,8 @@ func (b *bench) bulk(ctx context.Context) error {
 	}
 
 	for i, work := range [2]string{fmt.Sprintf("%d rows into an empty table", b.rows), "The same again, a tenth changed"} {
-		for n, l := range loaders[2:] {
-			var atMost float64
-			if n < len(formats) {
-				atMost = [2]float64{0.7, 0.5}[i]
-			}
-			b.compare(work+": "+l.name, l.times[i], hand.name, hand.times[i], atMost)
+		for _, l := range loaders[2:] {
+			b.compare(work+": "+l.name, l.times[i], hand.name, hand.times[i], [2]float64{0.7, 0.5}[i])
 		}
 		b.compare(work+": "+history.name, history.times[i], "without", loaders[3].times[i], 2)
 		if i == 0 {
@@ -98,19 +89,6 @@ func onConflict(from string) string {
 func (b *bench) byHand(ctx context.Context, file string) error {
 	return b.do(ctx, fmt.Sprintf("BEGIN;\nCREATE TEMP TABLE s ON COMMIT DROP AS SELECT %s FROM %s LIMIT 0;\n\\copy s FROM '%s.CSV' CSV HEADER\n%s\nCOMMIT;",
 		columnList, plain.table, file, onConflict("s")))
-}
-
-// byPgloader relies on the check of the rows, since pgloader exits with 0 even when it has failed.
-func (b *bench) byPgloader(ctx context.Context, file string) error {
-	dsn, _, _ := strings.Cut(b.postgres.DSN(), "?")
-	script := fmt.Sprintf(`LOAD CSV FROM '%s' INTO %s TARGET TABLE public.staging WITH skip header = 1, fields terminated by ','
-		BEFORE LOAD DO $$ CREATE UNLOGGED TABLE public.staging AS SELECT %s FROM %s LIMIT 0; $$
-		AFTER LOAD DO $$ %s $$, $$ DROP TABLE public.staging; $$;`, b.path(file+".CSV"), dsn, columnList, plain.table, onConflict("public.staging"))
-	if err := os.WriteFile(b.path("orders.load"), []byte(script), 0o600); err != nil {
-		return err
-	}
-	_, err := b.output(ctx, "", "pgloader", "--root-dir", b.path("pgloader"), "orders.load")
-	return err
 }
 
 // bareCopy is no upsert: it shows what merely writing the rows and their key costs.

@@ -23,6 +23,8 @@ type bench struct {
 	rows, rounds, events int
 	// other is a depot binary to compare with, if any.
 	other string
+	// chart is where to draw the race against other loaders, if anywhere.
+	chart string
 
 	folder            string
 	postgres          *localpg.Server

@@ -1,4 +1,4 @@
-// Command bench measures the depot binary beside hand-written SQL, pgloader and pgbench, on a private Postgres
+// Command bench measures the depot binary beside hand-written SQL, other loaders and pgbench, on a private Postgres
 // and an AWS emulator, and checks the rows that each of them loaded. It needs Linux, psql and pgbench.
 package main
 
@@ -18,8 +18,9 @@ import (
 
 func main() {
 	b := &bench{}
-	only := flag.String("only", "", "run the parts that match this `regexp`: everyday, bulk, rejects, scale, history, files, s3, throughput, latency, triggers, backlog")
+	only := flag.String("only", "", "run the parts that match this `regexp`: everyday, peers, bulk, rejects, scale, history, files, s3, throughput, latency, triggers, backlog")
 	flag.StringVar(&b.other, "other", "", "also time a trigger with the depot binary at this absolute `path`, such as the last release")
+	flag.StringVar(&b.chart, "chart", "", "write an SVG chart of the peers part to this `path`")
 	flag.IntVar(&b.rows, "rows", 500_000, "rows in a bulk load; the large one has ten times as many")
 	flag.IntVar(&b.events, "events", 2000, "events in a trigger's backlog, with a delay on S3")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each figure is measured; the median counts")
@@ -42,7 +43,7 @@ func (b *bench) run(only *regexp.Regexp) error {
 		name string
 		run  func(context.Context) error
 	}{
-		{"everyday", b.everyday}, {"bulk", b.bulk}, {"rejects", b.rejects}, {"scale", b.scale}, {"history", b.history}, {"files", b.files}, {"s3", b.s3},
+		{"everyday", b.everyday}, {"peers", b.peers}, {"bulk", b.bulk}, {"rejects", b.rejects}, {"scale", b.scale}, {"history", b.history}, {"files", b.files}, {"s3", b.s3},
 		{"throughput", b.throughput}, {"latency", b.latency}, {"triggers", b.triggers}, {"backlog", b.backlog},
 	} {
 		if only.MatchString(part.name) {

@@ -33,14 +33,18 @@ func (b *bench) scale(ctx context.Context) error {
 	}
 	work := fmt.Sprintf("%d rows", 10*b.rows)
 	b.compare(work, ten, fmt.Sprintf("%d rows", b.rows), one, 13)
-	b.figures = append(b.figures, figure{
-		work: work + ": the process's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: fmt.Sprintf("%d MiB", mostMiB),
-		ratio: float64(peakKiB>>10) / mostMiB, atMost: 1,
-	})
+	notePeak := func(work string, peakKiB int) {
+		b.figures = append(b.figures, figure{
+			work: work + ": the process's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: fmt.Sprintf("%d MiB", mostMiB),
+			ratio: float64(peakKiB>>10) / mostMiB, atMost: 1,
+		})
+	}
+	notePeak(work, peakKiB)
 
 	if err := cmp.Or(b.empty(ctx, plain), fill(new(samples), kept, "tenth.CSV"), fill(new(samples), large, "ten.CSV"), b.vacuum(ctx, kept), b.vacuum(ctx, large)); err != nil {
 		return err
 	}
+	notePeak(work+", with history", b.peakKiB) // of the last fill
 	times := map[target]*samples{kept: {}, large: {}}
 	const changed = 1000
 	for round := 1; round <= 5*b.rounds; round++ {
