@@ -58,6 +58,19 @@ func (d *Drift) Compare(fields Fields, file int, unknown []string, found []bool)
 	return nil
 }
 
+// Append adds the drift of files that come after those of d.
+func (d *Drift) Append(later Drift) {
+	_ = d.Ignore(later.Ignored) // Under a policy that refuses them, there are none.
+	for _, rename := range later.Renames {
+		at := slices.IndexFunc(d.Renames, func(r Rename) bool { return r.Field == rename.Field })
+		if at < 0 {
+			d.Renames = append(d.Renames, rename)
+		} else {
+			d.Renames[at].Files = append(d.Renames[at].Files, rename.Files...)
+		}
+	}
+}
+
 // Renamed is the error for a field whose source no row has, beside unknown keys. why says what makes that matter.
 func Renamed(field, source, why string, unknown []string) *txn.Error {
 	return txn.Errorf(txn.ColumnNotFound, "Column not found in source: no row has %s, %s. The source has %s instead. "+

@@ -31,6 +31,8 @@ func CompareDMS(uriA, uriB string) int { return dms.Compare(uriA, uriB) }
 
 // Reader reads the files of one action, one at a time, and reuses its buffers between them.
 type Reader struct {
+	spec   Spec
+	ahead  decodeAhead
 	input  *codec.Input
 	rows   *codec.Emitter
 	reader codec.Reader
@@ -46,8 +48,12 @@ func NewReader(spec Spec) (*Reader, error) {
 		return nil, err
 	}
 	spec.Values, spec.Nested = c.Values, c.Nested
+	return newReader(spec), nil
+}
+
+func newReader(spec Spec) *Reader {
 	rows := codec.NewEmitter(spec)
-	return &Reader{input: newInput(), rows: rows, reader: c.NewReader(rows)}, nil
+	return &Reader{spec: spec, input: newInput(), rows: rows, reader: Lookup(spec.Format).NewReader(rows)}
 }
 
 func newInput() *codec.Input {
@@ -64,6 +70,13 @@ func newInput() *codec.Input {
 // values are parallel to the spec's fields. An error of yield or of file comes back unchanged; any other
 // is a *txn.Error that gives the place.
 func (r *Reader) Read(file File, index int, yield func(*value.Row) error) error {
+	if d := r.ahead.take(index); d != nil {
+		return r.readDecoded(d, file, yield)
+	}
+	return r.decode(file, index, yield)
+}
+
+func (r *Reader) decode(file File, index int, yield func(*value.Row) error) error {
 	r.input.Reset(file)
 	r.rows.Start(file, index, yield)
 	err := r.reader.Read(r.input)

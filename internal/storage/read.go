@@ -63,6 +63,19 @@ func (f *File) Size() int64 { return f.object.Size }
 // BytesRead is how many bytes have been fetched so far.
 func (f *File) BytesRead() int64 { return f.bytesRead.Load() }
 
+// Ahead is the nth file after this one, if it is small and has been fetched. It never waits.
+// The result is apart from the File that its visit will get, and another goroutine may read it.
+func (f *File) Ahead(n int) (_ *File, ok bool) {
+	if n >= len(f.ahead.window) {
+		return nil, false
+	}
+	next := f.ahead.window[n]
+	if !next.small() || len(next.parts) == 0 || !next.parts[0].fetched() {
+		return nil, false
+	}
+	return &File{object: next.object, memory: bytes.NewReader(next.parts[0].data)}, true
+}
+
 // Read gives io.EOF only after the last byte.
 func (f *File) Read(p []byte) (int, error) {
 	if f.memory != nil {

@@ -37,6 +37,15 @@ func (p *part) wait() error {
 	return p.err
 }
 
+func (p *part) fetched() bool {
+	select {
+	case <-p.done:
+		return p.err == nil
+	default:
+		return false
+	}
+}
+
 func (r *readAhead) current() *File {
 	r.request()
 	return r.window[0]

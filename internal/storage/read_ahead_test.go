@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -185,5 +186,37 @@ func TestRequestsPerFile(t *testing.T) {
 		if err != nil || requests.Load() != 3*c.requests {
 			t.Errorf("%s: %d requests for 3 files, error %v", c.name, requests.Load(), err)
 		}
+	}
+}
+
+func TestAheadGivesLaterSmallFilesWithoutConsumingThem(t *testing.T) {
+	store, folder := storage.New(nil), t.TempDir()
+	store.SetRangeSize(8)
+	contents := []string{"first", "too large for a range", "third", "last"}
+	var objects []storage.Object
+	for i, content := range contents {
+		path := fmt.Sprintf("%s/%d", folder, i)
+		writeFile(t, path, content)
+		objects = append(objects, stat(t, store, path))
+	}
+	err := store.Each(t.Context(), objects, func(index int, file *storage.File) error {
+		next, ok := file.Ahead(1)
+		for !ok && index == 2 {
+			runtime.Gosched()
+			next, ok = file.Ahead(1)
+		}
+		if ok {
+			if got, _ := io.ReadAll(next); index == 0 || string(got) != contents[index+1] || next.URI() != objects[index+1].URI {
+				t.Errorf("after file %d comes %s, with %q", index, next.URI(), got)
+			}
+		}
+		got, err := io.ReadAll(file)
+		if string(got) != contents[index] {
+			t.Errorf("file %d has %q", index, got)
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }

@@ -24,6 +24,8 @@ type Codec struct {
 	// Container says that a file is more than a line for each row: it compresses its own parts, a row
 	// has no size of its own, and it is not empty even without rows.
 	Container bool
+	// CanBeFrugal says that the reader keeps to Spec.Frugal, as one does that only buffers text up to the end of a row.
+	CanBeFrugal bool
 
 	NewReader func(*Emitter) Reader
 	// Inspect finds a file's columns. It is nil if `depot init` cannot start from the format.

@@ -20,6 +20,11 @@ type decompressor struct {
 	out  *bufio.Reader
 	gzip gzip.Reader
 	zstd *zstd.Decoder
+
+	frugal bool
+	// sinceRow is how much has been unpacked since the last row, and failed whether unpacking has.
+	sinceRow int
+	failed   bool
 }
 
 // open returns raw itself if it is not compressed.
@@ -32,8 +37,12 @@ func (d *decompressor) open(raw *bufio.Reader) (*bufio.Reader, error) {
 		inflater, err = &d.gzip, d.gzip.Reset(raw)
 	case string(head) == "\x28\xb5\x2f\xfd", len(head) == 4 && head[0]&0xf0 == 0x50 && string(head[1:]) == "\x2a\x4d\x18":
 		if d.zstd == nil {
+			window := uint64(maxZstdWindow)
+			if d.frugal {
+				window = FrugalBuffer
+			}
 			// With one goroutine the decoder starts none of its own, and needs no Close.
-			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 			if err != nil {
 				return nil, err
 			}
@@ -48,21 +57,26 @@ func (d *decompressor) open(raw *bufio.Reader) (*bufio.Reader, error) {
 	if d.out == nil {
 		d.out = bufio.NewReaderSize(nil, BufferSize)
 	}
-	d.out.Reset(&inflating{from: inflater})
+	d.out.Reset(&inflating{from: inflater, owner: d})
 	return d.out, nil
 }
 
 // inflating reports a decompressor's failure as the file's, and keeps reporting it, since Peek forgets.
 type inflating struct {
-	from io.Reader
-	err  error
+	from  io.Reader
+	owner *decompressor
+	err   error
 }
 
 func (i *inflating) Read(p []byte) (n int, err error) {
 	if i.err == nil {
 		n, i.err = i.from.Read(p)
+		i.owner.sinceRow += n
+		if i.owner.frugal && i.owner.sinceRow > FrugalRow {
+			i.err = RowTooLarge()
+		}
 		if i.err != nil && !errors.Is(i.err, io.EOF) {
-			i.err = damaged(i.err)
+			i.err, i.owner.failed = damaged(i.err), true
 		}
 	}
 	return n, i.err

@@ -28,6 +28,16 @@ type Input struct {
 // Reset starts on a file.
 func (in *Input) Reset(file File) {
 	in.file, in.content, in.compressed = watchedFile{File: file}, nil, false
+	in.decompressor.sinceRow, in.decompressor.failed = 0, false
+}
+
+// BeFrugal makes the input keep to Spec.Frugal, if its files are no larger than FrugalRow. Its user calls EndRow after each row.
+func (in *Input) BeFrugal() { in.decompressor.frugal = true }
+
+// EndRow reports whether the content has been sound so far. A decoder may have read past a failure without saying so yet.
+func (in *Input) EndRow() (sound bool) {
+	in.decompressor.sinceRow = 0
+	return !in.decompressor.failed
 }
 
 // File is the file as it is stored.

@@ -69,7 +69,15 @@ type Spec struct {
 	// Values and Nested are the codec's.
 	Values Values
 	Nested bool
+	// Frugal lowers the limits on memory to FrugalBuffer and FrugalRow. A sound file may then fail.
+	Frugal bool
 }
+
+// The limits of a Frugal reader: on a decompressor's window or the pages that are held at once, and on what is read for one row.
+const (
+	FrugalBuffer = 8 << 20
+	FrugalRow    = 2 << 20
+)
 
 // File is one file to read. Read streams it from the start. ReadAt is costly, and is called for few
 // and large ranges. It may also have a method Modified() time.Time.

@@ -14,7 +14,7 @@ import (
 )
 
 // Codec is the format's entry in the table of formats.
-var Codec = codec.Codec{Name: txn.DMS, TakesColumnOrder: true, NewReader: newReader}
+var Codec = codec.Codec{Name: txn.DMS, TakesColumnOrder: true, CanBeFrugal: true, NewReader: newReader}
 
 // IsLoad reports whether uri names a file of a full load, as opposed to one of changes.
 // A parallel load puts the segment before LOAD.

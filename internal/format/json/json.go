@@ -8,11 +8,11 @@ import (
 
 // Codec is the format's entry in the table of formats.
 var Codec = codec.Codec{
-	Name:       txn.JSON,
-	Extensions: []string{".json", ".jsonl", ".ndjson", ".geojson"},
-	Values:     codec.JSONValues,
-	Nested:     true,
-	NewReader:  func(rows *codec.Emitter) codec.Reader { return newReader(rows) },
-	Inspect:    inspect,
-	NewWriter:  newWriter,
+	Name:        txn.JSON,
+	Extensions:  []string{".json", ".jsonl", ".ndjson", ".geojson"},
+	Values:      codec.JSONValues,
+	Nested:      true,
+	CanBeFrugal: true, NewReader: func(rows *codec.Emitter) codec.Reader { return newReader(rows) },
+	Inspect:   inspect,
+	NewWriter: newWriter,
 }

@@ -18,8 +18,8 @@ const maxPageBytes = 512 << 20
 
 // scanState is what the columns of a scan share.
 type scanState struct {
-	codecs *codecs
-	held   int
+	codecs        *codecs
+	held, maxHeld int
 	// zoneGiven says that formatOptions.timeZone is set.
 	zoneGiven bool
 }
@@ -157,7 +157,7 @@ func (c *column) reserve(header *format.PageHeader, size int) error {
 	if size > *reserved { // buffers are kept, so only growth counts
 		c.shared.held, *reserved = c.shared.held+size-*reserved, size
 	}
-	if c.shared.held > maxPageBytes {
+	if c.shared.held > c.shared.maxHeld {
 		return txn.Errorf(txn.LimitExceeded, "The file's pages need more than %d MiB at once; write it with smaller pages or row groups", maxPageBytes>>20)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -41,6 +42,7 @@ type fileReader struct {
 	metadata footer
 	columns  []*element
 	codecs   codecs
+	frugal   bool
 }
 
 // Open reads a file's footer, and returns the names of its columns.
@@ -87,8 +89,11 @@ func (r *fileReader) Open(file io.ReaderAt, size int64) ([]string, error) {
 // Scan calls yield for each row of the open file, with its number from 1 and a cell for each wanted
 // column. The cells are valid until yield returns.
 func (r *fileReader) Scan(wanted []Wanted, zoneGiven bool, yield func(number int64, cells []Cell) error) error {
-	rows := scan{cells: make([]Cell, len(wanted)), trees: make([]tree, len(wanted))}
-	shared := &scanState{codecs: &r.codecs, zoneGiven: zoneGiven}
+	rows := scan{cells: make([]Cell, len(wanted)), trees: make([]tree, len(wanted)), maxRow: txn.MaxRowBytes}
+	shared := &scanState{codecs: &r.codecs, zoneGiven: zoneGiven, maxHeld: maxPageBytes}
+	if r.frugal {
+		rows.maxRow, shared.maxHeld = codec.FrugalRow, codec.FrugalBuffer
+	}
 	for i := range wanted {
 		root, err := newNode(r.columns[wanted[i].Position], &wanted[i].Type, shared)
 		if err != nil {
@@ -130,11 +135,12 @@ type scan struct {
 	leaves []*column
 	cells  []Cell
 	number int64
+	maxRow int
 }
 
 func (s *scan) next() error {
 	s.number++
-	room := txn.MaxRowBytes
+	room := s.maxRow
 	for i := range s.trees {
 		if err := s.trees[i].read(&s.cells[i], room); err != nil {
 			return err

@@ -21,14 +21,14 @@ const (
 
 // Codec is the format's entry in the table of formats.
 var Codec = codec.Codec{
-	Name:       txn.Parquet,
-	Extensions: []string{".parquet"},
-	Signature:  codec.Signature{Magic: Signature, Advice: "Parquet; set format to PARQUET"},
-	Values:     codec.TypedValues,
-	Nested:     true,
-	Container:  true,
-	NewReader:  func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
-	Inspect:    inspect,
+	Name:        txn.Parquet,
+	Extensions:  []string{".parquet"},
+	Signature:   codec.Signature{Magic: Signature, Advice: "Parquet; set format to PARQUET"},
+	Values:      codec.TypedValues,
+	Nested:      true,
+	Container:   true,
+	CanBeFrugal: true, NewReader: func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
+	Inspect: inspect,
 	NewWriter: func(w io.Writer, columns []value.Column, options txn.ExportOptions) (codec.Writer, error) {
 		return NewWriter(w, columns, options.Compression), nil
 	},

@@ -19,7 +19,9 @@ type Reader struct {
 }
 
 // NewReader makes a Reader.
-func NewReader(rows *codec.Emitter) *Reader { return &Reader{rows: rows} }
+func NewReader(rows *codec.Emitter) *Reader {
+	return &Reader{rows: rows, file: fileReader{frugal: rows.Spec.Frugal}}
+}
 
 // Read emits a file's rows. It tries the footer first, which spares a plain file from being streamed.
 func (r *Reader) Read(in *codec.Input) error {
