@@ -87,7 +87,9 @@ func (s *rowSource) readFiles(ctx context.Context, reader *format.Reader, object
 	for _, object := range objects {
 		total += object.Size
 	}
+	defer reader.Close()
 	return cmp.Or(s.files.fed.Store, s.runner.Store).Each(ctx, objects, func(index int, file *storage.File) error {
+		reader.DecodeAhead(index, func(n int) (format.File, bool) { return file.Ahead(n) })
 		var rows, reported int64
 		report := func() {
 			read := file.BytesRead()
