@@ -174,7 +174,7 @@ func TestDecodersLeaveLargeRowsToTheReader(t *testing.T) {
 	}
 }
 
-// BenchmarkReadFolder shows what cores bring when it is run with -cpu 2,4,8.
+// BenchmarkReadFolder shows what cores bring when it is run under different values of GOMAXPROCS.
 func BenchmarkReadFolder(b *testing.B) {
 	for _, f := range []txn.Format{txn.JSON, txn.CSV, txn.Parquet} {
 		files := slices.Repeat([][]byte{compressedOrders(b, f, txn.Gzip, orderRows(10_000))}, 20)
@@ -186,5 +186,31 @@ func BenchmarkReadFolder(b *testing.B) {
 				reader.Close()
 			}
 		})
+	}
+}
+
+func TestDecodersHoldLittleWhateverTheNumberOfLoads(t *testing.T) {
+	useCores(t, 64)
+	rows := orderRows(1)
+	rows[0].Values[7] = text("%s", strings.Repeat("x", 50<<10))
+	content := compressedOrders(t, txn.CSV, txn.Gzip, slices.Repeat(rows, 600)) // 30 MiB of rows
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // The second empties the pools.
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	for range 8 {
+		reader := newReader(t, specOf(txn.CSV, orderColumns))
+		t.Cleanup(reader.Close)
+		reader.DecodeAhead(0, func(int) (format.File, bool) { return fileOf("f", content), true })
+		for !reader.DecodersWait() {
+			runtime.Gosched()
+		}
+	}
+	if held := heap() - before; held < 16<<20 || held > 40<<20 {
+		t.Errorf("the decoders hold %d MiB", held>>20)
 	}
 }
