@@ -171,6 +171,15 @@ func (w *Write) AddsToHistory() bool {
 	return w.Target.Schema.History != nil && slices.ContainsFunc([]RowAction{Insert, Update, Delete, Tombstone}, w.Can)
 }
 
+// IsPerKey reports whether the write changes only the rows that have the input's keys, each by what the input and the target
+// have for that key alone, and reports only counts. Two such writes to disjoint keys do the same as one write of both inputs.
+func (w *Write) IsPerKey() bool {
+	makesUpKeys := slices.ContainsFunc(w.Key, func(a Assignment) bool { return a.Fallback != nil || a.Sequence != nil })
+	checksWholeInput := w.Rejects != nil || w.ActionWrites > 0 || w.Undo() != nil || w.hasOwnGuards()
+	writesMore := w.DeleteMissing != nil || w.Clear || w.Erasure != nil
+	return len(w.Key) > 0 && w.Applied == nil && !w.Preview && !makesUpKeys && !checksWholeInput && !writesMore
+}
+
 // Assignments is the key and then the values.
 func (w *Write) Assignments() []Assignment { return slices.Concat(w.Key, w.Values) }
 
@@ -215,8 +224,10 @@ func (p *Plan) Results() []txn.ActionResult {
 }
 
 // hasOwnGuards is true if the step's rows have called for guards.
-func (s Step) hasOwnGuards() bool {
-	return s.Write != nil && slices.ContainsFunc(s.Write.Guards, func(g Guard) bool { return g.Check == ClearedValue || g.Check == FaultyInput })
+func (s Step) hasOwnGuards() bool { return s.Write != nil && s.Write.hasOwnGuards() }
+
+func (w *Write) hasOwnGuards() bool {
+	return slices.ContainsFunc(w.Guards, func(g Guard) bool { return g.Check == ClearedValue || g.Check == FaultyInput })
 }
 
 // LocalSource is the relation that the step reads in the transaction's own database, or nil.

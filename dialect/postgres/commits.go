@@ -51,8 +51,11 @@ func (e *Engine) Commits(ctx context.Context, dataset *catalog.Dataset, queries 
 
 // commitValues is the start of a select list, with a commit's CommitColumns. at is its time.
 func commitValues(schema *catalog.Schema, transaction, at string, isRevert bool) string {
-	ordinal := sqlgen.NextOrdinal(sqlgen.LastOrdinal(syntax{}, schema), "(extract(epoch FROM "+at+") * 1e6)::bigint")
-	return fmt.Sprintf("%s, %s, %s, %s, %t", quote(schema.Name), ordinal, transaction, at, isRevert)
+	return fmt.Sprintf("%s, %s, %s, %s, %t", quote(schema.Name), nextOrdinal(schema, at), transaction, at, isRevert)
+}
+
+func nextOrdinal(schema *catalog.Schema, at string) string {
+	return sqlgen.NextOrdinal(sqlgen.LastOrdinal(syntax{}, schema), "(extract(epoch FROM "+at+") * 1e6)::bigint")
 }
 
 func noteGap(schema *catalog.Schema) string {
@@ -69,11 +72,13 @@ func (w write) insertCommit(count, keys string) string {
 		own(schema.Dataset, commitsTable), sqlgen.CommitColumns, commitValues(schema, transactionID, "_now", w.Undo() != nil), keys, count, mostListedRows)
 }
 
+// addsToHistory is true of a change c that gives history a row.
+var addsToHistory = fmt.Sprintf("c._row_action IN ('%s', '%s', '%s', '%s')", planner.Insert, planner.Update, planner.Delete, planner.Tombstone)
+
 // commitChanges is insertCommit for the changes, of which count renders one of the counts.
 func (w write) commitChanges(changes string, count func(name string) string) string {
 	id := sqlgen.SystemColumn(w.Target.Schema, catalog.ID)
-	keys := fmt.Sprintf("SELECT c.%s, c._version FROM %s AS c WHERE c._row_action IN ('%s', '%s', '%s', '%s')",
-		id, changes, planner.Insert, planner.Update, planner.Delete, planner.Tombstone)
+	keys := fmt.Sprintf("SELECT c.%s, c._version FROM %s AS c WHERE %s", id, changes, addsToHistory)
 	if w.Erasure != nil {
 		keys = fmt.Sprintf("SELECT h.%s, h.%s FROM %s AS c JOIN %s AS h ON h.%[1]s = c.%[1]s WHERE c._row_action IN ('%[5]s', '%[6]s')",
 			id, sqlgen.SystemColumn(w.Target.Schema, catalog.Version), changes, sqlgen.Table(*w.Target.Schema.History), planner.Delete, planner.EraseOnly)

@@ -22,6 +22,10 @@ func createDeletions(dataset *catalog.Dataset) string {
 
 // noteDeletions takes more of a condition on the changes, which may be empty.
 func (w write) noteDeletions(changes, more string) string {
-	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s%s\n  ON CONFLICT (target, row_key) DO UPDATE SET %s",
-		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, w.SelectDeletions(changes, transactionID), more, sqlgen.ReplaceDeletion("excluded"))
+	return w.upsertDeletions(w.SelectDeletions(changes, transactionID) + more)
+}
+
+func (w write) upsertDeletions(selection string) string {
+	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s\n  ON CONFLICT (target, row_key) DO UPDATE SET %s",
+		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, selection, sqlgen.ReplaceDeletion("excluded"))
 }

@@ -24,6 +24,8 @@ type tableInfo struct {
 	// parents is the roots of the other tables that its foreign keys refer to.
 	parents   []uint32
 	sequences []columnSequence
+	// hidesOrder is the answer to hidesOrderQuery, which is asked only for a batch.
+	hidesOrder, inspectedForSets bool
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.
 	updatePolicy, deletePolicy string

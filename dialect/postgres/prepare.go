@@ -37,7 +37,7 @@ func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, row
 	} else {
 		t.blocks = (&compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify}).compile()
 	}
-	return nil
+	return a.inspectForSets(ctx, n)
 }
 
 func (t *stagedJob) sharesBlocksWith(other *stagedJob) bool {
@@ -56,27 +56,38 @@ type finished struct {
 func (a *attempt) queueBlocks(batch *pgx.Batch) *finished {
 	done := &finished{}
 	for rest := a.jobs; len(rest) > 0; {
+		// If every job overlaps the one before it, the loop does the same with less.
+		if sets, n := a.leadingSets(rest); len(sets) < n {
+			done.queue(batch, setBlock(rest[0].Plan, rest[0].inputs[0]), setsJSON(sets))
+			rest = rest[n:]
+			continue
+		}
 		blocks, n := rest[0].blocks, 1
 		for n < len(rest) && len(blocks) == 1 && len(rest[n].blocks) == 1 && rest[n].blocks[0].sql == blocks[0].sql {
 			n++
 		}
 		for _, b := range blocks {
-			batch.Queue("SELECT length(set_config('"+jobsSetting+"', $1, true))", jobsJSON(rest[:n], b))
-			batch.Queue(b.sql)
-			batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
-				var text []byte
-				var some []writeReport
-				if err := row.Scan(&text); err != nil {
-					return err
-				}
-				err := json.Unmarshal(text, &some)
-				done.reports, done.blocks = append(done.reports, some...), done.blocks+1
-				return dialect.Unreadable(err)
-			})
+			done.queue(batch, b.sql, jobsJSON(rest[:n], b))
 		}
 		rest = rest[n:]
 	}
 	return done
+}
+
+// queue adds a block and its input to the batch.
+func (done *finished) queue(batch *pgx.Batch, sql, input string) {
+	batch.Queue("SELECT length(set_config('"+jobsSetting+"', $1, true))", input)
+	batch.Queue(sql)
+	batch.Queue("SELECT current_setting('" + countsSetting + "')").QueryRow(func(row pgx.Row) error {
+		var text []byte
+		var some []writeReport
+		if err := row.Scan(&text); err != nil {
+			return err
+		}
+		err := json.Unmarshal(text, &some)
+		done.reports, done.blocks = append(done.reports, some...), done.blocks+1
+		return dialect.Unreadable(err)
+	})
 }
 
 // jobsJSON is the block's input.

@@ -12,16 +12,7 @@ import (
 // Counts selects one row from the changes: inserted, updated, deleted, unchanged, not_found and, with rejects, rejected; and
 // violation, which is null unless a guard was violated. Failure reads it. The rows that Clear deletes are not counted here.
 func (w Writer) Counts(changes string) string {
-	count := func(name string, actions ...planner.RowAction) string {
-		if !slices.ContainsFunc(actions, w.Can) {
-			return "0 AS " + name
-		}
-		return fmt.Sprintf("COUNT(CASE WHEN _row_action IN (%s) THEN 1 END) AS %s", actionList(actions...), name)
-	}
-	counts := []string{
-		count("inserted", planner.Insert), count("updated", planner.Update), count("deleted", planner.Delete),
-		count("unchanged", planner.Keep), count("not_found", planner.NotFound, planner.Tombstone, planner.NoteDeletion, planner.EraseOnly), "COUNT(_violation) AS violations",
-	}
+	counts := w.actionCounts()
 	listed := "n.total" // the source's rows that are among the changes
 	if w.DeleteMissing != nil {
 		listed = "(n.total - n.missing)"
@@ -46,7 +37,7 @@ func (w Writer) Counts(changes string) string {
 		case guard.Check == planner.FaultyInput:
 			violation.add("TRUE", place)
 		case guard.Check == planner.TooManyRejects && guard.Range == nil:
-			counts, selected = append(counts, count("rejected", planner.Reject)), selected+", n.rejected"
+			counts, selected = append(counts, w.count("rejected", planner.Reject)), selected+", n.rejected"
 			violation.add(w.RejectLimit("n.rejected", sourceRows), Record(place+" || n.rejected || ' of ' || "+sourceRows)+" || "+w.firstRows(changes, "_reject"))
 		case guard.Check == planner.LostVersions:
 			found := newHistoryRead(w.Syntax, w.Input.Relation).undoneCount()
@@ -66,6 +57,26 @@ func (w Writer) Counts(changes string) string {
 	}
 	return selectList([]string{selected, violation.sql() + " AS violation"}) +
 		"\n  FROM (\n" + indent(selectList(counts)+"\n  FROM "+changes) + "\n  ) AS n"
+}
+
+// CountsByFile selects a row for each _file of the changes: inserted, updated, deleted, unchanged, not_found and violations.
+// It is for a write that IsPerKey, and has no Prefilter.
+func (w Writer) CountsByFile(changes string) string {
+	return selectList(append([]string{"_file"}, w.actionCounts()...)) + "\n  FROM " + changes + " GROUP BY _file"
+}
+
+func (w Writer) actionCounts() []string {
+	return []string{
+		w.count("inserted", planner.Insert), w.count("updated", planner.Update), w.count("deleted", planner.Delete), w.count("unchanged", planner.Keep),
+		w.count("not_found", planner.NotFound, planner.Tombstone, planner.NoteDeletion, planner.EraseOnly), "COUNT(_violation) AS violations",
+	}
+}
+
+func (w Writer) count(name string, actions ...planner.RowAction) string {
+	if !slices.ContainsFunc(actions, w.Can) {
+		return "0 AS " + name
+	}
+	return fmt.Sprintf("COUNT(CASE WHEN _row_action IN (%s) THEN 1 END) AS %s", actionList(actions...), name)
 }
 
 // wholeInput starts the record of a violation that has no place.

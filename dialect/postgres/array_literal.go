@@ -1,0 +1,55 @@
+package postgres
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/depot/depot/internal/value"
+)
+
+// arrayLiteral builds the text of a Postgres array.
+type arrayLiteral struct{ text, scratch []byte }
+
+func (a *arrayLiteral) separate() {
+	if len(a.text) == 0 {
+		a.text = append(a.text, '{')
+	} else {
+		a.text = append(a.text, ',')
+	}
+}
+
+func (a *arrayLiteral) addInt(n int64) {
+	a.separate()
+	a.text = strconv.AppendInt(a.text, n, 10)
+}
+
+func (a *arrayLiteral) addText(text []byte) {
+	a.separate()
+	a.text = append(a.text, '"')
+	for _, c := range text {
+		if c == '"' || c == '\\' {
+			a.text = append(a.text, '\\')
+		}
+		a.text = append(a.text, c)
+	}
+	a.text = append(a.text, '"')
+}
+
+func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
+	if v.State != value.Present {
+		a.separate()
+		a.text = append(a.text, "NULL"...)
+		return
+	}
+	a.scratch = value.AppendText(a.scratch[:0], t, v)
+	a.addText(a.scratch)
+}
+
+// flush appends the array, which must not be empty, as a JSON string and a comma. It starts the next array.
+func (a *arrayLiteral) flush(out []byte) []byte {
+	a.text = append(a.text, '}')
+	out, _ = jsontext.AppendQuote(out, a.text) // Only text that is not UTF-8 fails, and ids and values are.
+	a.text = a.text[:0]
+	return append(out, ',')
+}

@@ -1,0 +1,131 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
+)
+
+// A set is neighbouring jobs of a batch that make the same write to disjoint keys. One statement applies it.
+
+// setWrite is the job's write if the job may be part of a set, and otherwise nil. The job must be one write of inline rows
+// to Depot's own table, in which what becomes of a row depends on nothing but the rows that have its key.
+func (t *stagedJob) setWrite() *planner.Write {
+	if len(t.Plan.Steps) != 1 || t.Plan.DryRun {
+		return nil
+	}
+	w := t.Plan.Steps[0].Write
+	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || len(t.inputs[0].rows) == 0 {
+		return nil
+	}
+	return w
+}
+
+// hidesOrderQuery is true of a table that has gained nothing through which the order of writes to different keys could show:
+// no trigger, foreign key, rule, policy, child, default or second unique index.
+const hidesOrderQuery = `SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
+  AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
+  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
+FROM pg_class AS c WHERE oid = to_regclass($1)`
+
+// inspectForSets looks up the table of the nth job, once, if that job and the one before it may be parts of a set.
+func (a *attempt) inspectForSets(ctx context.Context, n int) error {
+	w := a.jobs[n].setWrite()
+	if n == 0 || w == nil || a.jobs[n-1].setWrite() == nil {
+		return nil
+	}
+	info := a.infos.of(w.Target.Table)
+	if info.inspectedForSets {
+		return nil
+	}
+	info.inspectedForSets, a.infos[w.Target.Table] = true, &info
+	var batch pgx.Batch
+	batch.Queue(hidesOrderQuery, sqlgen.Table(w.Target.Table)).QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesOrder)) })
+	return classify(a.send(ctx, &batch))
+}
+
+// leadingSets divides as many of the first jobs as it can into sets, which are to be applied in order.
+// A job that has a key of the set so far starts the next one.
+func (a *attempt) leadingSets(jobs []*stagedJob) (sets [][]*stagedJob, count int) {
+	w := jobs[0].setWrite()
+	if w == nil || !a.infos.of(w.Target.Table).hidesOrder {
+		return nil, 0
+	}
+	// lastJob has the index of the last job with each key.
+	lastJob, start := make(map[string]int, len(jobs)*len(jobs[0].inputs[0].rows)), 0
+	for ; count < len(jobs) && jobs[count].setWrite() != nil && jobs[count].writesAs(jobs[0]); count++ {
+		for _, key := range jobs[count].inputs[0].keys(w) {
+			if last, found := lastJob[key]; found && last >= start && last < count {
+				sets, start = append(sets, jobs[start:count]), count
+			}
+			lastJob[key] = count
+		}
+	}
+	return append(sets, jobs[start:count]), count
+}
+
+func (t *stagedJob) writesAs(other *stagedJob) bool {
+	return t.blocks[0].sql == other.blocks[0].sql || t.Plan.DiffersOnlyInRows(other.Plan)
+}
+
+// keys has, for each row, the values from which its id is made. An expression can make one id of different values,
+// so the statement checks again that its jobs' ids are disjoint.
+func (st *staged) keys(w *planner.Write) []string {
+	var parts []int
+	for i, field := range w.Input.Fields {
+		if w.Key[0].Value.Reads(field.Name) {
+			parts = append(parts, i)
+		}
+	}
+	var key []byte
+	return sqlgen.Each(st.rows, func(row value.Row) string {
+		key = key[:0]
+		for _, i := range parts {
+			if v := row.Values[i]; v.State == value.Present {
+				key = value.AppendText(key, st.columns[i].Type, v)
+			}
+			key = append(key, 0)
+		}
+		return string(key)
+	})
+}
+
+// setsJSON is the input of setBlock. A set is a list of Postgres arrays, which the server reads much faster than rows of JSON:
+// the transactions' ids, each row's job and line, and then each staged column.
+func setsJSON(sets [][]*stagedJob) string {
+	out := []byte{'['}
+	var array arrayLiteral
+	for _, jobs := range sets {
+		out = append(out, '[')
+		for _, t := range jobs {
+			array.addText([]byte(t.Entry.Result.ID))
+		}
+		out = array.flush(out)
+		for n, t := range jobs {
+			for range t.inputs[0].rows {
+				array.addInt(int64(n + 1))
+			}
+		}
+		out = array.flush(out)
+		for _, t := range jobs {
+			for _, row := range t.inputs[0].rows {
+				array.addInt(row.Line)
+			}
+		}
+		out = array.flush(out)
+		for i, column := range jobs[0].inputs[0].columns {
+			for _, t := range jobs {
+				for _, row := range t.inputs[0].rows {
+					array.addValue(column.Type, row.Values[i])
+				}
+			}
+			out = array.flush(out)
+		}
+		out = append(out[:len(out)-1], "],"...)
+	}
+	return string(append(out[:len(out)-1], ']'))
+}

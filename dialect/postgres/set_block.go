@@ -1,0 +1,114 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner"
+)
+
+// In a set, a row's _file is the number of its job. This is that job's id, for the row c.
+const transactionOfRow = "_transactions[c._file]"
+
+// setBlock is a DO block that applies each of the sets in jobsSetting, and reports as the jobs' own block would.
+// It does not say which row violated a guard, since a batch that fails is tried again in parts.
+func setBlock(plan *planner.Plan, input *staged) string {
+	c := &compiler{plan: plan, inputs: []*staged{input}}
+	w := c.writeAt(0)
+	return "DO " + dollarQuote(fmt.Sprintf(`
+#variable_conflict use_column
+DECLARE
+  _set jsonb;
+  _transactions text[];
+  _now timestamptz;
+  _outcome record;
+  _estimate json;
+  _counts json[] := '{}';
+  _nested_loops text := current_setting('enable_nestloop');
+  _array_nulls text := current_setting('array_nulls');
+BEGIN
+PERFORM set_config('array_nulls', 'on', true);
+%sFOR _set IN SELECT jsonb_array_elements(current_setting('%s')::jsonb) LOOP
+_now := clock_timestamp();
+_transactions := (_set ->> 0)::text[];
+%s
+%s;
+%sIF _outcome.written < _outcome.planned THEN
+  %s
+END IF;
+_counts := _counts || _outcome.reports;
+END LOOP;
+PERFORM %s, set_config('array_nulls', _array_nulls, true), set_config('%s', array_to_json(_counts)::text, true);
+END
+`, distrustEstimate(w.table(), false), jobsSetting, sqlgen.Heading(plan.Steps[0]), w.applySet(),
+		raiseIfViolated("_outcome"), raiseShortfall, restoreNestedLoops, countsSetting))
+}
+
+// setSelection reads the rows of one of the sets of setsJSON.
+func (st *staged) setSelection() string {
+	columns := []string{"unnest((_set ->> 1)::integer[]) AS _file", "unnest((_set ->> 2)::bigint[]) AS _line"}
+	for i, column := range st.columns {
+		columns = append(columns, fmt.Sprintf("unnest((_set ->> %d)::%s[]) AS %s", i+3, typeNames[column.Type.Kind], sqlgen.Name(column.Name)))
+	}
+	return "  SELECT\n    " + strings.Join(columns, ",\n    ")
+}
+
+// applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table hides
+// the order, and a violation rolls everything back.
+func (w write) applySet() string {
+	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")})
+	var history []string
+	written := []string{"0"}
+	for _, st := range w.statements("_changes") {
+		name, returning := "_"+st.count, "1"
+		if w.Target.Schema.History != nil {
+			returning, history = st.returning, append(history, "SELECT * FROM "+name)
+		}
+		ctes = append(ctes, sqlgen.CTE{Name: name, SQL: st.sql + "\n  RETURNING " + returning})
+		written = append(written, "(SELECT count(*) FROM "+name+")")
+	}
+	if w.Can(planner.Tombstone) {
+		ctes = append(ctes, sqlgen.CTE{Name: "_tombstones", SQL: w.InsertTombstones("_changes", transactionOfRow)})
+	}
+	if w.Can(planner.NoteDeletion) {
+		ctes = append(ctes, sqlgen.CTE{Name: "_deletions", SQL: w.upsertDeletions(w.SelectDeletions("_changes", transactionOfRow))})
+	}
+	if w.AddsToHistory() {
+		ctes = append(ctes, sqlgen.CTE{Name: "_commits", SQL: w.commitSet()}, sqlgen.CTE{Name: "_history", SQL: w.setHistory(history)})
+	}
+	return fmt.Sprintf(`%s
+SELECT
+  array_agg(json_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted, 'unchanged', unchanged, 'notFound', not_found) ORDER BY _file) AS reports,
+  CASE WHEN sum(violations) > 0%s THEN 'in a set' END AS violation,
+  sum(inserted + updated + deleted) AS planned, %s AS written
+INTO _outcome FROM _job_counts`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
+}
+
+// orJobsOverlap is empty if a guard already refuses a repeated key.
+func (w write) orJobsOverlap() string {
+	if slices.ContainsFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.RepeatedKey }) {
+		return ""
+	}
+	return " OR EXISTS (SELECT FROM _changes AS c GROUP BY " + w.KeyOf("c") + " HAVING min(c._file) < max(c._file))"
+}
+
+// setHistory adds the rows of the queries to history. An INSERT cannot return a row's job, so that is looked up by the id,
+// in an object: the planner takes a set to have few rows, and a join would be quadratic.
+func (w write) setHistory(queries []string) string {
+	id := sqlgen.SystemColumn(w.Target.Schema, catalog.ID)
+	return fmt.Sprintf("  %s\n  SELECT h.*, (SELECT jsonb_object_agg(c.%s, %s) FROM _changes AS c WHERE %s) ->> h.%[2]s\n  FROM (%[5]s) AS h",
+		sqlgen.IntoHistory(w.Target.Schema), id, transactionOfRow, addsToHistory, strings.Join(queries, " UNION ALL "))
+}
+
+// commitSet stores a commit for each job that adds to history, in the jobs' order.
+func (w write) commitSet() string {
+	schema := w.Target.Schema
+	return fmt.Sprintf("  INSERT INTO %s (%s, ids, versions)\n"+
+		"  SELECT %s, %s + row_number() OVER (ORDER BY c._file) - 1, %s, _now, false, array_agg(c.%s), array_agg(c._version)\n"+
+		"  FROM _changes AS c WHERE %s GROUP BY c._file",
+		own(schema.Dataset, commitsTable), sqlgen.CommitColumns,
+		quote(schema.Name), nextOrdinal(schema, "_now"), transactionOfRow, sqlgen.SystemColumn(schema, catalog.ID), addsToHistory)
+}
