@@ -87,11 +87,7 @@ func (s *Scheduler) Acquire(ctx context.Context, request Request) (*Grant, error
 // wait queues the grant, and returns once dispatch has taken it off the queue.
 func (s *Scheduler) wait(ctx context.Context, g *Grant) error {
 	ready := make(chan struct{})
-	s.update(func() {
-		g.ready, g.awaitsTables = ready, g.started
-		at := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].Since.After(g.Since) })
-		s.waiting = slices.Insert(s.waiting, at, g)
-	})
+	s.enqueue(g, ready)
 	draining := s.draining.Done()
 	if g.Finishing {
 		draining = nil
@@ -115,11 +111,28 @@ func (s *Scheduler) wait(ctx context.Context, g *Grant) error {
 	return err
 }
 
+// enqueue does not dispatch for a new request that only joins the wait for a table. That can grant nothing,
+// and would take each arrival through the whole backlog.
+func (s *Scheduler) enqueue(g *Grant, ready chan struct{}) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	g.ready, g.awaitsTables = ready, g.started
+	at := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].Since.After(g.Since) })
+	s.waiting = slices.Insert(s.waiting, at, g)
+	if g.started || g.Downloads || s.locks.areFree(g) || s.isHeldUp(g) {
+		s.settle()
+	}
+}
+
 // update changes the state, and then grants whatever can run.
 func (s *Scheduler) update(change func()) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	change()
+	s.settle()
+}
+
+func (s *Scheduler) settle() {
 	s.dispatch()
 	for s.slots.parkWaiters() {
 		s.dispatch()
