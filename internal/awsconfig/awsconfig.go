@@ -2,7 +2,9 @@
 package awsconfig
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,6 +22,8 @@ const (
 	longestSilence = 45 * time.Second
 	// idleConnections lets several transactions fetch many small files each without new handshakes.
 	idleConnections = 256
+	// smallBody is the largest that goes in one write with its headers. A batch of ten results fits.
+	smallBody = 14 << 10
 )
 
 // Load reads the SDK's usual environment and files.
@@ -30,6 +34,7 @@ func load(ctx context.Context, silence time.Duration) (aws.Config, error) {
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(transport *http.Transport) {
 		transport.MaxIdleConns = 2 * idleConnections
 		transport.MaxIdleConnsPerHost = idleConnections
+		transport.WriteBufferSize = smallBody + 2<<10
 		transport.IdleConnTimeout = silence / 2
 		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dialer.DialContext(ctx, network, address)
@@ -72,8 +77,15 @@ func (c watchedConn) Write(p []byte) (int, error) {
 type plainBodies struct{ aws.HTTPClient }
 
 func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
-	_, ok := request.Body.(io.WriterTo)
-	if ok && request.Body != http.NoBody {
+	if request.ContentLength > 0 && request.ContentLength <= smallBody && request.Body != nil {
+		// net/http sends the headers on their own, unless it knows that the body is in memory.
+		body := make([]byte, request.ContentLength)
+		_, err := io.ReadFull(request.Body, body)
+		if err := errors.Join(err, request.Body.Close()); err != nil {
+			return nil, err
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+	} else if _, ok := request.Body.(io.WriterTo); ok && request.Body != http.NoBody {
 		request.Body = struct{ io.ReadCloser }{request.Body}
 	}
 	return c.HTTPClient.Do(request)
