@@ -53,7 +53,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 	for _, cursor := range plan.Cursors {
 		job.Cursors = append(job.Cursors, dialect.CursorMove{Name: cursor.Name, From: cursor.From, To: cursor.To})
 	}
-	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter}
+	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter, decoded: decodeAhead(plan)}
 	if t.Request.DryRun {
 		job.Exports = discardedExports{}
 	}

@@ -21,6 +21,8 @@ type rowSource struct {
 	// meter may be nil.
 	meter     func(read, total int64)
 	snapshots map[remoteReader]dialect.Snapshot
+	// decoded, if it is not nil, is the input of the plan's only step.
+	decoded *decodedRows
 }
 
 // Rows implements dialect.RowSource.
@@ -32,6 +34,9 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 			return nil
 		case input.Remote != nil:
 			return s.readRemote(ctx, input, step.OrderBy(), yield)
+		case input.Data != nil && s.decoded != nil:
+			s.job.NoteDrift(step, s.decoded.drift)
+			return s.decoded.each(yield)
 		case input.Data != nil:
 			drift, err := format.ReadInline(specOf(input), input.Data, yield)
 			s.job.NoteDrift(step, drift)
