@@ -57,9 +57,11 @@ func (w *Write) guard(a Action, m semantics) {
 	if w.Rejects != nil && w.Input.Streamed() {
 		add(FaultyRow, "")
 	}
-	for _, field := range w.fieldsInGuardOrder() {
-		if field.From != nil && !w.Input.Streamed() {
-			add(FieldCastFailure, field.Name)
+	if !w.Input.Streamed() {
+		for _, field := range w.fieldsInGuardOrder() {
+			if field.From != nil {
+				add(FieldCastFailure, field.Name)
+			}
 		}
 	}
 	for _, assignment := range w.Values {

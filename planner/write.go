@@ -69,7 +69,8 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 
 // fieldsFor is what the operation reads of each source row.
 func fieldsFor(target *catalog.Schema, m semantics, a txn.Action) []Field {
-	var fields []Field
+	const systemFields = 2 // most writes have the id and _deleted
+	fields := make([]Field, 0, len(target.Properties)+systemFields)
 	if target.Versioned() {
 		supplied := target.IDExpression.ReadsRow() || m.newIDs && (target.IDExpression != nil || target.Sequence != nil)
 		fields = append(fields, Field{Name: catalog.ID, Type: value.Of(value.String), Identifies: true, Optional: supplied})

@@ -21,12 +21,14 @@ const (
 	lookAhead = 100 * time.Millisecond
 )
 
-// poller receives messages and starts a handler for each.
+// poller receives messages and hands each to a handler.
 type poller struct {
 	*Worker
 	pollers     *sync.WaitGroup
 	extraPolls  atomic.Int32
 	work, calls context.Context
+	// idleHandlers is unbuffered, so a message is never left in it.
+	idleHandlers chan *delivery
 }
 
 // run is the poll loop that never ends, and the only one on an idle worker.
@@ -79,7 +81,7 @@ func (p *poller) poll(ctx context.Context, want int) (backlog bool, err error) {
 	for _, message := range messages {
 		if d := p.inFlight.admit(message, asked, p.queues.Requests.FIFO()); d != nil {
 			p.Metrics.Received(time.Since(message.Sent))
-			p.handlers.Go(func() { p.handle(p.work, p.calls, d) })
+			p.dispatch(ctx, d)
 		}
 	}
 	// SQS often fills a reply only in part, however much waits.

@@ -89,6 +89,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.start(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
+	defer holdBallast()()
 	// Transactions outlive ctx by the grace, and calls to AWS outlive transactions.
 	calls, endCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer endCalls()
@@ -104,7 +105,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.awaitRollback(ctx) })
 	reconcilers := w.startReconciling(ctx, work)
 	w.receiving.Store(true)
-	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls}
+	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls, idleHandlers: make(chan *delivery)}
 	pollers.Go(func() { p.run(ctx) })
 	w.Log.Info("worker started", "queue", w.queues.Requests.Name(), "concurrency", w.Catalog.Worker.Concurrency, "lease", w.lease.String())
 

@@ -97,7 +97,7 @@ func (b *bench) throughput(ctx context.Context) error {
 	rate := func(s samples) float64 { return transactions / s.median().Seconds() }
 	b.figures = append(b.figures, figure{
 		work: "Ten-row transactions through the queue, all to one table", measured: fmt.Sprintf("%.0f a second", rate(byDepot)),
-		beside: fmt.Sprintf("pgbench with 4 clients, %.0f a second", rate(byPgbench)), ratio: rate(byDepot) / rate(byPgbench), atLeast: 0.3,
+		beside: fmt.Sprintf("pgbench with 4 clients, %.0f a second", rate(byPgbench)), ratio: rate(byDepot) / rate(byPgbench), atLeast: 0.8,
 	})
 	return nil
 }

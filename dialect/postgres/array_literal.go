@@ -8,7 +8,7 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// arrayLiteral builds the text of a Postgres array.
+// arrayLiteral builds the text of a Postgres array. The driver's own encoder allocates several times for each element.
 type arrayLiteral struct{ text, scratch []byte }
 
 func (a *arrayLiteral) separate() {
@@ -24,10 +24,10 @@ func (a *arrayLiteral) addInt(n int64) {
 	a.text = strconv.AppendInt(a.text, n, 10)
 }
 
-func (a *arrayLiteral) addText(text []byte) {
+func (a *arrayLiteral) addText(text string) {
 	a.separate()
 	a.text = append(a.text, '"')
-	for _, c := range text {
+	for _, c := range []byte(text) {
 		if c == '"' || c == '\\' {
 			a.text = append(a.text, '\\')
 		}
@@ -43,8 +43,11 @@ func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
 		return
 	}
 	a.scratch = value.AppendText(a.scratch[:0], t, v)
-	a.addText(a.scratch)
+	a.addText(string(a.scratch))
 }
+
+// String is the array, which must not be empty.
+func (a *arrayLiteral) String() string { return string(a.text) + "}" }
 
 // flush appends the array, which must not be empty, as a JSON string and a comma. It starts the next array.
 func (a *arrayLiteral) flush(out []byte) []byte {

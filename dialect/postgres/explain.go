@@ -33,7 +33,7 @@ func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) 
 			return nil
 		})
 		if errors.Is(err, errMany) {
-			st.table, st.rows, err = table, nil, nil
+			st.table, st.kept, err = table, value.RowBuffer{}, nil
 			statements = append(statements, st.create()+";", "COPY "+table+" FROM STDIN (FORMAT binary);")
 		}
 		return err

@@ -83,17 +83,20 @@ func scanEntry(row pgx.CollectableRow) (entry dialect.Entry, err error) {
 
 // commit stores the entries of claimed ids, clears their status rows, and commits.
 func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries []dialect.Entry) error {
-	var ids, statuses, messages, fingerprints, results, postCommits []string
+	var ids, statuses, messages, fingerprints, results, postCommits arrayLiteral
 	var times []time.Time
 	var brief []bool
 	for _, entry := range entries {
-		result, err := json.Marshal(entry.Result)
+		result, err := json.Marshal(&entry.Result)
 		if err != nil {
 			return dialect.Unreadable(err)
 		}
-		ids, statuses = append(ids, entry.Result.ID), append(statuses, string(entry.Result.Status))
-		messages, fingerprints = append(messages, entry.Message), append(fingerprints, entry.Fingerprint)
-		results, postCommits = append(results, s.encoding.json(result)), append(postCommits, s.encoding.json(entry.PostCommit))
+		ids.addText(entry.Result.ID)
+		statuses.addText(string(entry.Result.Status))
+		messages.addText(entry.Message)
+		fingerprints.addText(entry.Fingerprint)
+		results.addText(s.encoding.json(result))
+		postCommits.addText(s.encoding.json(entry.PostCommit))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
@@ -103,7 +106,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	queueLoads(&batch, dataset, entries)
 	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
-		batch.Queue(clearMarks, ids)
+		batch.Queue(clearMarks, ids.String())
 	}
 	batch.Queue(fmt.Sprintf(`INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		SELECT id, status, message, fingerprint, finished_at, result::json, brief, NULLIF(follow_up, '')::json
@@ -111,7 +114,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 			AS entry (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, message = excluded.message, fingerprint = excluded.fingerprint,
 			finished_at = excluded.finished_at, result = excluded.result, brief = excluded.brief, follow_up = excluded.follow_up, revision = 0`,
-		own(dataset, ledgerTable)), ids, statuses, messages, fingerprints, times, results, brief, postCommits)
+		own(dataset, ledgerTable)), ids.String(), statuses.String(), messages.String(), fingerprints.String(), times, results.String(), brief, postCommits.String())
 	if !s.chained {
 		batch.Queue("COMMIT")
 		return classify(s.send(ctx, &batch))
@@ -128,7 +131,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	// Progress reports have changed the status rows since the snapshot, so deleting them under it would be a conflict.
 	batch.Queue(begin)
 	batch.Queue("SET LOCAL synchronous_commit = off")
-	batch.Queue(clearMarks, ids)
+	batch.Queue(clearMarks, ids.String())
 	batch.Queue("COMMIT")
 	err := s.send(ctx, &batch)
 	s.chained = err != nil

@@ -19,7 +19,7 @@ func (t *stagedJob) setWrite() *planner.Write {
 		return nil
 	}
 	w := t.Plan.Steps[0].Write
-	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || len(t.inputs[0].rows) == 0 {
+	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || len(t.inputs[0].kept.Rows) == 0 {
 		return nil
 	}
 	return w
@@ -56,7 +56,7 @@ func (a *attempt) leadingSets(jobs []*stagedJob) (sets [][]*stagedJob, count int
 		return nil, 0
 	}
 	// lastJob has the index of the last job with each key.
-	lastJob, start := make(map[string]int, len(jobs)*len(jobs[0].inputs[0].rows)), 0
+	lastJob, start := make(map[string]int, len(jobs)*len(jobs[0].inputs[0].kept.Rows)), 0
 	for ; count < len(jobs) && jobs[count].setWrite() != nil && jobs[count].writesAs(jobs[0]); count++ {
 		for _, key := range jobs[count].inputs[0].keys(w) {
 			if last, found := lastJob[key]; found && last >= start && last < count {
@@ -82,7 +82,7 @@ func (st *staged) keys(w *planner.Write) []string {
 		}
 	}
 	var key []byte
-	return sqlgen.Each(st.rows, func(row value.Row) string {
+	return sqlgen.Each(st.kept.Rows, func(row value.Row) string {
 		key = key[:0]
 		for _, i := range parts {
 			if v := row.Values[i]; v.State == value.Present {
@@ -102,24 +102,24 @@ func setsJSON(sets [][]*stagedJob) string {
 	for _, jobs := range sets {
 		out = append(out, '[')
 		for _, t := range jobs {
-			array.addText([]byte(t.Entry.Result.ID))
+			array.addText(t.Entry.Result.ID)
 		}
 		out = array.flush(out)
 		for n, t := range jobs {
-			for range t.inputs[0].rows {
+			for range t.inputs[0].kept.Rows {
 				array.addInt(int64(n + 1))
 			}
 		}
 		out = array.flush(out)
 		for _, t := range jobs {
-			for _, row := range t.inputs[0].rows {
+			for _, row := range t.inputs[0].kept.Rows {
 				array.addInt(row.Line)
 			}
 		}
 		out = array.flush(out)
 		for i, column := range jobs[0].inputs[0].columns {
 			for _, t := range jobs {
-				for _, row := range t.inputs[0].rows {
+				for _, row := range t.inputs[0].kept.Rows {
 					array.addValue(column.Type, row.Values[i])
 				}
 			}

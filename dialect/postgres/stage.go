@@ -1,10 +1,8 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,7 +30,7 @@ type staged struct {
 	columns []value.Column
 	// table is a temporary table. Without one, the rows are here.
 	table string
-	rows  []value.Row
+	kept  value.RowBuffer
 	count int64
 	// outlivesCommit is for an attempt that commits its staging before it takes a snapshot.
 	outlivesCommit bool
@@ -48,11 +46,7 @@ func (st *staged) keep(row *value.Row) bool {
 	if st.spareRows--; st.spareRows < 0 || st.spareBytes < 0 {
 		return false
 	}
-	kept := value.Row{Values: slices.Clone(row.Values), File: row.File, Line: row.Line}
-	for i := range kept.Values {
-		kept.Values[i].Bytes = bytes.Clone(kept.Values[i].Bytes)
-	}
-	st.rows = append(st.rows, kept)
+	st.kept.Add(row)
 	return true
 }
 
@@ -79,12 +73,12 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 			return classify(err)
 		}
 		copying = s.startCopy(ctx, table, st.columns)
-		for _, early := range append(st.rows, *row) {
+		for _, early := range append(st.kept.Rows, *row) {
 			if err := copying.add(&early); err != nil {
 				return err
 			}
 		}
-		st.rows = nil
+		st.kept = value.RowBuffer{}
 		return nil
 	})
 }
@@ -115,7 +109,7 @@ func (st *staged) selection(step int) string {
 }
 
 func (st *staged) limit() int {
-	if len(st.rows) <= fewRows {
+	if len(st.kept.Rows) <= fewRows {
 		return fewRows
 	}
 	return mostInlineRows
@@ -130,7 +124,7 @@ func (st *staged) appendJSON(out []byte) []byte {
 	}
 	out = append(out, '[')
 	var text []byte
-	for n, row := range st.rows {
+	for n, row := range st.kept.Rows {
 		if n > 0 {
 			out = append(out, ',')
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Most transactions end before their first report, and so cost none.
+	// A transaction has its first report after one tick or two. Most end before that, even in a backlog, and so cost none.
 	reportTick = 400 * time.Millisecond
 	// There can be thousands that only wait. A request to cancel one is found when it starts, if not before.
 	reportWaitingEvery = 2 * time.Second
@@ -98,7 +98,7 @@ func (r *reporter) due() map[statusStore][]report {
 	due, now := map[statusStore][]report{}, time.Now()
 	for w := range r.watches {
 		age := now.Sub(w.reported)
-		if r.busy[w.store] || age < max(reportTick, w.every)/2 || now.Before(r.next[w.store]) {
+		if r.busy[w.store] || age < max(reportTick, w.every)/2 || !w.seen && age < reportTick || now.Before(r.next[w.store]) {
 			continue
 		}
 		heartbeat := w.progress.heartbeat()
