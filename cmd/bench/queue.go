@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -68,6 +69,8 @@ var pgbenchRate = regexp.MustCompile(`tps = ([0-9.]+)`)
 // throughput times a worker from its start until it has published a result for every message of a full queue.
 func (b *bench) throughput(ctx context.Context) error {
 	const transactions = 10_000
+	// The emulator runs in this process, on the cores being measured, and copies its whole queue at each receive.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var byDepot, byPgbench samples
 	if err := os.WriteFile(b.path("upsert.sql"), []byte(pgbenchScript), 0o600); err != nil {
 		return err
