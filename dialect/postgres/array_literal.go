@@ -9,12 +9,13 @@ import (
 )
 
 // arrayLiteral builds the text of a Postgres array. The driver's own encoder allocates several times for each element.
-type arrayLiteral struct{ text, scratch []byte }
+type arrayLiteral struct {
+	// text is the elements, without the braces.
+	text, scratch []byte
+}
 
 func (a *arrayLiteral) separate() {
-	if len(a.text) == 0 {
-		a.text = append(a.text, '{')
-	} else {
+	if len(a.text) > 0 {
 		a.text = append(a.text, ',')
 	}
 }
@@ -46,13 +47,11 @@ func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
 	a.addText(string(a.scratch))
 }
 
-// String is the array, which must not be empty.
-func (a *arrayLiteral) String() string { return string(a.text) + "}" }
+func (a *arrayLiteral) String() string { return "{" + string(a.text) + "}" }
 
-// flush appends the array, which must not be empty, as a JSON string and a comma. It starts the next array.
+// flush appends the array as a JSON string and a comma. It starts the next array.
 func (a *arrayLiteral) flush(out []byte) []byte {
-	a.text = append(a.text, '}')
-	out, _ = jsontext.AppendQuote(out, a.text) // Only text that is not UTF-8 fails, and ids and values are.
+	out, _ = jsontext.AppendQuote(out, a.String()) // Only text that is not UTF-8 fails, and ids and values are.
 	a.text = a.text[:0]
 	return append(out, ',')
 }

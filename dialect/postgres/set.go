@@ -19,7 +19,7 @@ func (t *stagedJob) setWrite() *planner.Write {
 		return nil
 	}
 	w := t.Plan.Steps[0].Write
-	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || len(t.inputs[0].kept.Rows) == 0 {
+	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || t.inputs[0].table != "" {
 		return nil
 	}
 	return w

@@ -26,7 +26,7 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _estimate json;
-  _counts json[] := '{}';
+  _counts jsonb[] := '{}';
   _nested_loops text := current_setting('enable_nestloop');
   _array_nulls text := current_setting('array_nulls');
 BEGIN
@@ -39,7 +39,7 @@ _transactions := (_set ->> 0)::text[];
 %sIF _outcome.written < _outcome.planned THEN
   %s
 END IF;
-_counts := _counts || _outcome.reports;
+_counts := _counts || ARRAY(SELECT COALESCE(_outcome.reports -> job::text, '{}') FROM generate_series(1, cardinality(_transactions)) AS job ORDER BY job);
 END LOOP;
 PERFORM %s, set_config('array_nulls', _array_nulls, true), set_config('%s', array_to_json(_counts)::text, true);
 END
@@ -57,7 +57,7 @@ func (st *staged) setSelection() string {
 }
 
 // applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table hides
-// the order, and a violation rolls everything back.
+// the order, and a violation rolls everything back. It has no report for a job without rows.
 func (w write) applySet() string {
 	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")})
 	var history []string
@@ -81,7 +81,7 @@ func (w write) applySet() string {
 	}
 	return fmt.Sprintf(`%s
 SELECT
-  array_agg(json_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted, 'unchanged', unchanged, 'notFound', not_found) ORDER BY _file) AS reports,
+  jsonb_object_agg(_file, jsonb_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted, 'unchanged', unchanged, 'notFound', not_found)) AS reports,
   CASE WHEN sum(violations) > 0%s THEN 'in a set' END AS violation,
   sum(inserted + updated + deleted) AS planned, %s AS written
 INTO _outcome FROM _job_counts`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
