@@ -50,16 +50,22 @@ func (d *database) submit(to *runner.Runner, dataset string, r request) txn.Resu
 // applyBatch gives dataset d's engine the requests as one batch.
 func (d *database) applyBatch(requests ...request) ([]dialect.Entry, error) {
 	d.Helper()
+	collector := d.collect(requests...)
+	return collector.Engine.Apply(d.Context(), collector.jobs...)
+}
+
+func (d *database) collect(requests ...request) *jobCollector {
+	d.Helper()
 	collector := &jobCollector{}
 	planning := runner.New(d.runner.Catalog, runner.Options{Store: d.runner.Store, Connect: func(executor *catalog.Executor) (_ dialect.Engine, err error) {
 		collector.Engine, err = backend(d.dsn).Connect(executor)
 		return collector, err
 	}})
-	defer planning.Close()
+	d.Cleanup(planning.Close)
 	for _, r := range requests {
 		d.wantSuccess(d.submit(planning, "d", r))
 	}
-	return collector.Engine.Apply(d.Context(), collector.jobs...)
+	return collector
 }
 
 // randomAction has a few rows with keys below the limit. kind is its operation and options.
@@ -170,6 +176,24 @@ func TestSetsOnlyWhereOrderIsHidden(t *testing.T) {
 			d.want("SELECT count(DISTINCT cmin::text) FROM d.s_bare", c.statements)
 		})
 	}
+}
+
+func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
+	d := newDatabase(t, "SELECT")
+	d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
+	collector := d.collect(upsertOf("s.Kept", `"id": "1", "n": 1`), upsertOf("s.Kept", `"id": "2", "n": 2`))
+	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
+	applied := make(chan error, 1)
+	go func() {
+		_, err := collector.Engine.Apply(d.Context(), collector.jobs...)
+		applied <- err
+	}()
+	d.awaitLockWait()
+	application("COMMIT")
+	d.must(<-applied)
+	d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|1;2|2|2")
+	d.want("SELECT id, version, n FROM d.s_kept__history ORDER BY id", "1|2|1;2|2|2")
 }
 
 func TestSetFailsAsAWhole(t *testing.T) {
