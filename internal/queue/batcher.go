@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -83,6 +84,7 @@ func (b *batcher[Entry]) dispatch(next, previous *batch[Entry]) {
 		case <-time.After(linger):
 		}
 	}
+	runtime.Gosched() // Callers wake in groups, and the first would otherwise leave alone.
 	b.mu.Lock()
 	next.close()
 	b.mu.Unlock()

@@ -153,9 +153,9 @@ func (r *Request) Fingerprint() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Not Canonicalize, which would pass numbers through a float.
+	// Not Canonicalize, which would pass numbers through a float. Marshal has already refused repeated names.
 	sorted := jsontext.Value(text)
-	if err := sorted.Format(jsontext.ReorderRawObjects(true)); err != nil {
+	if err := sorted.Format(jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return "", err
 	}
 	sum := sha256.Sum256(sorted)
