@@ -25,12 +25,14 @@ func (t *stagedJob) setWrite() *planner.Write {
 	return w
 }
 
-// hidesOrderQuery is true of a table that has gained nothing through which the order of writes to different keys could show:
+// hidesOrder is a query that is true of the named table if it has gained nothing through which the order of writes to different keys could show:
 // no trigger, foreign key, rule, policy, child, default or second unique index.
-const hidesOrderQuery = `SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
+func hidesOrder(name string) string {
+	return `SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
   AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
-FROM pg_class AS c WHERE oid = to_regclass($1)`
+FROM pg_class AS c WHERE oid = to_regclass(` + name + `)`
+}
 
 // inspectForSets looks up the table of the nth job, once, if that job and the one before it may be parts of a set.
 func (a *attempt) inspectForSets(ctx context.Context, n int) error {
@@ -44,7 +46,7 @@ func (a *attempt) inspectForSets(ctx context.Context, n int) error {
 	}
 	info.inspectedForSets, a.infos[w.Target.Table] = true, &info
 	var batch pgx.Batch
-	batch.Queue(hidesOrderQuery, sqlgen.Table(w.Target.Table)).QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesOrder)) })
+	batch.Queue(hidesOrder("$1"), sqlgen.Table(w.Target.Table)).QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesOrder)) })
 	return classify(a.send(ctx, &batch))
 }
 

@@ -12,6 +12,10 @@ import (
 // direct is the usual way to write: with no table for the changes.
 func (w write) direct() string {
 	sql := w.changeSettings() + w.checkAndApply()
+	if w.mayUpdateEarly() {
+		sql = w.afterEarlyUpdate(sql + countEarlyRows)
+	}
+	sql += w.addCounts("_outcome", "0")
 	if w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() && !w.Preview && !w.IsSureToFail() {
 		return w.firstLoad(sql)
 	}
@@ -23,7 +27,7 @@ func (w write) direct() string {
 func (w write) firstLoad(otherwise string) string {
 	schema, ctes := w.Target.Schema, w.IntoEmpty(w.input.selection(w.position))
 	insert := w.Insert("_changes", "") + " AND c._violation IS NULL\n  ORDER BY " + w.KeyOf("c")
-	staged := fmt.Sprintf("(_job ->> %d)::bigint", w.position)
+	staged := w.stagedCount()
 	load := fmt.Sprintf("%s\n%s;\nGET DIAGNOSTICS _loaded = ROW_COUNT;", sqlgen.With(ctes...), insert)
 	failed, counts := "_loaded < "+staged, "'inserted', _loaded"
 	if w.Rejects != nil {
@@ -41,19 +45,23 @@ EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
 %sEND IF;
-`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, w.historyOfFirstLoad(), counts, otherwise)
+`, sqlgen.Name(schema.Key[0].Column), w.table(), load, failed, w.historyFromTable("_loaded"), counts, otherwise)
 }
 
-// historyOfFirstLoad reads the rows back from the table, which costs less than keeping what the insert returns.
-func (w write) historyOfFirstLoad() string {
+// stagedCount is how many rows were copied.
+func (w write) stagedCount() string { return fmt.Sprintf("(_job ->> %d)::bigint", w.position) }
+
+// historyFromTable adds to history the rows that a statement has written, with their commit. Reading them back costs less than
+// keeping what it returns, if they are much of the table. It raises a unique violation unless it finds as many as the variable says.
+func (w write) historyFromTable(variable string) string {
 	schema := w.Target.Schema
 	if schema.History == nil {
 		return ""
 	}
-	loaded := fmt.Sprintf("FROM %s WHERE %s = _now", w.table(), sqlgen.SystemColumn(schema, catalog.Updated))
-	return fmt.Sprintf("%s\nSELECT %s, false, %s %s;\nGET DIAGNOSTICS _copied = ROW_COUNT;\nIF _copied <> _loaded THEN RAISE unique_violation; END IF;\n%s;\n",
-		sqlgen.IntoHistory(schema), sqlgen.ColumnList(schema.Columns()), transactionID, loaded,
-		w.insertCommit("_loaded", "SELECT "+sqlgen.ColumnList(schema.System[:2])+" "+loaded))
+	written := fmt.Sprintf("FROM %s WHERE %s = _now", w.table(), sqlgen.SystemColumn(schema, catalog.Updated))
+	return fmt.Sprintf("%s\nSELECT %s, false, %s %s;\nGET DIAGNOSTICS _copied = ROW_COUNT;\nIF _copied <> %s THEN RAISE unique_violation; END IF;\n%s;\n",
+		sqlgen.IntoHistory(schema), sqlgen.ColumnList(schema.Columns()), transactionID, written, variable,
+		w.insertCommit(variable, "SELECT "+sqlgen.ColumnList(schema.System[:2])+" "+written))
 }
 
 // checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
@@ -103,5 +111,5 @@ func (w write) checkAndApply() string {
 	}
 	return fmt.Sprintf("%s\nSELECT %s,\n  %s AS written\nINTO _outcome FROM _row_counts;\n%s"+
 		"IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN\n  %s\nEND IF;\n",
-		sqlgen.With(ctes...), w.planned(), strings.Join(written, " + "), raiseIfViolated("_outcome"), raiseShortfall) + w.addCounts("_outcome", "0")
+		sqlgen.With(ctes...), w.planned(), strings.Join(written, " + "), raiseIfViolated("_outcome"), raiseShortfall)
 }

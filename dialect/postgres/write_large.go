@@ -24,16 +24,16 @@ func (w write) rememberingRows() write {
 	if schema.History != nil {
 		w.StoredColumns = append(w.StoredColumns,
 			sqlgen.StoredColumn{Name: "_stored_by", Of: "xmin"}, sqlgen.StoredColumn{Name: "_stored_time", Of: sqlgen.SystemColumn(schema, catalog.Updated)})
-		w.IsLastVersion = isLastVersion(schema)
+		w.IsLastVersion = isLastVersion(schema, "s._stored_by", "s._stored_time")
 	}
 	return w
 }
 
 // isLastVersion is true of a row that is just as one of Depot's commits left it. Only a row that someone else
 // has put there can be behind its history. The time tells apart two database transactions that have had one number.
-func isLastVersion(schema *catalog.Schema) string {
-	return fmt.Sprintf("(s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
-		own(schema.Dataset, commitsTable), quote(schema.Name), recentCommits)
+func isLastVersion(schema *catalog.Schema, xmin, updated string) string {
+	return fmt.Sprintf("(%s::text, %s) IN (SELECT c.xmin::text, c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
+		xmin, updated, own(schema.Dataset, commitsTable), quote(schema.Name), recentCommits)
 }
 
 // updatesByAddress updates the rows where they were found, and then by key any that another writer has moved since.

@@ -46,7 +46,7 @@ type Options struct {
 	IsLastVersion string
 }
 
-// StoredColumn gives a Name among the changes to the column Of the stored row. It is null where the source lacks the row.
+// StoredColumn gives a Name among the changes to the column Of the stored row.
 type StoredColumn struct{ Name, Of string }
 
 // CTE is one named query of a WITH clause.

@@ -70,7 +70,7 @@ func (w Writer) matchedColumns(computed computation) (columns []matchedColumn) {
 		add("_detail", w.rejectDetail(computed.source), "NULL")
 	}
 	for _, column := range w.StoredColumns {
-		add(column.Name, "t."+column.Of, "NULL")
+		add(column.Name, "t."+column.Of, "t."+column.Of)
 	}
 	if w.DeleteMissing != nil {
 		add("_missing", "FALSE", "TRUE")
@@ -115,6 +115,9 @@ func (w Writer) missingFrom(source string) string {
 	stored := w.KeyOf("t")
 	if w.Target.Schema.Versioned() {
 		stored += ", t." + w.system(catalog.Version)
+	}
+	for _, column := range w.StoredColumns {
+		stored += ", t." + column.Of
 	}
 	return fmt.Sprintf("(SELECT %s FROM %s) AS t\n  FULL JOIN (SELECT %s, s._marked FROM %s AS s %s) AS s ON %s\n  WHERE s._marked IS NULL",
 		stored, w.inScope(), w.KeyOf("s"), source, w.Syntax.Fence(), w.SameKey("s"))

@@ -43,12 +43,14 @@ func (w Writer) UpdateWhere(changes, match string) string {
 		w.table(), w.setList(), changes, actionLiteral(planner.Update), match)
 }
 
-func (w Writer) setList() string {
+func (w Writer) setList() string { return w.setListFrom("c", "c._version") }
+
+func (w Writer) setListFrom(alias, version string) string {
 	set := Each(w.Values, func(a planner.Assignment) string {
-		return Name(a.Column.Name) + " = " + w.newValue("c", a, w.gives("c", a))
+		return Name(a.Column.Name) + " = " + w.newValue(alias, a, w.gives(alias, a))
 	})
 	if w.Target.Schema.Versioned() {
-		set = append(set, w.system(catalog.Version)+" = c._version", w.system(catalog.Updated)+" = "+w.Now())
+		set = append(set, w.system(catalog.Version)+" = "+version, w.system(catalog.Updated)+" = "+w.Now())
 	}
 	return strings.Join(set, ",\n    ")
 }

@@ -77,6 +77,11 @@ func (n *Node) Divides() bool {
 	return n.has(func(n *Node) bool { return n.Op == Divide || n.Op == Modulo })
 }
 
+// IsRandom reports whether the expression may give another value each time.
+func (n *Node) IsRandom() bool {
+	return n.has(func(n *Node) bool { return n.Op == UUID })
+}
+
 // Needs reports whether the expression is sure to be null where the named property is.
 func (n *Node) Needs(name string) bool {
 	if n == nil {

@@ -81,7 +81,10 @@ WITH _input AS (
     END AS _violation,
     s._file,
     s._line,
-    t."version" AS _stored_version
+    t."version" AS _stored_version,
+    t.ctid AS _stored_at,
+    t.xmin AS _stored_by,
+    t."updated" AS _stored_time
   FROM _computed AS s
   LEFT JOIN "golden"."pet_copy" AS t ON t."id" = s."id"
   OFFSET 0
@@ -90,7 +93,7 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Copy' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
   FROM _prefiltered AS s
 ), _row_counts AS (
   SELECT *, set_config('TimeZone', _zone, true), set_config('enable_nestloop', _nested_loops, true) FROM (
@@ -129,15 +132,27 @@ WITH _input AS (
     "version" = c._version,
     "updated" = _now
   FROM _changes AS c
-  WHERE c._row_action = 'update' AND t."id" = c."id"
+  WHERE c._row_action = 'update' AND t.ctid = c._stored_at AND (t."id" = c."id") IS TRUE
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _deleted) >= 0 AND (SELECT updated > 0 FROM _row_counts)
+  RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
+), _updated_by_key AS (
+  UPDATE "golden"."pet_copy" AS t SET
+    "name" = c."name",
+    "age" = c."age",
+    "kennel" = c."kennel",
+    "version" = c._version,
+    "updated" = _now
+  FROM _changes AS c
+  WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (
   INSERT INTO "golden"."pet_copy" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
   WHERE c._row_action = 'insert'
-    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated_by_key) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
 ), _commit AS (
   INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
@@ -148,10 +163,11 @@ WITH _input AS (
   INSERT INTO "golden"."pet_copy__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
   SELECT *, (_job ->> -1) FROM _deleted
   UNION ALL SELECT *, (_job ->> -1) FROM _updated
+  UNION ALL SELECT *, (_job ->> -1) FROM _updated_by_key
   UNION ALL SELECT *, (_job ->> -1) FROM _inserted
 )
 SELECT inserted, updated, deleted, unchanged, not_found, violation,
-  (SELECT count(*) FROM _deleted) + (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
+  (SELECT count(*) FROM _deleted) + (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _updated_by_key) + (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _row_counts;
 IF _outcome.violation IS NOT NULL THEN
   RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;

@@ -7,7 +7,7 @@ CREATE TABLE "golden"."pet_dog" (
   "age" bigint,
   "kennel" text,
   PRIMARY KEY ("id")
-);
+) WITH (fillfactor = 90);
 
 CREATE TABLE "golden"."pet_dog__history" (
   "id" text NOT NULL COLLATE "C",
@@ -44,7 +44,7 @@ CREATE TABLE "golden"."pet_copy" (
   "age" bigint,
   "kennel" text,
   PRIMARY KEY ("id")
-);
+) WITH (fillfactor = 90);
 
 CREATE TABLE "golden"."pet_copy__history" (
   "id" text NOT NULL COLLATE "C",

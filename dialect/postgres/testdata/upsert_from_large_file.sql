@@ -23,7 +23,7 @@ _now := clock_timestamp();
 
 -- action 0: UPSERT pet.Dog
 _loaded := 0;
-IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN BEGIN -- the table is empty
+IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN DECLARE _copied bigint; BEGIN -- the table is empty
 WITH _input AS (
   SELECT * FROM pg_temp.depot_input_0_0
 ), _computed AS (
@@ -67,26 +67,103 @@ WITH _input AS (
     s.*,
     CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
   FROM _matched AS s
-), _inserted AS (
+)
   INSERT INTO "golden"."pet_dog" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
   WHERE c._row_action = 'insert' AND c._violation IS NULL
-  ORDER BY c."id"
-  RETURNING "id", "version", "created", "updated", "name", "age", "kennel"
-)
-INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
-SELECT *, false, (_job ->> -1) FROM _inserted;
+  ORDER BY c."id";
 GET DIAGNOSTICS _loaded = ROW_COUNT;
 IF _loaded < (_job ->> 0)::bigint THEN RAISE unique_violation; END IF;
+INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
+SELECT "id", "version", "created", "updated", "name", "age", "kennel", false, (_job ->> -1) FROM "golden"."pet_dog" WHERE "updated" = _now;
+GET DIAGNOSTICS _copied = ROW_COUNT;
+IF _copied <> _loaded THEN RAISE unique_violation; END IF;
   INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
   SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
-  FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT "id", "version" FROM "golden"."pet_dog" WHERE TRUE AND _loaded <= 100000) AS key (id, version)) AS listed
+  FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT "id", "version" FROM "golden"."pet_dog" WHERE "updated" = _now AND _loaded <= 100000) AS key (id, version)) AS listed
   WHERE (ids IS NOT NULL OR _loaded > 100000);
 _counts := _counts || json_build_object('inserted', _loaded);
 EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
+DECLARE _early bigint := 0; _copied bigint; BEGIN
+IF (_job ->> 0)::bigint >= 20000 AND pg_relation_size('"golden"."pet_dog"') <= 4 * pg_relation_size('pg_temp.depot_input_0_0') THEN IF (SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
+  AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
+  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
+FROM pg_class AS c WHERE oid = to_regclass('"golden"."pet_dog"'))
+AND (WITH _input AS (
+  SELECT * FROM pg_temp.depot_input_0_0 TABLESAMPLE SYSTEM (100.0 * 1000 / (_job ->> 0)::bigint) REPEATABLE (0)
+), _computed AS (
+  SELECT
+    (NULLIF(i."id", '') COLLATE "C") AS "id",
+    i."name" AS "name",
+    i."age" AS "age",
+    i."kennel" AS "kennel",
+    COALESCE(i."_deleted", FALSE) AS _marked,
+    CAST(NULL AS INTEGER) AS _violation,
+    i._file,
+    i._line
+  FROM _input AS i
+)
+SELECT AVG((SELECT COUNT(*) FROM "golden"."pet_dog" AS t WHERE t."id" = s."id" AND (CASE
+      WHEN t."id" IS NULL THEN 'insert'
+      WHEN (s."name" IS DISTINCT FROM t."name"
+        OR s."age" IS DISTINCT FROM t."age"
+        OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
+      ELSE 'keep'
+    END = 'update' AND CASE
+      WHEN s._violation IS NOT NULL THEN s._violation
+      WHEN s."id" IS NULL THEN 0
+      WHEN s._marked THEN 1
+      WHEN s."name" IS NULL AND NOT s._marked THEN 2
+    END IS NULL AND (t.xmin::text, t."updated") IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE)) FROM _computed AS s) >= 0.67 THEN BEGIN -- most rows change
+EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
+IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
+WITH _input AS (
+  SELECT * FROM pg_temp.depot_input_0_0
+), _computed AS (
+  SELECT
+    (NULLIF(i."id", '') COLLATE "C") AS "id",
+    i."name" AS "name",
+    i."age" AS "age",
+    i."kennel" AS "kennel",
+    COALESCE(i."_deleted", FALSE) AS _marked,
+    CAST(NULL AS INTEGER) AS _violation,
+    i._file,
+    i._line
+  FROM _input AS i
+)
+UPDATE "golden"."pet_dog" AS t SET
+    "name" = s."name",
+    "age" = s."age",
+    "kennel" = s."kennel",
+    "version" = t."version" + 1,
+    "updated" = _now
+  FROM (SELECT * FROM _computed AS s ORDER BY s."id") AS s
+  WHERE t."id" = s."id" AND (CASE
+      WHEN t."id" IS NULL THEN 'insert'
+      WHEN (s."name" IS DISTINCT FROM t."name"
+        OR s."age" IS DISTINCT FROM t."age"
+        OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
+      ELSE 'keep'
+    END = 'update' AND CASE
+      WHEN s._violation IS NOT NULL THEN s._violation
+      WHEN s."id" IS NULL THEN 0
+      WHEN s._marked THEN 1
+      WHEN s."name" IS NULL AND NOT s._marked THEN 2
+    END IS NULL AND (t.xmin::text, t."updated") IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE;
+GET DIAGNOSTICS _early = ROW_COUNT;
+INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
+SELECT "id", "version", "created", "updated", "name", "age", "kennel", false, (_job ->> -1) FROM "golden"."pet_dog" WHERE "updated" = _now;
+GET DIAGNOSTICS _copied = ROW_COUNT;
+IF _copied <> _early THEN RAISE unique_violation; END IF;
+  INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
+  SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
+  FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT "id", "version" FROM "golden"."pet_dog" WHERE "updated" = _now AND _early <= 100000) AS key (id, version)) AS listed
+  WHERE (ids IS NOT NULL OR _early > 100000);
+EXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
+END; END IF; END IF;
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
 WITH _input AS (
@@ -130,7 +207,10 @@ WITH _input AS (
     END AS _violation,
     s._file,
     s._line,
-    t."version" AS _stored_version
+    t."version" AS _stored_version,
+    t.ctid AS _stored_at,
+    t.xmin AS _stored_by,
+    t."updated" AS _stored_time
   FROM _computed AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
   OFFSET 0
@@ -139,7 +219,7 @@ WITH _input AS (
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
   FROM _prefiltered AS s
 ), _row_counts AS (
   SELECT *, set_config('enable_nestloop', _nested_loops, true) FROM (
@@ -172,15 +252,27 @@ WITH _input AS (
     "version" = c._version,
     "updated" = _now
   FROM _changes AS c
-  WHERE c._row_action = 'update' AND t."id" = c."id"
+  WHERE c._row_action = 'update' AND t.ctid = c._stored_at AND (t."id" = c."id") IS TRUE
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT updated > 0 FROM _row_counts)
+  RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
+), _updated_by_key AS (
+  UPDATE "golden"."pet_dog" AS t SET
+    "name" = c."name",
+    "age" = c."age",
+    "kennel" = c."kennel",
+    "version" = c._version,
+    "updated" = _now
+  FROM _changes AS c
+  WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (
   INSERT INTO "golden"."pet_dog" ("id", "name", "age", "kennel", "version", "created", "updated")
   SELECT c."id", c."name", c."age", c."kennel", c._version, _now, _now
   FROM _changes AS c
   WHERE c._row_action = 'insert'
-    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
+    AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated_by_key) >= 0 AND (SELECT inserted > 0 FROM _row_counts)
   RETURNING "id", "version", "created", "updated", "name", "age", "kennel", FALSE
 ), _commit AS (
   INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
@@ -190,10 +282,11 @@ WITH _input AS (
 ), _history AS (
   INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
   SELECT *, (_job ->> -1) FROM _updated
+  UNION ALL SELECT *, (_job ->> -1) FROM _updated_by_key
   UNION ALL SELECT *, (_job ->> -1) FROM _inserted
 )
 SELECT inserted, updated, deleted, unchanged, not_found, violation,
-  (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _inserted) AS written
+  (SELECT count(*) FROM _updated) + (SELECT count(*) FROM _updated_by_key) + (SELECT count(*) FROM _inserted) AS written
 INTO _outcome FROM _row_counts;
 IF _outcome.violation IS NOT NULL THEN
   RAISE 'a guard was violated' USING ERRCODE = 'DP001', DETAIL = _outcome.violation;
@@ -201,6 +294,9 @@ END IF;
 IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted THEN
   RAISE 'a write changed fewer rows than it was to' USING ERRCODE = 'DP003';
 END IF;
+_outcome.updated := _outcome.updated + _early;
+_outcome.unchanged := _outcome.unchanged - _early;
+END;
 _counts := _counts || json_build_object('inserted', _outcome.inserted, 'updated', _outcome.updated, 'deleted', _outcome.deleted,
   'unchanged', _outcome.unchanged, 'notFound', _outcome.not_found, 'skipped', 0);
 END IF;

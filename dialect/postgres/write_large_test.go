@@ -1,0 +1,83 @@
+package postgres_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/depot/depot/internal/txn"
+)
+
+const numbered = "p.A: {properties: {n: integer}}"
+
+// numbers writes a file of the ids from 1 to last, each with the same n and then the lines of more, and gives the action that loads it.
+func (d *database) numbers(last, n int, more ...string) string {
+	var csv strings.Builder
+	csv.WriteString("id,n\n")
+	for id := 1; id <= last; id++ {
+		fmt.Fprintf(&csv, "%d,%d\n", id, n)
+	}
+	d.file("numbers.csv", csv.String()+strings.Join(more, "\n"))
+	return `{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/numbers.csv"}`
+}
+
+func TestALargeWriteFollowsARowThatMoves(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantCounts(<-d.start(d.numbers(2000, 1)), txn.Counts{Inserted: 2000})
+	// A sequence keeps its number through a rollback, and so shows a second attempt.
+	d.exec(`CREATE SEQUENCE attempts;
+		CREATE FUNCTION count_attempt() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM nextval('public.attempts'); RETURN NULL; END$$;
+		CREATE TRIGGER counted BEFORE INSERT ON d.p_a__history EXECUTE FUNCTION count_attempt()`)
+
+	application := d.begin("UPDATE d.p_a SET n = 7 WHERE id = '1000'")
+	done := d.start(d.numbers(2000, 2))
+	d.awaitLockWait()
+	application("COMMIT")
+	d.wantCounts(<-done, txn.Counts{Updated: 2000})
+	d.want("SELECT n, version, count(*) FROM d.p_a GROUP BY 1, 2", "2|2|2000")
+	d.want("SELECT count(*) FROM d.p_a__history", "4000")
+	d.want("SELECT last_value FROM attempts", "1")
+}
+
+func TestARowThatIsPutBackByHandGoesOnFromItsHistory(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantSuccess(<-d.start(d.numbers(2000, 1)))
+	d.exec("CREATE TABLE backup AS SELECT * FROM d.p_a WHERE id = '5'")
+	d.wantSuccess(<-d.start(d.numbers(2000, 2)))
+	d.wantSuccess(<-d.start(d.numbers(2000, 3)))
+	d.exec("DELETE FROM d.p_a__history WHERE version < 3; DELETE FROM d.p_a WHERE id = '5'; INSERT INTO d.p_a TABLE backup")
+
+	d.wantCounts(<-d.start(d.numbers(2000, 4)), txn.Counts{Updated: 2000})
+	d.want("SELECT version, count(*) FROM d.p_a GROUP BY 1", "4|2000")
+}
+
+func TestAWriteThatChangesMostRows(t *testing.T) {
+	const rows = 20_000
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantCounts(<-d.start(d.numbers(rows, 1, "same,0", "ahead,0")), txn.Counts{Inserted: rows + 2})
+	d.exec("UPDATE d.p_a SET n = 0 WHERE id = 'ahead'; UPDATE d.p_a__history SET version = 5 WHERE id = 'ahead'")
+	const summary = "SELECT count(*), sum(n), sum(version) FROM "
+	before := d.query(summary + "d.p_a")
+
+	d.wantError(<-d.start(d.numbers(rows, 2, "7,3")), txn.DuplicateID, "7")
+	d.want(summary+"d.p_a", before)
+
+	result := <-d.start(d.numbers(rows, 2, "same,0", "ahead,1", "new,0"))
+	d.wantCounts(result, txn.Counts{Inserted: 1, Updated: rows + 1, Unchanged: 1})
+	d.want("SELECT id, version FROM d.p_a WHERE id > 'a' ORDER BY 1", "ahead|6;new|1;same|1")
+	d.want(summary+"d.p_a__history WHERE _transaction = '"+result.ID+"'", fmt.Sprintf("%d|%d|%d", rows+2, 2*rows+1, 2*rows+7))
+	// The early update has a commit of its own, which shows that it ran.
+	d.want("SELECT cardinality(ids) FROM d._depot_commits WHERE transaction_id = '"+result.ID+"' ORDER BY ordinal", fmt.Sprint(rows, ";2"))
+
+	d.wantSuccess(<-d.start(`{"operation": "REVERT", "transaction": "` + result.ID + `"}`))
+	d.want("SELECT count(*), sum(n) FROM d.p_a", fmt.Sprintf("%d|%d", rows+2, rows))
+
+	// An earlier action's rows have the same time, and so cannot be told from those of an early update.
+	first := `{"operation": "UPSERT", "target": "p.A", "data": [{"id": "same", "n": 9}]}`
+	result = <-d.start(first + ", " + d.numbers(rows, 3))
+	d.wantSuccess(result)
+	d.want("SELECT count(*), sum(n) FROM d.p_a__history WHERE _transaction = '"+result.ID+"'", fmt.Sprintf("%d|%d", rows+1, 3*rows+9))
+}

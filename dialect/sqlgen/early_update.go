@@ -1,0 +1,40 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner"
+)
+
+// An early update changes the stored rows straight from a staged input, before the changes are worked out. Those then
+// have the rows as unchanged, and still check every guard. So the engine must roll back if one is violated.
+
+// MayUpdateEarly is true if each key has one row, which gives the same values each time that it is read.
+func (w Writer) MayUpdateEarly() bool {
+	makesUpValues := slices.ContainsFunc(w.Assignments(), func(a planner.Assignment) bool {
+		return a.Sequence != nil || a.Fallback != nil && a.Fallback.IsRandom()
+	})
+	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && !makesUpValues
+}
+
+// UpdateEarly is the statement. It changes only the stored rows t that meet the condition.
+func (w Writer) UpdateEarly(staged, condition string) string {
+	ctes, isUpdate := w.earlyUpdate(staged, condition)
+	return fmt.Sprintf("%s\nUPDATE %s AS t SET\n    %s\n  FROM (SELECT * FROM _computed AS s ORDER BY %s) AS s\n  WHERE %s",
+		With(ctes...), w.table(), w.setListFrom("s", "t."+w.system(catalog.Version)+" + 1"), w.KeyOf("s"), isUpdate)
+}
+
+// EarlyUpdateShare selects the share of a sample's rows that UpdateEarly would write. It looks each one up.
+func (w Writer) EarlyUpdateShare(sample, condition string) string {
+	ctes, isUpdate := w.earlyUpdate(sample, condition)
+	return fmt.Sprintf("%s\nSELECT AVG((SELECT COUNT(*) FROM %s AS t WHERE %s)) FROM _computed AS s", With(ctes...), w.table(), isUpdate)
+}
+
+func (w Writer) earlyUpdate(staged, condition string) (ctes []CTE, isUpdate string) {
+	computed := w.computed(nil)
+	isUpdate = fmt.Sprintf("%s AND (%s = %s AND %s IS NULL AND %s) IS TRUE",
+		w.SameKey("s"), w.rowAction(), actionLiteral(planner.Update), w.violations(computed.mayFailCast), condition)
+	return append([]CTE{{Name: "_input", SQL: staged}}, computed.ctes...), isUpdate
+}
