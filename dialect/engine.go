@@ -48,6 +48,8 @@ type BatchLimits struct {
 	Steps int
 	// EqualTags keeps jobs with different tags apart, for an engine whose bill is split by them.
 	EqualTags bool
+	// InlineOnly keeps out the jobs that read a file, however small.
+	InlineOnly bool
 }
 
 // Applier runs plans.

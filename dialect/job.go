@@ -24,7 +24,7 @@ type Job struct {
 	SkipReplayCheck bool
 	// Cursors move in the same transaction.
 	Cursors []CursorMove
-	// UploadCheck, if set, must hold at the commit.
+	// UploadCheck, if set, must hold at the commit. Jobs of one batch may share one, and it counts none of their uploads.
 	UploadCheck *UploadCheck
 	// IsRetry is true after the first attempt.
 	IsRetry bool

@@ -107,7 +107,7 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 
 // run stages the jobs, runs their blocks, hands over their exports, and gives the entries to store.
 func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall bool) (_ []dialect.Entry, err error) {
-	// Jobs share an attempt only if all their rows are inline, so the first speaks for all.
+	// Jobs share an attempt only if they write the same tables and read none, so the first speaks for all.
 	first := &a.jobs[0].Job
 	if err := a.takePrecedence(ctx, first); err != nil {
 		return nil, err

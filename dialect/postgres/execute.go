@@ -25,8 +25,8 @@ func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range a.jobs {
-		if t.UploadCheck != nil {
+	for n, t := range a.jobs {
+		if t.UploadCheck != nil && (n == 0 || t.UploadCheck != a.jobs[n-1].UploadCheck) {
 			queueUploadCheck(batch, &t.Job)
 		}
 		if t.reusesID {

@@ -142,7 +142,8 @@ func (e *Engine) keepIdle(database string, s *session) bool {
 
 // Capabilities implements dialect.Engine.
 func (e *Engine) Capabilities() dialect.Capabilities {
-	return dialect.Capabilities{GroupCommit: true, Batch: dialect.BatchLimits{Steps: batchSteps, EqualTags: true}, LocksDataset: true, PruneEvery: time.Hour, ReportEvery: reportEvery}
+	batch := dialect.BatchLimits{Steps: batchSteps, EqualTags: true, InlineOnly: true}
+	return dialect.Capabilities{GroupCommit: true, Batch: batch, LocksDataset: true, PruneEvery: time.Hour, ReportEvery: reportEvery}
 }
 
 // IsAwake implements dialect.Engine.

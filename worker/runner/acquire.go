@@ -13,7 +13,7 @@ import (
 	"github.com/depot/depot/worker/scheduler"
 )
 
-// maxSharedBytes is the most inline data with which a transaction still shares a commit.
+// maxSharedBytes is the most inline data, and the largest file of a feed, with which a transaction still shares a commit.
 const maxSharedBytes = 64 << 10
 
 // isInline reports whether all of the transaction's rows came with it. It then has nothing to list or download.
@@ -23,11 +23,14 @@ func (t *transaction) isInline() bool {
 
 // mayShareCommit is true of a few inline rows, whose time goes on round trips, query planning and the commit.
 func (t *transaction) mayShareCommit() bool {
-	size := 0
-	for _, action := range t.Request.Actions {
+	return t.isInline() && !t.Request.DryRun && inlineBytes(t.Request) <= maxSharedBytes && t.engine.Capabilities().GroupCommit && t.attempts.number == 1
+}
+
+func inlineBytes(request txn.Request) (size int) {
+	for _, action := range request.Actions {
 		size += len(action.Data)
 	}
-	return t.isInline() && !t.Request.DryRun && size <= maxSharedBytes && t.engine.Capabilities().GroupCommit && t.attempts.number == 1
+	return size
 }
 
 // acquire waits for the scheduler, and shows the wait as the transaction's progress.
@@ -39,12 +42,20 @@ func (t *transaction) acquire(ctx context.Context, request scheduler.Request) (*
 
 // orderLocks makes this process run one trigger's transactions, its exports to one folder, and its reads with one cursor, in order.
 // The locks are taken apart, the trigger's first, so that a transaction can let go of its folders while its feed waits.
-type orderLocks struct{ trigger, folders *scheduler.Grant }
+type orderLocks struct {
+	trigger, folders *scheduler.Grant
+	// batch is for a feed whose transactions run side by side. It is held for one attempt, while the next batch forms.
+	batch *scheduler.Grant
+}
+
+func (t *transaction) feedLock(name string) scheduler.Request {
+	return scheduler.Request{Locks: []string{"trigger " + name}, NoSlot: true, Since: t.UploadedAt}
+}
 
 // lockInOrder waits for those that are not held yet.
 func (t *transaction) lockInOrder(ctx context.Context, locks *orderLocks) (err error) {
 	if t.Feed != nil && locks.trigger == nil {
-		locks.trigger, err = t.acquire(ctx, scheduler.Request{Locks: []string{"trigger " + t.Feed.Name()}, NoSlot: true, Since: t.UploadedAt})
+		locks.trigger, err = t.acquire(ctx, t.feedLock(t.Feed.Name()))
 	}
 	folders := slices.Concat(t.exporter.folders, t.fileCursorLocks())
 	if err == nil && len(folders) > 0 && locks.folders == nil {
@@ -60,7 +71,15 @@ func (locks *orderLocks) releaseFolders() {
 	}
 }
 
+func (locks *orderLocks) releaseBatch() {
+	if locks.batch != nil {
+		locks.batch.Release(nil)
+		locks.batch = nil
+	}
+}
+
 func (locks *orderLocks) release() {
+	locks.releaseBatch()
 	locks.releaseFolders()
 	if locks.trigger != nil {
 		locks.trigger.Release(nil)

@@ -111,10 +111,14 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 	return slices.DeleteFunc(sets, func(set fileSet) bool { return set.applied != nil && !slices.Contains(set.applied, false) }), nil
 }
 
-// attemptWhenDue is attempt, after any waits that the feed asks for.
+// attemptWhenDue is attempt, after any waits that the feed asks for, and once more if it led a batch that failed.
 func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (dialect.Entry, error) {
 	for {
 		entry, err := t.attemptOrTrial(ctx)
+		locks.releaseBatch()
+		if errors.Is(err, errBatchFailed) {
+			continue
+		}
 		wait, waits := errors.AsType[*Wait](err)
 		if !waits || ctx.Err() != nil {
 			return entry, err

@@ -21,12 +21,18 @@ type listing struct {
 // listFiles runs at each attempt, since files change.
 func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 	t.progress.enter(txn.PhasePlan)
-	found := listing{byAction: map[int][]fileSet{}, cursors: fileCursors{}}
+	var fed Choice
 	if t.Feed != nil {
-		if found.fed, err = t.Feed.Open(ctx); err != nil {
+		if fed, err = t.Feed.Open(ctx); err != nil {
 			return listing{}, err
 		}
 	}
+	return t.listWith(ctx, fed)
+}
+
+// listWith gives each action its files, from the feed's choice or from a listing.
+func (t *transaction) listWith(ctx context.Context, fed Choice) (_ listing, err error) {
+	found := listing{byAction: map[int][]fileSet{}, fed: fed, cursors: fileCursors{}}
 	for i, action := range t.intent.Actions {
 		if action.Search == nil {
 			continue

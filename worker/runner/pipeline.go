@@ -31,10 +31,13 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	var locks orderLocks
 	defer locks.release()
 	err := t.refusal
+	var applied *dialect.Entry
 	if err == nil {
-		err = t.lockInOrder(cancellable, &locks)
+		applied, err = t.awaitTurn(cancellable, &locks)
 	}
-	if err == nil {
+	if applied != nil {
+		entry = *applied
+	} else if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
 			entry, err = t.attemptWhenDue(ctx, &locks)
 			return err
@@ -85,6 +88,11 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 	job, err := t.listAndPlan(ctx, limit)
 	if err != nil {
 		return dialect.Entry{}, limit.explain(err)
+	}
+	if entry, err := t.leadBatch(ctx, limit, job); err != nil {
+		return dialect.Entry{}, err
+	} else if entry != nil {
+		return *entry, nil
 	}
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,12 @@ type attemptLog struct {
 	// inDoubt is true once one has ended without word of whether it committed.
 	inDoubt   bool
 	crashLoop crashLoop
+	// batchLimit is set once it has been in a feed's batch that failed.
+	batchLimit int
 }
+
+// batchSize is the largest of a feed's batches that the transaction may be in.
+func (a *attemptLog) batchSize() int { return cmp.Or(a.batchLimit, maxFeedBatch) }
 
 // RetryPolicy retries transient errors, and logs each. It gives up at once on a failure.
 func (r *Runner) RetryPolicy(log *slog.Logger) retry.Policy {

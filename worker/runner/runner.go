@@ -53,6 +53,7 @@ type Runner struct {
 	scheduler *scheduler.Scheduler
 	reporter  *reporter
 	describer describer
+	backlog   backlog
 	// name tells this process from the other workers.
 	name string
 }

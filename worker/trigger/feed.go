@@ -33,11 +33,16 @@ func (f *uploadFeed) Finished() {
 
 // check reads the rows that the query picks and, if order matters, those after first.
 func (f *uploadFeed) check(ctx context.Context, r record, query dialect.UploadQuery, first dialect.Upload) ([]dialect.Upload, *dialect.UploadCheck, error) {
-	if f.trigger.isOrdered() {
-		query.From, query.ByName = &first, f.trigger.Order == catalog.OrderName
-	}
+	query = f.trigger.withLater(query, first)
 	rows, err := r.read(ctx, query)
 	return rows, &dialect.UploadCheck{UploadQuery: query, Rows: len(rows)}, err
+}
+
+func (t *Trigger) withLater(query dialect.UploadQuery, first dialect.Upload) dialect.UploadQuery {
+	if t.isOrdered() {
+		query.From, query.ByName = &first, t.Order == catalog.OrderName
+	}
+	return query
 }
 
 // later gives the uploads that have been loaded though they come after first, in order.

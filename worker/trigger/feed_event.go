@@ -62,10 +62,24 @@ func (e Event) isReplacedBy(object storage.Object) bool {
 	return e.Version == "" && e.ETag != "" && object.ETag != e.ETag
 }
 
-func (f *eventFeed) setOwn(object storage.Object) {
+func (f *eventFeed) setOwn(object storage.Object) { f.own = []dialect.Upload{f.uploadOf(object)} }
+
+func (f *eventFeed) uploadOf(object storage.Object) dialect.Upload {
 	upload := f.trigger.uploadOf(object)
 	upload.Sequencer, upload.EventTime = f.event.Sequencer, f.event.Time.Truncate(time.Microsecond)
-	f.own = []dialect.Upload{upload}
+	return upload
+}
+
+// since is the time from which the record's rows of the event's key bear on it.
+func (f *eventFeed) since(upload dialect.Upload) time.Time {
+	return earlier(upload.Modified, f.event.Time.Add(-longestUpload))
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
@@ -92,14 +106,14 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if f.own != nil {
 		upload = f.own[0]
 	}
-	since := slices.MinFunc([]time.Time{upload.Modified, f.event.Time.Add(-longestUpload)}, time.Time.Compare)
-	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: since}, upload)
+	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: f.since(upload)}, upload)
 	if err != nil {
 		return runner.Choice{}, err
 	}
 	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.
 	if isPrefetched && slices.ContainsFunc(rows, func(row dialect.Upload) bool { return row.Key == upload.Key }) {
-		return f.Open(ctx)
+		// The attempt starts again, so that files that load side by side do not wait while it asks S3.
+		return runner.Choice{}, &runner.Wait{Until: func(context.Context) {}}
 	}
 	if index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) }); index >= 0 {
 		f.Finished()

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// A trigger holds at most prefetchEvents files of up to prefetchBytes each.
-	prefetchEvents = 32
+	// A trigger holds at most prefetchEvents files of up to prefetchBytes each: a batch that loads, and the next.
+	prefetchEvents = 128
 	prefetchBytes  = 256 << 10
 	// prefetchLife is short so that a file that is removed during a long wait is still skipped.
 	prefetchLife = 10 * time.Second
@@ -92,10 +92,22 @@ func (f *eventFeed) takePrefetched(ctx context.Context) prefetched {
 	}
 	select {
 	case <-p.done:
+	case <-ctx.Done():
+	}
+	return p.peek()
+}
+
+// peek gives the result if it is there and still fresh. p may be nil.
+func (p *prefetch) peek() prefetched {
+	if p == nil {
+		return prefetched{}
+	}
+	select {
+	case <-p.done:
 		if time.Since(p.asked) < prefetchLife {
 			return p.found
 		}
-	case <-ctx.Done():
+	default:
 	}
 	return prefetched{}
 }
