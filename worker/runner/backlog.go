@@ -27,6 +27,13 @@ type waiter struct {
 	entry *dialect.Entry
 }
 
+// Backlog is how many transactions wait under a Batcher's BatchName.
+func (r *Runner) Backlog(name string) int {
+	r.backlog.mutex.Lock()
+	defer r.backlog.mutex.Unlock()
+	return len(r.backlog.waiting[name])
+}
+
 func (b *backlog) add(lock string, w *waiter) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
