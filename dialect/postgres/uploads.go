@@ -43,12 +43,14 @@ func fromUploads(dataset *catalog.Dataset, query dialect.UploadQuery) string {
 	return " FROM " + own(dataset, uploadsTable) + " WHERE " + sqlgen.UploadCondition(syntax{dataset: dataset}, query, key, true)
 }
 
+const noSeqScan = "SELECT set_config('enable_seqscan', 'off', true)"
+
 // Uploads implements dialect.Ledger.
 func (e *Engine) Uploads(ctx context.Context, dataset *catalog.Dataset, query dialect.UploadQuery) (uploads []dialect.Upload, err error) {
 	var batch pgx.Batch
 	if len(query.Keys) > 1 {
 		// A scan can look cheaper than many keys, but a listing would repeat it for each of its queries.
-		batch.Queue("SELECT set_config('enable_seqscan', 'off', true)")
+		batch.Queue(noSeqScan)
 	}
 	batch.Queue("SELECT " + sqlgen.UploadColumns + fromUploads(dataset, query)).Query(func(rows pgx.Rows) (err error) {
 		uploads, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (u dialect.Upload, err error) {
@@ -109,6 +111,12 @@ func (a *attempt) takePrecedence(ctx context.Context, job *dialect.Job) error {
 // queueUploadCheck does not wait for another's precedence, since it has the tables that the other will need.
 func queueUploadCheck(batch *pgx.Batch, job *dialect.Job) {
 	check := job.UploadCheck
+	if len(check.Keys) > 1 {
+		// As in Uploads, but the block that follows needs the setting as it was.
+		batch.Queue("SELECT set_config('depot.seqscan', current_setting('enable_seqscan'), true)")
+		batch.Queue(noSeqScan)
+		defer batch.Queue("SELECT set_config('enable_seqscan', current_setting('depot.seqscan'), true)")
+	}
 	batch.Queue("SELECT pg_try_advisory_xact_lock_shared($1), count(*)"+fromUploads(job.Plan.Dataset, check.UploadQuery), precedenceKey(job)).
 		QueryRow(func(row pgx.Row) error {
 			var mayCommit bool
