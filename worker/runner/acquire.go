@@ -64,25 +64,20 @@ func (t *transaction) lockInOrder(ctx context.Context, locks *orderLocks) (err e
 	return err
 }
 
-func (locks *orderLocks) releaseFolders() {
-	if locks.folders != nil {
-		locks.folders.Release(nil)
-		locks.folders = nil
-	}
-}
+func (locks *orderLocks) releaseFolders() { releaseOnce(&locks.folders) }
 
-func (locks *orderLocks) releaseBatch() {
-	if locks.batch != nil {
-		locks.batch.Release(nil)
-		locks.batch = nil
-	}
-}
+func (locks *orderLocks) releaseBatch() { releaseOnce(&locks.batch) }
 
 func (locks *orderLocks) release() {
 	locks.releaseBatch()
 	locks.releaseFolders()
-	if locks.trigger != nil {
-		locks.trigger.Release(nil)
+	releaseOnce(&locks.trigger)
+}
+
+func releaseOnce(grant **scheduler.Grant) {
+	if *grant != nil {
+		(*grant).Release(nil)
+		*grant = nil
 	}
 }
 

@@ -44,6 +44,9 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 		})
 	}
 	skip, _ := errors.AsType[*Skip](err)
+	if skip != nil && skip.ReplayOf != nil && t.batcher() != nil {
+		locks.release() // Its upload has its place in the order already, so the next need not wait for its entry.
+	}
 	hasOutcome := isOutcome(err) && ctx.Err() == nil
 	if t.Request.DryRun && (err == nil || hasOutcome) {
 		result, err := t.endDryRun(ctx, entry, err)

@@ -106,19 +106,28 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if f.own != nil {
 		upload = f.own[0]
 	}
-	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: f.since(upload)}, upload)
+	query := dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: f.since(upload)}
+	// After a catch-up most events are replays, and need not each read all of the rows that come later.
+	if t.known.contains(upload) {
+		rows, err := r.read(ctx, query)
+		if err == nil {
+			err = f.replayIfHandled(rows, upload)
+		}
+		if err != nil {
+			return runner.Choice{}, err
+		}
+	}
+	rows, check, err := f.check(ctx, r, query, upload)
 	if err != nil {
+		return runner.Choice{}, err
+	}
+	if err := f.replayIfHandled(rows, upload); err != nil {
 		return runner.Choice{}, err
 	}
 	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.
 	if isPrefetched && slices.ContainsFunc(rows, func(row dialect.Upload) bool { return row.Key == upload.Key }) {
 		// The attempt starts again, so that files that load side by side do not wait while it asks S3.
 		return runner.Choice{}, &runner.Wait{Until: func(context.Context) {}}
-	}
-	if index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) }); index >= 0 {
-		f.Finished()
-		f.own = nil
-		return runner.Choice{}, replayOf(rows[index])
 	}
 	if !t.readsObject() {
 		f.own = []dialect.Upload{upload} // A marker counts even if it is gone, or may not be read.
@@ -154,6 +163,17 @@ func (t *Trigger) newerVersions(ctx context.Context, rows []dialect.Upload, uplo
 		return nil, err
 	}
 	return tied, nil
+}
+
+// replayIfHandled gives the error that makes the event a replay, if one of the rows has handled its upload.
+func (f *eventFeed) replayIfHandled(rows []dialect.Upload, upload dialect.Upload) error {
+	index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) })
+	if index < 0 {
+		return nil
+	}
+	f.Finished()
+	f.own = nil
+	return replayOf(rows[index])
 }
 
 // isHandledBy reports whether the row makes the event a replay. A failure does not, so that a redrive runs.

@@ -35,6 +35,13 @@ func (k *knownUploads) add(upload dialect.Upload) {
 	}
 }
 
+func (k *knownUploads) contains(upload dialect.Upload) bool {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	_, known := k.listings[hashOf(upload)]
+	return known
+}
+
 // has also notes that the current listing has the upload.
 func (k *knownUploads) has(upload dialect.Upload) bool {
 	k.mutex.Lock()
