@@ -162,10 +162,10 @@ func TestBacklogEndsAsOneAtATimeDoes(t *testing.T) {
 				name := fmt.Sprintf("%03d-%d", i+3*(dice.IntN(12)/11), i)
 				event := batched.upload(name, content)
 				equal(alone, "the other world's event", alone.upload(name, content), event)
-				switch {
-				case i == bad:
+				switch i {
+				case bad:
 					events = append(events, event)
-				case i == 4:
+				case 4:
 					early = append(early, event)
 					fallthrough
 				default:
