@@ -115,10 +115,10 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (dialect.Entry, error) {
 	for {
 		entry, err := t.attemptOrTrial(ctx)
-		locks.releaseBatch()
 		if errors.Is(err, errBatchFailed) {
 			continue
 		}
+		locks.releaseBatch()
 		wait, waits := errors.AsType[*Wait](err)
 		if !waits || ctx.Err() != nil {
 			return entry, err

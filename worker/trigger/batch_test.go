@@ -282,21 +282,26 @@ func TestWorkerThatDiesInABatchLosesNothing(t *testing.T) {
 	}
 }
 
-func TestCancellingAMemberEndsOnlyThatOne(t *testing.T) {
+func TestCancellingOneOfABatchEndsOnlyThatOne(t *testing.T) {
 	t.Parallel()
 	// The engine finds the request as it claims the ids, or the reporter does while the batch waits.
-	for _, waits := range []bool{false, true} {
+	for _, c := range []struct {
+		cancelled int
+		waits     bool
+	}{{0, false}, {0, true}, {1, false}, {1, true}} {
 		w := newWorld(t, postgres(t), upserts)
 		events, other := w.uploadEach("a", "b", "c"), w.process(nil)
 		results := w.aroundFirstBatch(func(ctx context.Context, apply func() error) error {
-			w.must(other.engine().Cancel(t.Context(), w.catalog.Datasets[0], other.trigger.Submission(events[1]).Request.ID))
-			if waits {
+			w.must(other.engine().Cancel(t.Context(), w.catalog.Datasets[0], other.trigger.Submission(events[c.cancelled]).Request.ID))
+			if c.waits {
 				<-ctx.Done()
 			}
 			return apply()
 		}).backlog(t.Context(), events...)
-		equal(w, "the results", statusesOf(results), []txn.Status{ok, txn.Cancelled, ok})
-		w.wantItems("all|c", "a|a", "c|c")
+		want := []txn.Status{ok, ok, ok}
+		want[c.cancelled] = txn.Cancelled
+		equal(w, "the results", statusesOf(results), want)
+		w.wantItems("all|c", []string{"b|b", "a|a"}[c.cancelled], "c|c")
 	}
 }
 
