@@ -35,6 +35,9 @@ type UploadQuery struct {
 	// From, if set, picks at least every upload that comes after it: by key if ByName, and otherwise in time.
 	From   *Upload
 	ByName bool
+
+	// LastSuccess keeps only one of those rows: the one modified last of those that succeeded. It is not for an UploadCheck.
+	LastSuccess bool
 }
 
 // UploadCheck makes an attempt txn.Overtaken unless the query still picks so many rows.

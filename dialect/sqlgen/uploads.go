@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
 
@@ -39,4 +40,12 @@ func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) stri
 		}
 	}
 	return "feed = " + feed + " AND " + anyOf(parts)
+}
+
+// UploadLimit follows UploadCondition in a query for the rows themselves.
+func UploadLimit(q dialect.UploadQuery) string {
+	if !q.LastSuccess {
+		return ""
+	}
+	return " AND status = '" + string(txn.Succeeded) + "' ORDER BY modified DESC LIMIT 1"
 }
