@@ -52,7 +52,7 @@ func (e *Engine) Uploads(ctx context.Context, dataset *catalog.Dataset, query di
 		// A scan can look cheaper than many keys, but a listing would repeat it for each of its queries.
 		batch.Queue(noSeqScan)
 	}
-	batch.Queue("SELECT " + sqlgen.UploadColumns + fromUploads(dataset, query)).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue("SELECT " + sqlgen.UploadColumns + fromUploads(dataset, query) + sqlgen.UploadLimit(query)).Query(func(rows pgx.Rows) (err error) {
 		uploads, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (u dialect.Upload, err error) {
 			var key []byte
 			var eventTime pgtype.Timestamptz

@@ -35,7 +35,7 @@ func fromUploads(dataset *catalog.Dataset, query dialect.UploadQuery) string {
 // Uploads implements dialect.Ledger.
 func (e *Engine) Uploads(ctx context.Context, dataset *catalog.Dataset, query dialect.UploadQuery) ([]dialect.Upload, error) {
 	cells := sqlgen.Each(uploadColumns, func(c value.Column) string { return asText(c.Name, c.Type.Kind) })
-	rows, err := e.briefly(ctx, dataset, "SELECT "+strings.Join(cells, ", ")+fromUploads(dataset, query))
+	rows, err := e.briefly(ctx, dataset, "SELECT "+strings.Join(cells, ", ")+fromUploads(dataset, query)+sqlgen.UploadLimit(query))
 	uploads := make([]dialect.Upload, len(rows))
 	for i, row := range rows {
 		size, sizeErr := strconv.ParseInt(row[4], 10, 64)
