@@ -138,7 +138,7 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	later := t.later(rows, upload)
 	if len(later) > farBehind && !f.caughtUp {
 		f.caughtUp = true
-		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, f.arrived) }}
+		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, later[len(later)-1], f.arrived) }}
 	}
 	newer, err := t.newerVersions(ctx, rows, upload)
 	if err != nil {

@@ -223,3 +223,15 @@ func TestCatchingUpDoesNotWaitForTheLateEventsExportFolder(t *testing.T) {
 	p.deliver(late, ok)
 	w.wantItems("a|19", "b|lost")
 }
+
+func TestCatchingUpLeavesTheRestOfABacklogToItsEvents(t *testing.T) {
+	w := newWorld(t, postgres(t), upserts)
+	p := w.process(nil)
+	late := w.uploadEach("late", "lost")[0]
+	for i := range 20 {
+		p.deliver(w.upload(fmt.Sprint(i), item("all", fmt.Sprint(i))), ok)
+	}
+	w.uploadEach(strings.Split("abcdefghijklmnopq", "")...)
+	p.deliver(late, ok)
+	w.wantItems("all|19", "late|late", "lost|lost")
+}

@@ -18,7 +18,7 @@ import (
 func (t *Trigger) ReconcileNow(ctx, work context.Context) error {
 	t.listing.Lock()
 	defer t.listing.Unlock()
-	return t.reconcile(ctx, work, dialect.Upload{})
+	return t.reconcile(ctx, work, dialect.Upload{}, nil)
 }
 
 // Start marks the time from which uploads are the trigger's to find, if deploy has not.
@@ -37,18 +37,19 @@ func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
 }
 
 // catchUp reconciles for a late event, unless that has been done since it arrived. The event's own upload is left to it.
-func (t *Trigger) catchUp(ctx context.Context, own dialect.Upload, arrived time.Time) {
+// last is the latest upload that has been loaded.
+func (t *Trigger) catchUp(ctx context.Context, own, last dialect.Upload, arrived time.Time) {
 	t.listing.Lock()
 	defer t.listing.Unlock()
 	if t.listed.After(arrived) {
 		return
 	}
-	if err := t.reconcile(ctx, ctx, own); err != nil && ctx.Err() == nil {
+	if err := t.reconcile(ctx, ctx, own, &last); err != nil && ctx.Err() == nil {
 		t.runner.Log.Warn("the trigger could not catch up, so a late file is loaded by itself", "trigger", t.Name, "error", err)
 	}
 }
 
-func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload) error {
+func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, last *dialect.Upload) error {
 	t.listed = time.Now()
 	r, err := t.startOnce(ctx)
 	if err != nil {
@@ -62,6 +63,12 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload) er
 		return err
 	}
 	ended()
+	// If few are late, the backlog is coming roughly in order. Its events load the rest much faster than a listing would.
+	if last != nil {
+		if late, _ := slices.BinarySearchFunc(found.due, *last, t.compare); len(found.due)-late > max(late, farBehind) {
+			found.due = found.due[:late]
+		}
+	}
 	if len(found.due)+len(found.unfinished) == 0 {
 		return nil
 	}
