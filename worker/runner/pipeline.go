@@ -31,16 +31,22 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	var locks orderLocks
 	defer locks.release()
 	err := t.refusal
+	var applied *dialect.Entry
 	if err == nil {
-		err = t.lockInOrder(cancellable, &locks)
+		applied, err = t.awaitTurn(cancellable, &locks)
 	}
-	if err == nil {
+	if applied != nil {
+		entry = *applied
+	} else if err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
 			entry, err = t.attemptWhenDue(ctx, &locks)
 			return err
 		})
 	}
 	skip, _ := errors.AsType[*Skip](err)
+	if skip != nil && skip.ReplayOf != nil && t.batcher() != nil {
+		locks.release() // Its upload has its place in the order already, so the next need not wait for its entry.
+	}
 	hasOutcome := isOutcome(err) && ctx.Err() == nil
 	if t.Request.DryRun && (err == nil || hasOutcome) {
 		result, err := t.endDryRun(ctx, entry, err)
@@ -85,6 +91,11 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 	job, err := t.listAndPlan(ctx, limit)
 	if err != nil {
 		return dialect.Entry{}, limit.explain(err)
+	}
+	if entry, err := t.leadBatch(ctx, limit, job); err != nil {
+		return dialect.Entry{}, err
+	} else if entry != nil {
+		return *entry, nil
 	}
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())

@@ -62,10 +62,24 @@ func (e Event) isReplacedBy(object storage.Object) bool {
 	return e.Version == "" && e.ETag != "" && object.ETag != e.ETag
 }
 
-func (f *eventFeed) setOwn(object storage.Object) {
+func (f *eventFeed) setOwn(object storage.Object) { f.own = []dialect.Upload{f.uploadOf(object)} }
+
+func (f *eventFeed) uploadOf(object storage.Object) dialect.Upload {
 	upload := f.trigger.uploadOf(object)
 	upload.Sequencer, upload.EventTime = f.event.Sequencer, f.event.Time.Truncate(time.Microsecond)
-	f.own = []dialect.Upload{upload}
+	return upload
+}
+
+// since is the time from which the record's rows of the event's key bear on it.
+func (f *eventFeed) since(upload dialect.Upload) time.Time {
+	return earlier(upload.Modified, f.event.Time.Add(-longestUpload))
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
@@ -92,19 +106,28 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if f.own != nil {
 		upload = f.own[0]
 	}
-	since := slices.MinFunc([]time.Time{upload.Modified, f.event.Time.Add(-longestUpload)}, time.Time.Compare)
-	rows, check, err := f.check(ctx, r, dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: since}, upload)
+	query := dialect.UploadQuery{Feed: r.feed, Keys: []string{upload.Key}, Since: f.since(upload)}
+	// After a catch-up most events are replays, and need not each read all of the rows that come later.
+	if t.known.contains(upload) {
+		rows, err := r.read(ctx, query)
+		if err == nil {
+			err = f.replayIfHandled(rows, upload)
+		}
+		if err != nil {
+			return runner.Choice{}, err
+		}
+	}
+	rows, check, err := f.check(ctx, r, query, upload)
 	if err != nil {
+		return runner.Choice{}, err
+	}
+	if err := f.replayIfHandled(rows, upload); err != nil {
 		return runner.Choice{}, err
 	}
 	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.
 	if isPrefetched && slices.ContainsFunc(rows, func(row dialect.Upload) bool { return row.Key == upload.Key }) {
-		return f.Open(ctx)
-	}
-	if index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) }); index >= 0 {
-		f.Finished()
-		f.own = nil
-		return runner.Choice{}, replayOf(rows[index])
+		// The attempt starts again, so that files that load side by side do not wait while it asks S3.
+		return runner.Choice{}, &runner.Wait{Until: func(context.Context) {}}
 	}
 	if !t.readsObject() {
 		f.own = []dialect.Upload{upload} // A marker counts even if it is gone, or may not be read.
@@ -115,7 +138,7 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	later := t.later(rows, upload)
 	if len(later) > farBehind && !f.caughtUp {
 		f.caughtUp = true
-		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, f.arrived) }}
+		return runner.Choice{}, &runner.Wait{Until: func(ctx context.Context) { t.catchUp(ctx, upload, later[len(later)-1], f.arrived) }}
 	}
 	newer, err := t.newerVersions(ctx, rows, upload)
 	if err != nil {
@@ -140,6 +163,17 @@ func (t *Trigger) newerVersions(ctx context.Context, rows []dialect.Upload, uplo
 		return nil, err
 	}
 	return tied, nil
+}
+
+// replayIfHandled gives the error that makes the event a replay, if one of the rows has handled its upload.
+func (f *eventFeed) replayIfHandled(rows []dialect.Upload, upload dialect.Upload) error {
+	index := slices.IndexFunc(rows, func(row dialect.Upload) bool { return f.isHandledBy(row, upload) })
+	if index < 0 {
+		return nil
+	}
+	f.Finished()
+	f.own = nil
+	return replayOf(rows[index])
 }
 
 // isHandledBy reports whether the row makes the event a replay. A failure does not, so that a redrive runs.
