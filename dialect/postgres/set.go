@@ -12,14 +12,14 @@ import (
 
 // A set is neighbouring jobs of a batch that make the same write to disjoint keys. One statement applies it.
 
-// setWrite is the job's write if the job may be part of a set, and otherwise nil. The job must be one write of inline rows
+// setWrite is the job's write if the job may be part of a set, and otherwise nil. The job must be one write of inline rows or of one small file
 // to Depot's own table, in which what becomes of a row depends on nothing but the rows that have its key.
 func (t *stagedJob) setWrite() *planner.Write {
 	if len(t.Plan.Steps) != 1 || t.Plan.DryRun {
 		return nil
 	}
 	w := t.Plan.Steps[0].Write
-	if w == nil || w.Input.Data == nil || !w.Target.Schema.Versioned() || !w.IsPerKey() || t.inputs[0].table != "" {
+	if w == nil || w.Input.Data == nil && len(w.Input.Files) != 1 || !w.Target.Schema.Versioned() || !w.IsPerKey() || t.inputs[0].table != "" {
 		return nil
 	}
 	return w
