@@ -15,7 +15,7 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    # Imports point down the list in docs/architecture.md. Tests may import anything.
+    # Imports point down the list in docs/internals/architecture.md. Tests may import anything.
     depguard:
       rules:
         internal:

@@ -13,7 +13,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [README.md, LICENSE*, docs/*.md, schema/*.json, deploy/grafana/depot.json, deploy/prometheus/alerts.yml]
+    files: [README.md, LICENSE*, docs/*.md, docs/*/*.md, docs/images/*, schema/*.json, deploy/grafana/depot.json, deploy/prometheus/alerts.yml]
 
 checksum:
   name_template: checksums.txt

@@ -1,5 +1,5 @@
 # `make check` checks everything under deploy/. It needs Go, Node 20, Postgres and micromamba,
-# and installs the rest into ../.tools. docs/deployment-checks.md says what the checks cover.
+# and installs the rest into ../.tools. docs/internals/verification.md says what the checks cover.
 
 ROOT  := $(abspath ..)
 TOOLS := $(ROOT)/.tools

@@ -74,9 +74,9 @@ func TestMonitoring(t *testing.T) {
 }
 
 func TestEveryAlertHasItsRunbookSectionAndATest(t *testing.T) {
-	runbook, tests := string(read(t, "../docs/runbook.md")), string(read(t, "prometheus/alerts_test.yml"))
+	runbook, tests := string(read(t, "../docs/operate/runbook.md")), string(read(t, "prometheus/alerts_test.yml"))
 	for _, alert := range readAlerts(t) {
-		if !strings.HasSuffix(alert.Annotations["runbook_url"], "/docs/runbook.md#"+strings.ToLower(alert.Alert)) ||
+		if !strings.HasSuffix(alert.Annotations["runbook_url"], "/docs/operate/runbook.md#"+strings.ToLower(alert.Alert)) ||
 			!strings.Contains(runbook, "\n## "+alert.Alert+"\n") {
 			t.Errorf("%s does not point to a section of its own", alert.Alert)
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestBadRowsLoadAsShown(t *testing.T) {
-	page, folder := read("bad-rows.md"), t.TempDir()
+	page, folder := read("guides/vendor-files.md"), t.TempDir()
 	blocks := fence.FindAllStringSubmatch(page, -1)
 	r := runnerOf(t, catalogOf(t, write(t, filepath.Join(folder, "shop.yaml"), blocks[0][3]), harness.Postgres(t)), folder)
 	must(control.New(r).Deploy(t.Context(), dialect.DeployOptions{}))

@@ -26,7 +26,7 @@ func must[T any](result T, err error) T {
 }
 
 func pages() []string {
-	return slices.Concat(must(filepath.Glob("../*.md")), must(filepath.Glob("*.md")))
+	return slices.Concat(must(filepath.Glob("../*.md")), must(filepath.Glob("*.md")), must(filepath.Glob("*/*.md")))
 }
 
 func read(path string) string {
@@ -81,7 +81,7 @@ func TestLinksResolve(t *testing.T) {
 }
 
 func TestEveryErrorCodeIsExplained(t *testing.T) {
-	_, section, _ := strings.Cut(read("requests.md"), "\n## Errors\n")
+	_, section, _ := strings.Cut(read("reference/requests.md"), "\n## Errors\n")
 	for _, code := range txn.Codes {
 		if !strings.Contains(section, "`"+string(code)+"`") {
 			t.Errorf("requests.md lacks %s", code)

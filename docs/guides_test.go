@@ -14,7 +14,7 @@ import (
 var fileCaption = regexp.MustCompile("`(\\S+)`:\n\n$")
 
 func TestGuidesDoAsShown(t *testing.T) {
-	for _, name := range []string{"events.md", "incremental.md", "undo-and-erasure.md"} {
+	for _, name := range []string{"guides/events.md", "guides/incremental.md", "guides/undo-and-erasure.md"} {
 		t.Run(name, func(t *testing.T) {
 			page, folder := read(name), t.TempDir()
 			t.Chdir(folder)

@@ -124,10 +124,10 @@ func (e example) follow(opening, section string) txn.Operation {
 }
 
 func TestOperationsDoAsShown(t *testing.T) {
-	sections := sectionStart.Split(read("operations.md"), -1)
+	sections := sectionStart.Split(read("reference/operations.md"), -1)
 	pkg := write(t, filepath.Join(t.TempDir(), "shop.yaml"), fence.FindStringSubmatch(sections[0])[3])
 	for _, operation := range txn.Operations {
-		if !slices.Contains(anchors("operations.md"), strings.ToLower(string(operation))) {
+		if !slices.Contains(anchors("reference/operations.md"), strings.ToLower(string(operation))) {
 			t.Errorf("%s has no section", operation)
 		}
 	}

@@ -11,7 +11,7 @@ func TestEachAlertsEntryStartsWithOneCommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	runbook, err := os.ReadFile("runbook.md")
+	runbook, err := os.ReadFile("operate/runbook.md")
 	if err != nil {
 		t.Fatal(err)
 	}

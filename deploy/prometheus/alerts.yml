@@ -11,7 +11,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Depot worker is running.
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotnoworkers
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotnoworkers
 
       - alert: DepotOutage
         expr: |
@@ -20,7 +20,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Depot is holding transactions back: {{ $labels.reason }}."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotoutage
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotoutage
 
       - alert: DepotQueueErrors
         expr: sum by (job, call) (rate(depot_queue_errors_total[5m])) > 0
@@ -28,7 +28,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Calls to SQS or Step Functions keep failing: {{ $labels.call }}."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotqueueerrors
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotqueueerrors
 
       - alert: DepotQueueStalled
         expr: |
@@ -39,7 +39,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Requests are waiting, and no transaction is ending.
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotqueuestalled
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotqueuestalled
 
       - alert: DepotMessagesLate
         expr: histogram_quantile(0.95, sum by (job, le) (rate(depot_message_age_seconds_bucket[10m]))) > 900
@@ -47,14 +47,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Requests wait more than 15 minutes for a worker.
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotmessageslate
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotmessageslate
 
       - alert: DepotTransactionsFailing
         expr: sum by (job, dataset) (increase(depot_transactions_total{status="FAILED"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Transactions failed on {{ or $labels.dataset \"no known dataset\" }}."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottransactionsfailing
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depottransactionsfailing
 
       - alert: DepotRowsRejected
         # A new series above zero counts too: a worker may load a waiting file before its first scrape.
@@ -66,7 +66,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Bad rows for {{ $labels.target }} in {{ $labels.dataset }} were set aside."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotrowsrejected
 
       - alert: DepotDeadLetters
         expr: max by (job) (depot_queue_messages{queue="dead_letters", state="visible"}) > 0
@@ -74,7 +74,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Dead letters waiting to be redriven: {{ $value }}."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotdeadletters
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotdeadletters
 
       - alert: DepotTriggerStale
         # For daily files. It looks back a week, so that it goes on firing while workers restart or cannot read the database.
@@ -83,7 +83,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Trigger {{ $labels.trigger }} has loaded nothing for 26 hours."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottriggerstale
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depottriggerstale
 
       - alert: DepotFilesReconciled
         # A worker lists at start, often before its first scrape. increase() misses that, so a new series above zero counts too.
@@ -95,7 +95,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Trigger {{ $labels.trigger }} found files by listing, before any event for them."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotfilesreconciled
 
       - alert: DepotReconcileFailing
         # The window spans the default reconcile of 15m, so this takes three failures in a row.
@@ -104,7 +104,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Trigger {{ $labels.trigger }} keeps failing to look for missed files."
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotreconcilefailing
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotreconcilefailing
 
       - alert: DepotUnmatchedObjects
         # A new series above zero counts too: a worker may take waiting events before its first scrape.
@@ -116,4 +116,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Objects were created that match no trigger.
-          runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
+          runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotunmatchedobjects

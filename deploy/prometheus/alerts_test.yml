@@ -16,7 +16,7 @@ tests:
           - exp_labels: {job: prod, severity: critical}
             exp_annotations:
               summary: "No Depot worker is running."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotnoworkers
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotnoworkers
 
   - name: there never was a worker
     interval: 1m
@@ -29,7 +29,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "No Depot worker is running."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotnoworkers
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotnoworkers
 
   - name: a long outage counts, and a short one or a deadlock does not
     interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {job: prod, reason: database_unavailable, severity: critical}
             exp_annotations:
               summary: "Depot is holding transactions back: database_unavailable."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotoutage
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotoutage
       - {alertname: DepotOutage, eval_time: 30m, exp_alerts: []}
 
   - name: calls that keep failing count, and a single one does not
@@ -61,7 +61,7 @@ tests:
           - exp_labels: {job: prod, call: publish, severity: critical}
             exp_annotations:
               summary: "Calls to SQS or Step Functions keep failing: publish."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotqueueerrors
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotqueueerrors
 
   - name: a backlog is a stall only if nothing ends
     interval: 1m
@@ -81,7 +81,7 @@ tests:
           - exp_labels: {job: prod, severity: critical}
             exp_annotations:
               summary: "Requests are waiting, and no transaction is ending."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotqueuestalled
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotqueuestalled
 
   - name: old messages are late, and fresh ones are not
     interval: 1m
@@ -100,7 +100,7 @@ tests:
           - exp_labels: {job: prod, severity: warning}
             exp_annotations:
               summary: "Requests wait more than 15 minutes for a worker."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotmessageslate
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotmessageslate
 
   - name: one failure is enough
     interval: 1m
@@ -115,7 +115,7 @@ tests:
           - exp_labels: {job: prod, dataset: pets, severity: warning}
             exp_annotations:
               summary: "Transactions failed on pets."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottransactionsfailing
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depottransactionsfailing
       - {alertname: DepotTransactionsFailing, eval_time: 25m, exp_alerts: []}
 
   - name: dead letters that two workers report count once
@@ -132,7 +132,7 @@ tests:
           - exp_labels: {job: prod, severity: warning}
             exp_annotations:
               summary: "Dead letters waiting to be redriven: 3."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotdeadletters
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotdeadletters
       - {alertname: DepotDeadLetters, eval_time: 22m, exp_alerts: []}
 
   - name: a trigger's last success outlives its worker
@@ -149,7 +149,7 @@ tests:
           - exp_labels: {job: prod, trigger: dogs, severity: warning}
             exp_annotations:
               summary: "Trigger dogs has loaded nothing for 26 hours."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depottriggerstale
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depottriggerstale
 
   - name: a file found by listing counts, also before the worker's first scrape
     interval: 1m
@@ -165,11 +165,11 @@ tests:
           - exp_labels: {job: prod, trigger: dogs, severity: warning}
             exp_annotations:
               summary: "Trigger dogs found files by listing, before any event for them."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotfilesreconciled
           - exp_labels: {job: prod, trigger: cats, severity: warning}
             exp_annotations:
               summary: "Trigger cats found files by listing, before any event for them."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotfilesreconciled
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotfilesreconciled
       - {alertname: DepotFilesReconciled, eval_time: 140m, exp_alerts: []}
 
   - name: three failed reconciliations in a row count, and two on each of two workers do not
@@ -186,7 +186,7 @@ tests:
           - exp_labels: {job: prod, trigger: dogs, severity: warning}
             exp_annotations:
               summary: "Trigger dogs keeps failing to look for missed files."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotreconcilefailing
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotreconcilefailing
       - {alertname: DepotReconcileFailing, eval_time: 60m, exp_alerts: []}
 
   - name: an unmatched object counts, also before the worker's first scrape, and a hidden one does not
@@ -204,11 +204,11 @@ tests:
           - exp_labels: {job: prod, severity: warning}
             exp_annotations:
               summary: "Objects were created that match no trigger."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotunmatchedobjects
           - exp_labels: {job: new, severity: warning}
             exp_annotations:
               summary: "Objects were created that match no trigger."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotunmatchedobjects
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotunmatchedobjects
       - {alertname: DepotUnmatchedObjects, eval_time: 140m, exp_alerts: []}
 
   - name: rejected rows count for an hour, also before the worker's first scrape
@@ -225,9 +225,9 @@ tests:
           - exp_labels: {job: prod, dataset: shop, target: Price, severity: warning}
             exp_annotations:
               summary: "Bad rows for Price in shop were set aside."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotrowsrejected
           - exp_labels: {job: new, dataset: shop, target: Price, severity: warning}
             exp_annotations:
               summary: "Bad rows for Price in shop were set aside."
-              runbook_url: https://github.com/depot/depot/blob/main/docs/runbook.md#depotrowsrejected
+              runbook_url: https://github.com/depot/depot/blob/main/docs/operate/runbook.md#depotrowsrejected
       - {alertname: DepotRowsRejected, eval_time: 140m, exp_alerts: []}

@@ -36,13 +36,13 @@ export class Alarms extends Construct {
     this.deadLetters = props.deadLetterQueue
       .metricApproximateNumberOfMessagesVisible()
       .createAlarm(this, 'DeadLetters', {
-        alarmDescription: 'Depot has dead letters. See DepotDeadLetters in docs/runbook.md.',
+        alarmDescription: 'Depot has dead letters. See DepotDeadLetters in docs/operate/runbook.md.',
         threshold: 1,
         evaluationPeriods: 1,
         treatMissingData: cloudwatch.TreatMissingData.IGNORE,
       });
     this.late = props.queue.metricApproximateAgeOfOldestMessage().createAlarm(this, 'Late', {
-      alarmDescription: 'A Depot transaction is late. See DepotMessagesLate in docs/runbook.md.',
+      alarmDescription: 'A Depot transaction is late. See DepotMessagesLate in docs/operate/runbook.md.',
       threshold: (props.lateAfter ?? Duration.hours(1)).toSeconds(),
       evaluationPeriods: 1,
       treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
@@ -50,7 +50,7 @@ export class Alarms extends Construct {
     // Each running task reports its CPU once a minute.
     const reports = props.service.metricCpuUtilization({ statistic: cloudwatch.Stats.SAMPLE_COUNT });
     this.noWorkers = reports.createAlarm(this, 'NoWorkers', {
-      alarmDescription: 'No Depot worker is running. See DepotNoWorkers in docs/runbook.md.',
+      alarmDescription: 'No Depot worker is running. See DepotNoWorkers in docs/operate/runbook.md.',
       comparisonOperator: cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
       threshold: 1,
       evaluationPeriods: 2,
