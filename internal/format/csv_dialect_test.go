@@ -60,6 +60,8 @@ func TestCSVTotals(t *testing.T) {
 		start+"Total,-,3\nPrinted on Monday,,", "INVALID_FILE@3/ footerRows to 2",
 		"\"id\",\"name\",\"age\"\n\"Total\",\"\",3", "INVALID_FILE@2/ footerRows to 1",
 		start+"Printed on Monday", "INVALID_FILE@3/ footerRows",
+		start+",Subtotal:,3\n2,b,2", "INVALID_FILE@3/ subtotal",
+		start+"Subtotal,x,3\n2,b,2", first+" 3:Subtotal|x|3 4:2|b|2",
 
 		start+"Total,,3\nTotal,,4\n2,b,2", first+" 3:Total|∅|3 4:Total|∅|4 5:2|b|2",
 		start+"Total,,3\nx,,\n2,b,2", first+" 3:Total|∅|3 4:x|∅|∅ 5:2|b|2",
@@ -75,6 +77,7 @@ func TestCSVTotals(t *testing.T) {
 	expectFiles(t, dogsWith(txn.CSV, txn.FormatOptions{FooterRows: new(2)}),
 		start+"2,\"b\"\"\n\",2\nTotal,3\n\n\"Dogs\" \xa9 us\n\n", first+" 3:2|b\"\n|2",
 		start+"\"a\"b,c,1\nx\ny", "INVALID_FILE@3/ follows a closing quote",
+		start+"Subtotal,,1\n2,b,2\nSubtotal,,2\nTotal,,3", "INVALID_FILE@3/ subtotal",
 		start, "",
 	)
 	expect(t, "DMS", read(t, dogs(txn.DMS, marker), fileOf("LOAD1.csv", start+"Total,,3")), first+"|false 3:Total|∅|3|false")

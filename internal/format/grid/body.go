@@ -104,16 +104,21 @@ func (b *Body) End() error {
 		return nil
 	}
 	total := b.held[0]
+	failure := txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
+		b.quoted(total), len(b.held))
+	failure.Line = total.Line()
+	return failure
+}
+
+// quoted shows a row in a message.
+func (b *Body) quoted(row Cells) string {
 	var texts []string
-	for i := range total.Len() {
-		if text, _ := total.Cell(i); !b.isEmpty(text) {
+	for i := range row.Len() {
+		if text, _ := row.Cell(i); !b.isEmpty(text) {
 			texts = append(texts, string(bytes.TrimSpace(text)))
 		}
 	}
-	failure := txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
-		txn.Quote(strings.Join(texts, " ")), len(b.held))
-	failure.Line = total.Line()
-	return failure
+	return txn.Quote(strings.Join(texts, " "))
 }
 
 func (b *Body) hold(row Row) error {
@@ -133,6 +138,11 @@ func (b *Body) release(keep int) error {
 		row := b.held[0]
 		b.held[0] = heldRow{}
 		b.held, b.heldBytes = b.held[1:], b.heldBytes-row.size
+		if b.isSubtotal(row) {
+			failure := txn.Errorf(txn.InvalidFile, "The row looks like a subtotal, %s; take the subtotals out of the file, or set formatOptions.footerRows to 0 if every row is data", b.quoted(row))
+			failure.Line = row.Line()
+			return failure
+		}
 		if err := row.Emit(); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 // totalLabels are what spreadsheets and reports call their last row.
 var totalLabels = []string{
-	"total", "totals", "grand total", "subtotal", "sub-total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
+	"total", "totals", "grand total", "subtotal", "sub-total", "sub total", "zwischensumme", "sous-total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
 	"totaal", "totale", "totalt", "total general", "total général", "suma", "итого", "合計", "合计",
 }
 
@@ -66,6 +66,18 @@ func (b *Body) isTotal(row Cells) bool {
 		}
 	}
 	return labelled && counted && gap
+}
+
+var subtotalLabel = regexp.MustCompile(`(?i)^\s*(sub[- ]?total|zwischensumme|sous-total)`)
+
+// isSubtotal is for a row that data follows. There a label such as "Total" is more likely a name.
+func (b *Body) isSubtotal(row Cells) bool {
+	for i := range row.Len() {
+		if text, _ := row.Cell(i); !b.isEmpty(text) {
+			return IsTotalLabel(text) && subtotalLabel.Match(text) && b.isTotal(row)
+		}
+	}
+	return false
 }
 
 // isNote reports whether a row has just one cell filled.
