@@ -25,6 +25,7 @@ func (w *Worker) measureQueues(ctx context.Context) {
 				w.Metrics.QueueDepth(name, facts.Visible, facts.InFlight, facts.Delayed)
 			} else if ctx.Err() == nil {
 				w.Metrics.CallFailed(metrics.Describe)
+				w.Log.Warn("a queue's depth could not be read", "queue", name, "error", err)
 			}
 		}
 	}

@@ -97,7 +97,7 @@ func (f *uploadFeed) findLater(ctx context.Context, later []dialect.Upload) erro
 	for i, upload := range missing {
 		if objects[i].URI == "" {
 			failure := txn.Errorf(txn.InvalidFile, "%s comes before %s, which has been loaded and is now gone or replaced. "+
-				"Depot cannot tell which rows that later file holds: upload this file again to make it the latest, or put the later file back",
+				"Depot cannot tell which rows that later file holds: upload this file again so that it comes last in the trigger's order, or put the later file back",
 				f.trigger.uri(f.own[0].Key), f.trigger.uri(upload.Key))
 			failure.File = f.trigger.uri(f.own[0].Key)
 			return failure
