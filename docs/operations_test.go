@@ -133,6 +133,9 @@ func TestOperationsDoAsShown(t *testing.T) {
 	}
 	for _, section := range sections[1:] {
 		title, _, _ := strings.Cut(section, "\n")
+		if title == "Rules for every write" { // It has no example.
+			continue
+		}
 		t.Run(title, func(t *testing.T) {
 			e := example{T: t, dsn: harness.Postgres(t), buckets: t.TempDir()}
 			c := catalogOf(t, pkg, e.dsn)
