@@ -2,7 +2,9 @@ package docs_test
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -22,6 +24,26 @@ func TestEachAlertsEntryStartsWithOneCommand(t *testing.T) {
 	for _, alert := range alerts {
 		if !regexp.MustCompile("\n## " + alert[1] + "\n\n```sh\n(depot|aws|grep) .+\n```\n").Match(runbook) {
 			t.Errorf("%s has no entry that starts with one command", alert[1])
+		}
+	}
+}
+
+func TestTheWorkerLogsWhatTheRunbookQuotes(t *testing.T) {
+	var source strings.Builder
+	for _, pattern := range []string{"../worker/*.go", "../worker/*/*.go"} {
+		for _, path := range must(filepath.Glob(pattern)) {
+			if !strings.HasSuffix(path, "_test.go") {
+				source.WriteString(read(path))
+			}
+		}
+	}
+	quotes := regexp.MustCompile("(?:log `|grep ')(.+?)(?:`|' )").FindAllStringSubmatch(read("operate/runbook.md"), -1)
+	if len(quotes) == 0 {
+		t.Fatal("found no log messages")
+	}
+	for _, quote := range quotes {
+		if !strings.Contains(source.String(), `"`+quote[1]) {
+			t.Errorf("no log message starts with %q", quote[1])
 		}
 	}
 }
