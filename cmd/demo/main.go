@@ -13,16 +13,17 @@ import (
 )
 
 type options struct {
-	dsn  string
-	stay bool
+	dsn            string
+	stay, services bool
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.dsn, "dsn", "", "use the Postgres at this connection `string`, in a schema that is dropped at the end")
 	flag.BoolVar(&o.stay, "stay", false, "keep running until Ctrl-C, and show how to send your own messages")
+	flag.BoolVar(&o.services, "services", false, "run only an empty Postgres, S3 and SQS, for a project of your own; it takes no other flag")
 	flag.Parse()
-	if flag.NArg() > 0 {
+	if flag.NArg() > 0 || o.services && (o.stay || o.dsn != "") {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -37,7 +38,10 @@ func main() {
 func run(ctx context.Context, o options, out io.Writer) (err error) {
 	s := &stack{}
 	defer func() { err = errors.Join(err, s.stop()) }()
-	t := tour{stack: s, out: out, shown: map[string]bool{}}
+	t := tour{stack: s, out: out}
+	if o.services {
+		return t.serve(ctx)
+	}
 
 	t.say("Starting SQS, S3, Postgres and a worker, with the config and schemas in examples/petstore.")
 	ctx, err = s.start(ctx, o.dsn)

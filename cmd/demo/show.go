@@ -12,6 +12,7 @@ import (
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/worker/control"
 )
 
 const margin = "            "
@@ -29,6 +30,8 @@ func (t tour) showResult(result txn.Result) {
 	how := fmt.Sprintf("in %v", result.FinishedAt.Sub(result.StartedAt))
 	if result.Replayed {
 		how = "(replayed: this is the stored result, and nothing ran)"
+	} else if result.DryRun {
+		how = "(dry run: nothing was written)"
 	}
 	t.say("   result   %s %s", result.Status, how)
 	if result.Error != nil {
@@ -39,14 +42,29 @@ func (t tour) showResult(result txn.Result) {
 		c := action.Counts
 		if c != nil {
 			line += fmt.Sprintf(": %d inserted, %d updated, %d deleted, %d unchanged", c.Inserted, c.Updated, c.Deleted, c.Unchanged)
+			if c.Rejected > 0 {
+				line += fmt.Sprintf(", %d rejected", c.Rejected)
+			}
 		}
 		t.quote(line)
 	}
 }
 
-// showTable reads a schema's rows with plain SQL.
-func (t tour) showTable(ctx context.Context, name string) error {
-	schema, err := t.catalog.Datasets[0].Schema(name)
+// showRejects reads them as `depot rejects` does.
+func (t tour) showRejects(ctx context.Context, id string) error {
+	rejects, _, err := control.New(t.runner).Rejects(ctx, t.catalog.Datasets[0].Name, id)
+	if err != nil {
+		return err
+	}
+	return rejects.Each(ctx, func(r txn.Reject) error {
+		t.say("   reject   line %d, column %s: %s", r.Line, r.Column, r.Message)
+		return nil
+	})
+}
+
+// showDogs reads the store's table with plain SQL.
+func (t tour) showDogs(ctx context.Context) error {
+	schema, err := t.catalog.Datasets[0].Schema("petstore.Dog")
 	if err != nil {
 		return err
 	}

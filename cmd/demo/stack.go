@@ -40,6 +40,7 @@ type stack struct {
 	cloud             *awsemu.Emulator
 	requests, results awsemu.Queue
 	catalog           *catalog.Catalog
+	runner            *runner.Runner
 	metricsURL        string
 
 	stops []func() error
@@ -48,7 +49,7 @@ type stack struct {
 // start gives a context that also ends if the worker does. Even if it fails, the stack must be stopped.
 func (s *stack) start(ctx context.Context, dsn string) (context.Context, error) {
 	s.dsn = dsn
-	for _, step := range []func(context.Context) error{s.startPostgres, s.startCloud, s.loadProject} {
+	for _, step := range []func(context.Context) error{s.startPostgres, s.startCloud, s.loadProject, s.notifyTrigger} {
 		if err := step(ctx); err != nil {
 			return ctx, err
 		}
@@ -86,7 +87,7 @@ func (s *stack) startCloud(ctx context.Context) (err error) {
 		return err
 	}
 	s.onStop(func() error { s.cloud.Stop(); return nil })
-	dead, err := s.cloud.CreateQueue(ctx, "dead-letters", nil)
+	dead, err := s.cloud.CreateQueue(ctx, "dead-letters", map[string]string{"MessageRetentionPeriod": "1209600"})
 	if err != nil {
 		return err
 	}
@@ -100,13 +101,24 @@ func (s *stack) startCloud(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := s.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)}); err != nil {
-		return err
-	}
-	_, err = s.cloud.S3.PutBucketNotificationConfiguration(ctx, &s3.PutBucketNotificationConfigurationInput{
+	_, err = s.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(bucket)})
+	return err
+}
+
+// notifyTrigger asks only for the events that the project's trigger matches. The worker would warn of any other.
+func (s *stack) notifyTrigger(ctx context.Context) error {
+	trigger := s.catalog.Triggers[0]
+	return s.notify(ctx, &types.NotificationConfigurationFilter{Key: &types.S3KeyFilter{FilterRules: []types.FilterRule{
+		{Name: types.FilterRuleNamePrefix, Value: &trigger.Prefix}, {Name: types.FilterRuleNameSuffix, Value: &trigger.Suffix},
+	}}})
+}
+
+// notify sends the bucket's events to the request queue. A nil filter sends them all.
+func (s *stack) notify(ctx context.Context, filter *types.NotificationConfigurationFilter) error {
+	_, err := s.cloud.S3.PutBucketNotificationConfiguration(ctx, &s3.PutBucketNotificationConfigurationInput{
 		Bucket: new(bucket),
 		NotificationConfiguration: &types.NotificationConfiguration{QueueConfigurations: []types.QueueConfiguration{
-			{QueueArn: &s.requests.ARN, Events: []types.Event{types.EventS3ObjectCreated}},
+			{QueueArn: &s.requests.ARN, Events: []types.Event{types.EventS3ObjectCreated}, Filter: filter},
 		}},
 	})
 	return err
@@ -139,6 +151,7 @@ func (s *stack) startWorker(ctx context.Context) (context.Context, error) {
 	transactions := runner.New(s.catalog, runner.Options{
 		Store: store, Connect: engines.Connector(s.catalog.Worker.Concurrency, awsconfig.Load), Observer: measures, Log: log, RetryForever: true,
 	})
+	s.runner = transactions
 	s.onStop(func() error { transactions.Close(); return nil })
 
 	// A worker would wait for a database that is out of reach, and a mistyped --dsn is more likely.

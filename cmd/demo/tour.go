@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,95 +20,158 @@ import (
 	"github.com/depot/depot/test/loopback"
 )
 
-// tour does what a user of Depot would, through the AWS SDK alone, and tells of it.
+// tour does what a user of Depot would, through the AWS SDK, and tells of it.
 type tour struct {
 	*stack
 	out io.Writer
-	// shown is the requests that have been printed.
-	shown map[string]bool
 }
 
+// The shelter's file has one bad row.
+const (
+	shelterKey  = "shelter/dogs.csv"
+	shelterFile = `id,name,breed,age,status
+d3,Luna,Collie,5,adopted
+d7,Scout,Husky,two,ready
+d8,Nell,Pug,1,ready
+`
+	shelterID      = "shelter-1"
+	shelterRequest = `{"id": "` + shelterID + `", "dataset": "sample.source", "dryRun": %t, "includeActionResults": true,
+ "actions": [{"operation": "UPSERT", "target": "petstore.Dog", "format": "CSV",
+              "locationUri": "s3://` + bucket + "/" + shelterKey + `", "rejects": {"max": 10}}]}`
+	undoRequest = `{"dataset": "sample.source", "includeActionResults": true,
+ "actions": [{"operation": "REVERT", "transaction": "` + shelterID + `"}]}`
+)
+
 func (t tour) take(ctx context.Context) error {
-	const ingest, insertReady = "requests/ingest-dogs.json", "requests/insert-ready-dogs.json"
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("no result came from the worker"))
 	defer cancel()
-	for i, stop := range []struct {
+	for i, step := range []struct {
 		title string
-		act   func() error
-		table string
+		act   func(context.Context) error
 	}{
-		{"Ingest dogs from S3. The folders name the schema.",
-			func() error { return errors.Join(t.upload(ctx, "data/day1", "day1"), t.send(ctx, ingest)) }, "petstore.DogChange"},
-		{"Insert the ready dogs and refresh a report, in one transaction.",
-			func() error { return t.send(ctx, insertReady) }, "petstore.Dog"},
-		{"Send the first request again. It has an id, so it takes effect only once.",
-			func() error { return t.send(ctx, ingest) }, ""},
-		{"Drop a spreadsheet's CSV into the bucket. A trigger loads it, and writes only the rows that differ.",
-			func() error { return t.drop(ctx, "data/arrivals.csv", "drop/arrivals.csv") }, "petstore.Dog"},
+		{"Load a folder from S3. Then insert the dogs that are ready and refresh a report, in one transaction.", t.ingest},
+		{"Drop a spreadsheet's CSV into the bucket. A trigger loads it, and writes only the rows that differ.", t.drop},
+		{"A shelter sends a file with a bad row. A dry run shows what loading it would do.", t.dryRun},
+		{"Load it. The good rows commit, and the bad row is set aside.", t.load},
+		{"Send the same request again. It has an id, so it takes effect only once.", t.sendShelterRequest},
+		{"Undo the load.", t.undo},
 	} {
-		t.say("\n%d. %s\n", i+1, stop.title)
-		if err := stop.act(); err != nil {
-			return err
-		}
-		result, err := t.nextResult(ctx)
-		if err != nil {
-			return err
-		}
-		t.showResult(result)
-		if result.Status != txn.Succeeded {
-			return fmt.Errorf("the transaction ended as %s", result.Status)
-		}
-		if stop.table == "" {
-			continue
-		}
-		if err := t.showTable(ctx, stop.table); err != nil {
+		t.say("\n%d. %s\n", i+1, step.title)
+		if err := step.act(ctx); err != nil {
 			return err
 		}
 	}
-	t.say("\n5. The worker counts it all for Prometheus.\n")
-	return t.showMetrics(ctx)
+	return nil
 }
 
-// upload copies a file or a folder of the project into the bucket.
+func (t tour) ingest(ctx context.Context) error {
+	if err := t.upload(ctx, "data/day1", "day1"); err != nil {
+		return err
+	}
+	for _, path := range []string{"requests/ingest-dogs.json", "requests/insert-ready-dogs.json"} {
+		request, err := os.ReadFile(filepath.Join(t.project, path))
+		if err != nil {
+			return err
+		}
+		if err := t.send(ctx, path, string(request)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t tour) drop(ctx context.Context) error {
+	content, err := os.ReadFile(filepath.Join(t.project, "data/arrivals.csv"))
+	if err != nil {
+		return err
+	}
+	if err := t.put(ctx, "drop/arrivals.csv", string(content)); err != nil {
+		return err
+	}
+	t.quote(string(content))
+	if err := t.awaitResult(ctx); err != nil {
+		return err
+	}
+	return t.showDogs(ctx)
+}
+
+func (t tour) dryRun(ctx context.Context) error {
+	if err := t.put(ctx, shelterKey, shelterFile); err != nil {
+		return err
+	}
+	t.quote(shelterFile)
+	request := fmt.Sprintf(shelterRequest, true)
+	return t.send(ctx, request, request)
+}
+
+func (t tour) load(ctx context.Context) error {
+	if err := t.sendShelterRequest(ctx); err != nil {
+		return err
+	}
+	if err := t.showRejects(ctx, shelterID); err != nil {
+		return err
+	}
+	return t.showDogs(ctx)
+}
+
+func (t tour) sendShelterRequest(ctx context.Context) error {
+	return t.send(ctx, shelterID+`, with "dryRun": false`, fmt.Sprintf(shelterRequest, false))
+}
+
+func (t tour) undo(ctx context.Context) error {
+	if err := t.send(ctx, undoRequest, undoRequest); err != nil {
+		return err
+	}
+	return t.showDogs(ctx)
+}
+
+// upload copies a folder of the project into the bucket.
 func (t tour) upload(ctx context.Context, path, key string) error {
 	project := os.DirFS(t.project)
 	return fs.WalkDir(project, path, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		file, err := project.Open(name)
+		content, err := fs.ReadFile(project, name)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		key := key + strings.TrimPrefix(name, path)
-		t.say("   upload   s3://%s/%s", bucket, key)
-		_, err = t.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: &key, Body: file})
-		return err
+		return t.put(ctx, key+strings.TrimPrefix(name, path), string(content))
 	})
 }
 
-func (t tour) drop(ctx context.Context, path, key string) error {
-	content, err := os.ReadFile(filepath.Join(t.project, path))
-	if err == nil {
-		err = t.upload(ctx, path, key)
-		t.quote(string(content))
-	}
+func (t tour) put(ctx context.Context, key, content string) error {
+	t.say("   upload   s3://%s/%s", bucket, key)
+	_, err := t.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: &key, Body: strings.NewReader(content)})
 	return err
 }
 
-func (t tour) send(ctx context.Context, path string) error {
-	body, err := os.ReadFile(filepath.Join(t.project, path))
+// send prints the caption, queues the request and shows its result.
+func (t tour) send(ctx context.Context, caption, request string) error {
+	first, rest, _ := strings.Cut(caption, "\n")
+	t.say("   send     %s", first)
+	t.quote(rest)
+	if _, err := t.cloud.SQS.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &t.requests.URL, MessageBody: &request}); err != nil {
+		return err
+	}
+	return t.awaitResult(ctx)
+}
+
+// awaitResult shows the next result, and fails if that transaction did.
+func (t tour) awaitResult(ctx context.Context) error {
+	result, err := t.nextResult(ctx)
 	if err != nil {
 		return err
 	}
-	t.say("   send     %s", path)
-	if !t.shown[path] {
-		t.shown[path] = true
-		t.quote(string(body))
+	t.showResult(result)
+	want := txn.Succeeded
+	if result.DryRun {
+		want = txn.Skipped
 	}
-	_, err = t.cloud.SQS.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &t.requests.URL, MessageBody: new(string(body))})
-	return err
+	if result.Status != want {
+		return fmt.Errorf("the transaction ended as %s", result.Status)
+	}
+	return nil
 }
 
 func (t tour) nextResult(ctx context.Context) (result txn.Result, err error) {
@@ -124,26 +186,6 @@ func (t tour) nextResult(ctx context.Context) (result txn.Result, err error) {
 			return result, err
 		}
 	}
-}
-
-func (t tour) showMetrics(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.metricsURL, nil)
-	if err != nil {
-		return err
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	for line := range strings.Lines(string(text)) {
-		name, _, _ := strings.Cut(line, "{")
-		if (name == "depot_transactions_total" || name == "depot_replays_total" || name == "depot_rows_total") && !strings.HasSuffix(line, " 0\n") {
-			t.say("   %s", strings.TrimSpace(line))
-		}
-	}
-	return err
 }
 
 // stay prints results until ctx ends. It does not print a DSN that the user gave, which may hold a real password.
