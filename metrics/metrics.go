@@ -92,7 +92,7 @@ func (m *Metrics) startAtZero(c *catalog.Catalog) {
 		m.transactions.WithLabelValues(dataset.Name, string(txn.Failed))
 		m.transactions.WithLabelValues(dataset.Name, string(txn.Succeeded)) // or a first success would look like a stall
 		for _, schema := range dataset.Schemas {
-			if schema.Owned() || schema.Bound {
+			if schema.HasTable() {
 				m.rejected.WithLabelValues(dataset.Name, schema.Name)
 			}
 		}

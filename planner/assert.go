@@ -46,7 +46,7 @@ func namingProperties(s *catalog.Schema) []*catalog.Property {
 
 // tablesRead is the schemas whose tables decide a schema's rows: those under `using`, and those that its SQL mentions.
 func tablesRead(s *catalog.Schema) (tables []*catalog.Schema) {
-	if s.Owned() || s.Bound {
+	if s.HasTable() {
 		return []*catalog.Schema{s}
 	}
 	for _, used := range s.Uses {
@@ -56,7 +56,7 @@ func tablesRead(s *catalog.Schema) (tables []*catalog.Schema) {
 		mentions := func(f catalog.Fragment) bool {
 			return strings.Contains(strings.ToLower(f.Text), strings.ToLower(other.Table.Name))
 		}
-		if (other.Owned() || other.Bound) && slices.ContainsFunc(s.SQL, mentions) {
+		if other.HasTable() && slices.ContainsFunc(s.SQL, mentions) {
 			tables = append(tables, other)
 		}
 	}

@@ -17,7 +17,7 @@ func tablesBehind(schemas []*catalog.Schema) []*catalog.Schema {
 			continue
 		}
 		for _, used := range s.Uses {
-			if used.Owned() || used.Bound {
+			if used.HasTable() {
 				tables = append(tables, used)
 			}
 		}

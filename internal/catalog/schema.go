@@ -114,6 +114,9 @@ func (s *Schema) Owned() bool {
 	return s.Kind == Object && !s.Bound || s.Kind == Record || s.Materialized
 }
 
+// HasTable reports whether the schema's rows are stored in a table, be it Depot's own or a bound one.
+func (s *Schema) HasTable() bool { return s.Owned() || s.Bound }
+
 // Versioned reports whether the schema's rows have an id and a version.
 func (s *Schema) Versioned() bool { return s.Kind == Object && !s.Bound }
 
