@@ -9,7 +9,7 @@ import (
 // Drift is how an action's sources differ from its target.
 type Drift struct {
 	Policy txn.ExtraColumns
-	// Ignored is up to MaxListed of the columns that filled no field.
+	// Ignored is the first of the columns that filled no field.
 	Ignored []string
 	// Renames is the properties that some file may have under another name.
 	Renames []Rename
@@ -29,11 +29,7 @@ func (d *Drift) Ignore(columns []string) *txn.Error {
 		return txn.Errorf(txn.UnknownColumn, "The source has columns that fill no property: %s. Add properties for them, name them in columnMapping, "+
 			"or set extraColumns to REPORT", List(columns)).InColumn(columns[0])
 	}
-	for _, column := range columns {
-		if len(d.Ignored) < MaxListed && !slices.Contains(d.Ignored, column) {
-			d.Ignored = append(d.Ignored, column)
-		}
-	}
+	d.Ignored = txn.AppendIgnored(d.Ignored, columns)
 	return nil
 }
 
@@ -60,7 +56,7 @@ func (d *Drift) Compare(fields Fields, file int, unknown []string, found []bool)
 
 // Append adds the drift of files that come after those of d.
 func (d *Drift) Append(later Drift) {
-	_ = d.Ignore(later.Ignored) // Under a policy that refuses them, there are none.
+	d.Ignored = txn.AppendIgnored(d.Ignored, later.Ignored)
 	for _, rename := range later.Renames {
 		at := slices.IndexFunc(d.Renames, func(r Rename) bool { return r.Field == rename.Field })
 		if at < 0 {

@@ -189,14 +189,18 @@ func (r *Result) Count(writes []Counts) {
 	}
 }
 
-// MaxIgnoredColumns is how many an action's result lists.
-const MaxIgnoredColumns = 20
-
-// Ignore adds to IgnoredColumns those that it lacks and has room for.
+// Ignore adds columns to IgnoredColumns.
 func (a *ActionResult) Ignore(columns []string) {
+	a.IgnoredColumns = AppendIgnored(a.IgnoredColumns, columns)
+}
+
+// AppendIgnored adds to a list of ignored columns those that it lacks, up to the number that a result shows.
+func AppendIgnored(ignored, columns []string) []string {
+	const most = 20
 	for _, column := range columns {
-		if len(a.IgnoredColumns) < MaxIgnoredColumns && !slices.Contains(a.IgnoredColumns, column) {
-			a.IgnoredColumns = append(a.IgnoredColumns, column)
+		if len(ignored) < most && !slices.Contains(ignored, column) {
+			ignored = append(ignored, column)
 		}
 	}
+	return ignored
 }
