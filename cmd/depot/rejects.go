@@ -71,7 +71,8 @@ func showRejects(ctx context.Context, rejects control.Rejects) error {
 	t := newTable("#", "File", "Line", "Column", "Problem", "Row")
 	total := 0
 	err := rejects.Each(ctx, func(r txn.Reject) error {
-		if total++; total <= shownRejects {
+		total++
+		if total <= shownRejects {
 			t.AppendRow(append(append([]any{r.Action}, problemCells(txn.RowError{File: r.File, Line: r.Line, Column: r.Column, Message: r.Message})...), cell(rowText(r.Row))))
 		}
 		return nil

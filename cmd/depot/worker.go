@@ -82,7 +82,8 @@ func (a *app) loadQueueConfig(ctx context.Context) (aws.Config, error) {
 		return aws.Config{}, usageError{err}
 	}
 	if config.Region == "" {
-		if config.Region = queue.Region(a.catalog.Queue.URL); config.Region == "" {
+		config.Region = queue.Region(a.catalog.Queue.URL)
+		if config.Region == "" {
 			return aws.Config{}, usagef("no AWS region is set: set AWS_REGION")
 		}
 	}

@@ -148,7 +148,8 @@ func (w *writer) enterPartition(row *value.Row) (err error) {
 	}
 	w.path, w.rowPath = w.rowPath, w.path
 	path := string(w.path)
-	if w.seen[path] = true; len(w.seen) > txn.MaxPartitions {
+	w.seen[path] = true
+	if len(w.seen) > txn.MaxPartitions {
 		return partition.TooMany()
 	}
 	err = w.endFile()

@@ -53,7 +53,8 @@ func (t *Texts) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	}
 	var one string
 	err := json.UnmarshalDecode(decoder, &one)
-	if *t = nil; one != "" {
+	*t = nil
+	if one != "" {
 		*t = Texts{one}
 	}
 	return err

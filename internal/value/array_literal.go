@@ -69,7 +69,8 @@ func (a *arrayLiteral) array(t *Type, depth int) error {
 }
 
 func (a *arrayLiteral) item(t *Type, depth int) error {
-	if a.skipSpace(); len(a.rest) > 0 && a.rest[0] == '{' {
+	a.skipSpace()
+	if len(a.rest) > 0 && a.rest[0] == '{' {
 		return a.array(t, depth+1)
 	}
 	bare, ok := a.scanElement()
@@ -106,7 +107,8 @@ func (a *arrayLiteral) scanElement() (bare, ok bool) {
 		case !quoted && (b == '"' || b == '{'):
 			return false, false
 		default:
-			if a.element = append(a.element, b); !isLiteralSpace(b) {
+			a.element = append(a.element, b)
+			if !isLiteralSpace(b) {
 				kept = len(a.element)
 			}
 		}
@@ -116,7 +118,8 @@ func (a *arrayLiteral) scanElement() (bare, ok bool) {
 
 // take skips spaces, and then b if it comes next.
 func (a *arrayLiteral) take(b byte) bool {
-	if a.skipSpace(); len(a.rest) == 0 || a.rest[0] != b {
+	a.skipSpace()
+	if len(a.rest) == 0 || a.rest[0] != b {
 		return false
 	}
 	a.rest = a.rest[1:]

@@ -24,7 +24,8 @@ func (c *Converter) fromEpoch(out *Value, kind Kind, text []byte) error {
 		micros = micros*10 + int64(n.digit(i)-'0')
 	}
 	if n.negative {
-		if micros = -micros; end > point {
+		micros = -micros
+		if end > point {
 			micros-- // Text too is cut towards the past.
 		}
 	}

@@ -22,7 +22,8 @@ func IsInfinite(kind Kind, n int64) bool {
 // parseInfinity reads Postgres's words. It leaves "inf", which is a float that has strayed.
 func parseInfinity(kind Kind, text []byte) (n int64, ok bool) {
 	negative, word := cutSign(text)
-	if n = Infinity(kind); negative {
+	n = Infinity(kind)
+	if negative {
 		n = -n
 	}
 	return n, bytes.EqualFold(word, []byte("infinity"))

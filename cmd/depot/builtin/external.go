@@ -41,7 +41,8 @@ type externalStage struct{ name, root, scratch string }
 func (f feature) tryOnS3(ctx context.Context, options Options) (result Result, err error) {
 	probe := options.S3.Create(ctx, f.stage.scratch+"_probe")
 	_, err = io.WriteString(probe, "depot test")
-	if err = errors.Join(err, probe.Close()); err != nil && ctx.Err() == nil {
+	err = errors.Join(err, probe.Close())
+	if err != nil && ctx.Err() == nil {
 		return Result{Status: Skipped, Message: fmt.Sprintf("it needs to write files under %s: %v", f.stage.root, err)}, nil
 	}
 	defer func() {

@@ -129,7 +129,8 @@ func (c *Checker) reach(ctx context.Context, executor *catalog.Executor, dataset
 	if err != nil {
 		return err
 	}
-	if err = engine.Check(ctx, dataset); errors.Is(err, dialect.ErrSuperseded) {
+	err = engine.Check(ctx, dataset)
+	if errors.Is(err, dialect.ErrSuperseded) {
 		return errors.New("A newer package has been deployed, so a worker with this one would take no messages")
 	}
 	return err

@@ -158,7 +158,8 @@ func insertInFlow(lines []string, mapping *ast.MappingNode, entries []string) bo
 	line := lines[number-1]
 	at := len(line)
 	for range following + 1 {
-		if at = strings.LastIndexByte(line[:at], '}'); at < 0 {
+		at = strings.LastIndexByte(line[:at], '}')
+		if at < 0 {
 			return false
 		}
 	}

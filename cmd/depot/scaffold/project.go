@@ -85,7 +85,8 @@ func (p *Project) draftSample(ctx context.Context, store *storage.Store) error {
 	name, tables, given := cmp.Or(p.options.Schema, sampleSchemaName(p.options.Sample)), p.options.Tables, p.options.SampleOptions
 	var schema *catalog.Schema
 	if len(tables) == 0 {
-		if schema = p.schemaNamed(name); schema != nil && schema.Bound {
+		schema = p.schemaNamed(name)
+		if schema != nil && schema.Bound {
 			tables = []string{qualified(schema.Table)}
 		}
 	}

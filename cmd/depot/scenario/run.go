@@ -59,8 +59,11 @@ func (f *File) RunScenario(ctx context.Context, target Target, index int) (Outco
 	}
 	if err = box.open(ctx, target); err != nil {
 		err = fmt.Errorf("setting up %s: %w", f.path, err)
-	} else if err = box.play(ctx, scenario, f.placeOf(index)); isFailure(err) {
-		outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
+	} else {
+		err = box.play(ctx, scenario, f.placeOf(index))
+		if isFailure(err) {
+			outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
+		}
 	}
 	if target.Explain && box.last != nil && (err != nil || outcome.Failure != nil) {
 		// A transaction that cannot be planned has no SQL, and the failure already says why.

@@ -87,18 +87,25 @@ type content struct {
 	at     yamldoc.Place
 }
 
+func contentOf(dataset *catalog.Dataset, name string, rows []Row, at yamldoc.Place) (c content, err error) {
+	c = content{rows: rows, at: at}
+	if c.schema, err = dataset.Schema(name); err != nil {
+		return c, err
+	}
+	c.cells, err = cellsOf(c.schema, rows, at)
+	return c, err
+}
+
 // eachTable goes on after a table that fails, so that one run shows all of a check's differences.
 func eachTable(ctx context.Context, dataset *catalog.Dataset, tables Content, at yamldoc.Place, do func(context.Context, content) error) error {
 	var failures []error
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		c := content{rows: tables[name], at: at.Key(name)}
-		var err error
-		if c.schema, err = dataset.Schema(name); err == nil {
-			if c.cells, err = cellsOf(c.schema, c.rows, c.at); err == nil {
-				err = do(ctx, c)
-			}
+		c, err := contentOf(dataset, name, tables[name], at.Key(name))
+		if err == nil {
+			err = do(ctx, c)
 		}
-		if err = placed(err, c.at); err != nil && !isFailure(err) {
+		err = placed(err, c.at)
+		if err != nil && !isFailure(err) {
 			return err
 		}
 		failures = append(failures, err)

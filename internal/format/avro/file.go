@@ -82,7 +82,8 @@ func (f *file) schemaOptions(zoneGiven bool) []avro.SchemaOpt {
 }
 
 func (f *file) spend(cost int) error {
-	if f.decoded += cost; f.decoded > maxDecodedBytes {
+	f.decoded += cost
+	if f.decoded > maxDecodedBytes {
 		return errRowTooLarge
 	}
 	return nil

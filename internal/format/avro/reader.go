@@ -66,7 +66,8 @@ func (r *reader) Convert(i int, to *value.Converter, out *value.Value) (err erro
 		return nil
 	}
 	var isScalar bool
-	if r.cell, isScalar = scalarOf(decoded, target.Kind); !isScalar {
+	r.cell, isScalar = scalarOf(decoded, target.Kind)
+	if !isScalar {
 		r.json[i], err = appendJSON(r.json[i][:0], decoded, target)
 		r.cell = ofBytes(value.Any, r.json[i], err)
 	}

@@ -136,7 +136,8 @@ type Cells interface {
 // anything in the fields that do not identify or order it.
 func (e *Emitter) Emit(row Cells) error {
 	values := e.Row.Values
-	if e.emitted++; e.hasOrigins {
+	e.emitted++
+	if e.hasOrigins {
 		e.cells = withOrigins{row, e}
 		row = &e.cells
 	}

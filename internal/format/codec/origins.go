@@ -66,7 +66,8 @@ func (e *Emitter) setOrigins(file File) {
 			e.origins[i] = e.paths[i].fill
 		}
 		// The reader must say that a key is absent, so its default is applied later.
-		if e.Spec.Fields[i].Default = e.defaults[i]; e.origins[i] != nil {
+		e.Spec.Fields[i].Default = e.defaults[i]
+		if e.origins[i] != nil {
 			e.Spec.Fields[i].Default, e.hasOrigins = value.Value{}, true
 		}
 	}
@@ -104,7 +105,8 @@ func (e *Emitter) fileOrigin(column string, file File) origin {
 		if column == binding.LineColumn {
 			kind, v = value.Integer, value.Value{State: value.Present, Int: e.Row.Line}
 		}
-		if *out = v; v.State == value.Null {
+		*out = v
+		if v.State == value.Null {
 			return nil
 		}
 		if err := to.Typed(out, kind, &v); err != nil {

@@ -65,7 +65,8 @@ func (p *nestedPath) fill(row Cells, to *value.Converter, out *value.Value) erro
 			return nil
 		}
 		object := raw
-		if raw, below = p.member(object, below); raw == nil {
+		raw, below = p.member(object, below)
+		if raw == nil {
 			p.noteKeys(object)
 			return nil
 		}
@@ -100,7 +101,8 @@ func (p *nestedPath) member(object []byte, path string) (raw []byte, below strin
 	parts := jsonwalk.Open(object)
 	for quoted := parts.Next(); quoted != nil; quoted = parts.Next() {
 		member := parts.Next()
-		if p.folded = value.AppendFoldedName(p.folded[:0], jsonwalk.Unquote(&p.unquoted, quoted)); string(p.folded) == string(p.wanted) {
+		p.folded = value.AppendFoldedName(p.folded[:0], jsonwalk.Unquote(&p.unquoted, quoted))
+		if string(p.folded) == string(p.wanted) {
 			return member, below
 		}
 	}

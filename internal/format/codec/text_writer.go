@@ -37,7 +37,8 @@ type textWriter struct {
 func NewTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendRow func([]byte, *value.Row) []byte) (Writer, error) {
 	t := &textWriter{appendRow: appendRow, out: countingWriter{to: w}, limit: options.MaxFileSize}
 	var to io.Writer = &t.out
-	if t.pool = compressors[options.Compression]; t.pool != nil {
+	t.pool = compressors[options.Compression]
+	if t.pool != nil {
 		t.compressor, _ = t.pool.Get().(compressor)
 		t.compressor.Reset(to)
 		to = t.compressor

@@ -113,7 +113,8 @@ func (r *Reader) next(rec *record) error {
 		case r.rows.Spec.Options.FooterRows == nil || *r.rows.Spec.Options.FooterRows == 0:
 			return r.rows.AtLine(r.malformed(err))
 		default:
-			if size = nextLine(in.data, 0); size < len(in.data) || in.final {
+			size = nextLine(in.data, 0)
+			if size < len(in.data) || in.final {
 				rec.raw, rec.fields, rec.malformed = in.data[:size], []rawField{{text: in.data[:size]}}, r.malformed(err)
 				in.data, r.splitter.lines = in.data[size:], 1
 				return nil

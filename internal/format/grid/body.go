@@ -169,7 +169,8 @@ func (b *Body) repeatsHeader(row Row, text []byte, quoted bool) bool {
 	}
 	for i := 1; i < max(len(names), row.Len()); i++ {
 		var name string
-		if text = nil; i < row.Len() {
+		text = nil
+		if i < row.Len() {
 			text, _ = row.Cell(i)
 		}
 		if i < len(names) {

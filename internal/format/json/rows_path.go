@@ -86,7 +86,8 @@ func (r *reader) rowsInside(document []byte, depth int) string {
 func (r *reader) countMatches(object []byte) (n int) {
 	parts := jsonwalk.Open(object)
 	for quoted := parts.Next(); quoted != nil; quoted = parts.Next() {
-		if parts.Next(); len(r.rows.Matcher.AppendMatches(nil, jsonwalk.Unquote(&r.unquoted, quoted))) > 0 {
+		parts.Next()
+		if len(r.rows.Matcher.AppendMatches(nil, jsonwalk.Unquote(&r.unquoted, quoted))) > 0 {
 			n++
 		}
 	}

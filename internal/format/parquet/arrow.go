@@ -90,7 +90,8 @@ func (w *arrowWalk) each(parent flatbuffers.Table, slot flatbuffers.VOffsetT, vi
 		return
 	}
 	for i := range flatbuffers.UOffsetT(parent.VectorLen(offset)) {
-		if w.room -= flatbuffers.SizeUOffsetT; w.room < 0 {
+		w.room -= flatbuffers.SizeUOffsetT
+		if w.room < 0 {
 			return
 		}
 		visit(flatbuffers.Table{Bytes: parent.Bytes, Pos: parent.Indirect(parent.Vector(offset) + i*flatbuffers.SizeUOffsetT)})

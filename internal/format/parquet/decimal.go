@@ -60,7 +60,8 @@ func (u *unscaler) put(into, decimal []byte) error {
 	if !ok || len(fraction) > u.scale || u.wide.BitLen() >= 8*len(into) {
 		return errors.New("a decimal does not fit its column")
 	}
-	if u.wide.FillBytes(into); negative {
+	u.wide.FillBytes(into)
+	if negative {
 		for i := range into {
 			into[i] = ^into[i]
 		}

@@ -17,7 +17,8 @@ var errBadThrift = errors.New("malformed metadata")
 // The library allocates a list before it reads the elements, so a first pass sees that they are there.
 func decodeThrift[T footer | format.PageHeader](data []byte, into *T) (size int, err error) {
 	walk := thriftWalk{rest: data}
-	if walk.value(compactStruct, 0); walk.err != nil {
+	walk.value(compactStruct, 0)
+	if walk.err != nil {
 		return 0, walk.err
 	}
 	size = len(data) - len(walk.rest)
@@ -73,7 +74,8 @@ func (w *thriftWalk) list(depth int) {
 	for ; count > 0 && w.err == nil; count-- {
 		before := len(w.rest)
 		// Every struct in a list has a field. Empty ones would take hundreds of times their size.
-		if w.value(header&15, depth+1); header&15 == compactStruct && before-len(w.rest) < 3 {
+		w.value(header&15, depth+1)
+		if header&15 == compactStruct && before-len(w.rest) < 3 {
 			w.fail(errBadThrift)
 		}
 	}

@@ -36,7 +36,8 @@ func (d *Decimals) FromBytes(raw []byte, scale int) ([]byte, error) {
 	if len(raw) > maxDecimalBytes {
 		return nil, errors.New("the decimal has too many digits")
 	}
-	if d.wide.SetBytes(raw); raw[0] >= 0x80 {
+	d.wide.SetBytes(raw)
+	if raw[0] >= 0x80 {
 		d.wide.Sub(&d.wide, d.modulus.Lsh(d.modulus.SetInt64(1), uint(8*len(raw))))
 	}
 	d.text = insertPoint(d.wide.Append(d.text[:0], 10), scale)

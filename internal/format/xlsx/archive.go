@@ -61,7 +61,8 @@ func (a archive) load(name string, into any) error {
 	if err != nil {
 		return err
 	}
-	if err = xml.NewDecoder(part).Decode(into); err == nil {
+	err = xml.NewDecoder(part).Decode(into)
+	if err == nil {
 		_, err = io.Copy(io.Discard, part) // the checksum is checked at the end
 	}
 	return damaged(err)
@@ -85,7 +86,8 @@ type blockReader struct {
 }
 
 func (b *blockReader) ReadAt(p []byte, offset int64) (n int, err error) {
-	if b.budget -= int64(len(p)); b.budget < 0 {
+	b.budget -= int64(len(p))
+	if b.budget < 0 {
 		return 0, txn.Errorf(txn.LimitExceeded, "The workbook's list of parts is larger than %d MiB", maxLoadedPart>>20)
 	}
 	for n < len(p) {

@@ -27,7 +27,8 @@ type sheet struct {
 func (s *sheet) next(r *row) (bool, error) {
 	for !s.done {
 		start, found, err := s.xml.seek("row", "sheetData")
-		if s.done = !found; s.done {
+		if !found {
+			s.done = true
 			return false, err
 		}
 		s.line++
@@ -120,7 +121,8 @@ func (s *sheet) readCell(r *row, start xml.StartElement) (c cell, err error) {
 	case declared == "d":
 		c.kind = date
 	default:
-		if c.number, err = strconv.ParseFloat(string(stored), 64); err != nil || math.IsNaN(c.number) {
+		c.number, err = strconv.ParseFloat(string(stored), 64)
+		if err != nil || math.IsNaN(c.number) {
 			return c, damaged(fmt.Errorf("a cell of row %d has %s for a number", s.line, txn.Quote(string(stored))))
 		}
 		c.kind, r.text = s.appendNumber(before, c.number, format.shows)

@@ -134,7 +134,8 @@ func (w *workbook) open(parts archive, sheetName string) (*sheet, error) {
 func (w *workbookXML) choose(name string, linked links) (part string, err error) {
 	var names []string
 	for _, s := range w.Sheets {
-		if part = linked.target("worksheet", s.Link); part == "" {
+		part = linked.target("worksheet", s.Link)
+		if part == "" {
 			continue
 		}
 		if name == "" && (s.State == "" || s.State == "visible") || name != "" && strings.EqualFold(name, s.Name) {
