@@ -51,7 +51,7 @@ func (c Claim) Time() time.Time { return c.ID.stamp() }
 // NewClaim names a claim, so that its owner can remove it even if Put ends without an answer.
 // An export that is already committed gives the claim under which it was, to keep its place among the folder's exports.
 func NewClaim(spec Spec, owner Owner, committedUnder ID) Claim {
-	stamp := now()
+	stamp := txn.Now()
 	if committedUnder != "" {
 		stamp = committedUnder.stamp()
 	}

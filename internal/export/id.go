@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/internal/storage"
+	"github.com/depot/depot/internal/txn"
 )
 
 const (
@@ -24,8 +25,6 @@ var stagedName = regexp.MustCompile(`^` + stagingPrefix + idPattern + `/\d{5}\.t
 // ID tells one attempt at an export from every other, and a later one sorts higher. It is a time, a random
 // number, and "o" if the export overwrites or "n" if not: 20261230T020000120Z-9f86d081n.
 type ID string
-
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func newID(stamp time.Time, overwrite bool) ID {
 	random := make([]byte, 4)
@@ -56,7 +55,7 @@ func filesID(ctx context.Context, store *storage.Store, claim Claim) (ID, error)
 	if err != nil {
 		return "", err
 	}
-	stamp := now()
+	stamp := txn.Now()
 	for _, file := range slices.Concat(claims, visible) {
 		other := file.export.stamp()
 		if !other.Before(stamp) {

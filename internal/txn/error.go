@@ -108,6 +108,12 @@ func (e *Error) InColumn(property string) *Error {
 	return e
 }
 
+// AtLine gives the failure the line of its row.
+func (e *Error) AtLine(line int64) *Error {
+	e.Line = line
+	return e
+}
+
 // Printable is a copy whose texts are valid UTF-8, whatever bytes a file's name or content put into them.
 func (e *Error) Printable() *Error {
 	printable := *e

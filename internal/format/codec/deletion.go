@@ -10,7 +10,7 @@ import (
 func (e *Emitter) readDeletion(row Cells) error {
 	marker := &e.Row.Values[e.marker]
 	if err := row.Convert(e.marker, e.converters[e.marker], marker); err != nil {
-		if e.sign >= 0 && e.Spec.Fields[e.sign].Source == e.Spec.Fields[e.marker].Source {
+		if e.deletesIf >= 0 && e.Spec.Fields[e.deletesIf].Source == e.Spec.Fields[e.marker].Source {
 			*marker = value.Value{State: value.Null} // The request has said that the column holds other words.
 		} else if fatal := e.noteFault(row, e.marker, err); fatal != nil {
 			return fatal
@@ -18,14 +18,14 @@ func (e *Emitter) readDeletion(row Cells) error {
 	}
 	e.marked = marker.State == value.Present && marker.Int != 0
 	e.deletes = e.marked
-	if e.sign < 0 {
+	if e.deletesIf < 0 {
 		return nil
 	}
-	sign := &e.Row.Values[e.sign]
-	if err := row.Convert(e.sign, e.converters[e.sign], sign); err != nil {
-		return e.noteFault(row, e.sign, err)
+	deletesIf := &e.Row.Values[e.deletesIf]
+	if err := row.Convert(e.deletesIf, e.converters[e.deletesIf], deletesIf); err != nil {
+		return e.noteFault(row, e.deletesIf, err)
 	}
-	if e.Spec.Fields[e.sign].isDeletion(sign) {
+	if e.Spec.Fields[e.deletesIf].isDeletion(deletesIf) {
 		e.deletes, *marker = true, value.Value{State: value.Present, Int: 1}
 	}
 	return nil

@@ -24,7 +24,7 @@ type Emitter struct {
 	converters []*value.Converter
 	marker     int  // the position of the Marker field, or -1
 	rest       int  // and of the Rest field
-	sign       int  // and of the DeletesIf field
+	deletesIf  int  // and of the DeletesIf field
 	deletes    bool // whether Row does
 	marked     bool // whether its Marker's own column says so
 	wrote      bool // whether any row of the file did not
@@ -53,7 +53,7 @@ func NewEmitter(spec Spec) *Emitter {
 	spec.Fields = slices.Clone(spec.Fields)
 	e := &Emitter{
 		Spec: spec, Fields: make(binding.Fields, n), Drift: binding.Drift{Policy: spec.ExtraColumns}, converters: make([]*value.Converter, n),
-		marker: -1, rest: -1, sign: -1, wanted: n, origins: make([]origin, n), paths: make([]*nestedPath, n), defaults: make([]value.Value, n),
+		marker: -1, rest: -1, deletesIf: -1, wanted: n, origins: make([]origin, n), paths: make([]*nestedPath, n), defaults: make([]value.Value, n),
 	}
 	e.Row.Values = make([]value.Value, n)
 	for i := range spec.Fields {
@@ -65,7 +65,7 @@ func NewEmitter(spec Spec) *Emitter {
 		case field.Rest:
 			e.rest = i
 		case field.DeletesIf != nil:
-			e.sign = i
+			e.deletesIf = i
 		}
 	}
 	if spec.Nested {
@@ -147,7 +147,7 @@ func (e *Emitter) Emit(row Cells) error {
 		}
 	}
 	for i, converter := range e.converters[:e.wanted] {
-		if i == e.marker || i == e.sign {
+		if i == e.marker || i == e.deletesIf {
 			continue
 		}
 		if e.deletes && !e.Spec.Fields[i].Identifies && !e.Spec.Fields[i].Orders {
@@ -168,23 +168,17 @@ func (e *Emitter) Emit(row Cells) error {
 
 func (e *Emitter) invalidValue(i int, reason error) *txn.Error {
 	if failure, ok := errors.AsType[*txn.Error](reason); ok {
-		failure.Line = e.Row.Line
-		return failure
+		return failure.AtLine(e.Row.Line)
 	}
 	code, name := txn.InvalidValue, e.Spec.Fields[i].Name
 	if errors.Is(reason, value.ErrTooDeep) {
 		code = txn.LimitExceeded
 	}
-	failure := txn.Errorf(code, "Invalid value for %s: %v", name, reason).InColumn(name)
-	failure.Line = e.Row.Line
-	return failure
+	return txn.Errorf(code, "Invalid value for %s: %v", name, reason).InColumn(name).AtLine(e.Row.Line)
 }
 
 // AtLine places a failure in the current row.
-func (e *Emitter) AtLine(failure *txn.Error) error {
-	failure.Line = e.Row.Line
-	return failure
-}
+func (e *Emitter) AtLine(failure *txn.Error) error { return failure.AtLine(e.Row.Line) }
 
 // RowTooLarge is the error for a row above txn.MaxRowBytes.
 func RowTooLarge() *txn.Error {

@@ -67,7 +67,7 @@ func groupBySource(fields []Field) (groups [][]int) {
 func (e *Emitter) yieldBadValues() error {
 	f, hasID := &e.faults, true
 	for i, bad := range f.bad {
-		if bad && e.Spec.Fields[i].Identifies && i != e.marker && i != e.sign {
+		if bad && e.Spec.Fields[i].Identifies && i != e.marker && i != e.deletesIf {
 			hasID = false
 		}
 	}

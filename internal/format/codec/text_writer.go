@@ -9,25 +9,13 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// countingWriter counts what reaches the destination.
-type countingWriter struct {
-	to   io.Writer
-	size int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	n, err := w.to.Write(p)
-	w.size += int64(n)
-	return n, err
-}
-
 // textWriter writes a line for each row.
 type textWriter struct {
 	appendRow  func([]byte, *value.Row) []byte
 	buffer     *bufio.Writer
 	compressor compressor // nil if there is none
 	pool       *sync.Pool // which it goes back to
-	out        countingWriter
+	out        CountingWriter
 	limit      int64
 	// A compressor holds text back. Text written since the last flush counts at its full size.
 	flushed, pending int64
@@ -35,7 +23,7 @@ type textWriter struct {
 
 // NewTextWriter writes start and then each row as appendRow renders it, compressed as options say.
 func NewTextWriter(w io.Writer, options txn.ExportOptions, start []byte, appendRow func([]byte, *value.Row) []byte) (Writer, error) {
-	t := &textWriter{appendRow: appendRow, out: countingWriter{to: w}, limit: options.MaxFileSize}
+	t := &textWriter{appendRow: appendRow, out: CountingWriter{To: w}, limit: options.MaxFileSize}
 	var to io.Writer = &t.out
 	t.pool = compressors[options.Compression]
 	if t.pool != nil {
@@ -64,7 +52,7 @@ func (t *textWriter) write(text []byte) error {
 		return err
 	}
 	err := t.compressor.Flush()
-	t.flushed, t.pending = t.out.size, 0
+	t.flushed, t.pending = t.out.Size, 0
 	return err
 }
 

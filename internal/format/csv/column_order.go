@@ -48,25 +48,23 @@ func (r *Reader) fitColumnOrder() (fileLayout, error) {
 // if its quotes are not around fields. If the first row repeats the layout's names, in any order, it
 // becomes the header.
 func (r *Reader) measureFit(layout *fileLayout) (fit int) {
-	split, in := &r.splitter, &r.input
 	if header, ok := r.headerAt(r.firstRow(layout.delimiter).start, layout.delimiter); ok && grid.SameNames(header.names, layout.names) {
 		*layout = header
 		return 1
 	}
-	split.setDialect(layout.delimiter, unpadded)
-	for start, rows := 0, 0; start < len(in.data) && rows < grid.OpeningRows; {
-		size, err := split.split(in.data[start:], in.final)
-		if err != nil || !split.blank() && split.count != len(layout.names) {
-			break
+	rows := 0
+	r.eachBufferedRow(layout.delimiter, func(_, _ int) bool {
+		if r.splitter.count != len(layout.names) {
+			return false
 		}
-		if !split.blank() {
+		fit++
+		if !slices.ContainsFunc(r.splitter.fields, hasStrayQuote) {
 			fit++
-			if !slices.ContainsFunc(split.fields, func(f rawField) bool { return !f.quoted && bytes.Contains(f.text, []byte(`"`)) }) {
-				fit++
-			}
-			rows++
 		}
-		start += size
-	}
+		rows++
+		return rows < grid.OpeningRows
+	})
 	return fit
 }
+
+func hasStrayQuote(f rawField) bool { return !f.quoted && bytes.Contains(f.text, []byte(`"`)) }

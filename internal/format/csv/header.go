@@ -180,3 +180,26 @@ func (r *Reader) explainNoHeader() error {
 		return txn.Errorf(txn.InvalidFile, "The file has no header in its first %d KiB; add one, or set columnOrder", windowSize>>10)
 	}
 }
+
+// firstRow is the layout that the first row would give as a header. It has no names if the row cannot be split.
+func (r *Reader) firstRow(delimiter string) fileLayout {
+	row := fileLayout{delimiter: delimiter}
+	r.eachBufferedRow(delimiter, func(start, end int) bool {
+		row.names, row.start, row.end = r.splitter.names(), start, end
+		return false
+	})
+	return row
+}
+
+// eachBufferedRow leaves each row that is not blank in the splitter, for as long as visit gives true.
+func (r *Reader) eachBufferedRow(delimiter string, visit func(start, end int) bool) {
+	split, in := &r.splitter, &r.input
+	split.setDialect(delimiter, unpadded)
+	for start := 0; start < len(in.data); {
+		size, err := split.split(in.data[start:], in.final)
+		if err != nil || !split.blank() && !visit(start, start+size) {
+			return
+		}
+		start += size
+	}
+}

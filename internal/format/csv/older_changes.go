@@ -49,29 +49,6 @@ func (r *Reader) fitOlderChanges(fitted fileLayout) (fileLayout, error) {
 	return layout, nil
 }
 
-// firstRow is the layout that the first row would give as a header. It has no names if the row cannot be split.
-func (r *Reader) firstRow(delimiter string) fileLayout {
-	row := fileLayout{delimiter: delimiter}
-	r.eachBufferedRow(delimiter, func(start, end int) bool {
-		row.names, row.start, row.end = r.splitter.names(), start, end
-		return false
-	})
-	return row
-}
-
-// eachBufferedRow leaves each row that is not blank in the splitter, for as long as visit gives true.
-func (r *Reader) eachBufferedRow(delimiter string, visit func(start, end int) bool) {
-	split, in := &r.splitter, &r.input
-	split.setDialect(delimiter, unpadded)
-	for start := 0; start < len(in.data); {
-		size, err := split.split(in.data[start:], in.final)
-		if err != nil || !split.blank() && !visit(start, start+size) {
-			return
-		}
-		start += size
-	}
-}
-
 // loadHasOp tells Op from the first column of columnOrder, in a full load whose width would fit either.
 // There Op is I or empty in every row. If the column could be so too, a guess might shift every value.
 func (r *Reader) loadHasOp(delimiter string) (bool, error) {

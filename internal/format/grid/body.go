@@ -104,10 +104,8 @@ func (b *Body) End() error {
 		return nil
 	}
 	total := b.held[0]
-	failure := txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
-		b.quoted(total), len(b.held))
-	failure.Line = total.Line()
-	return failure
+	return txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
+		b.quoted(total), len(b.held)).AtLine(total.Line())
 }
 
 // quoted shows a row in a message.
@@ -127,9 +125,7 @@ func (b *Body) hold(row Row) error {
 	if b.heldBytes <= maxHeldBytes {
 		return nil
 	}
-	failure := txn.Errorf(txn.LimitExceeded, "The rows that may be the footer take more than %d MiB; lower formatOptions.footerRows", maxHeldBytes>>20)
-	failure.Line = row.Line()
-	return failure
+	return txn.Errorf(txn.LimitExceeded, "The rows that may be the footer take more than %d MiB; lower formatOptions.footerRows", maxHeldBytes>>20).AtLine(row.Line())
 }
 
 // release emits all but the last keep of the rows that are held.
@@ -139,9 +135,7 @@ func (b *Body) release(keep int) error {
 		b.held[0] = heldRow{}
 		b.held, b.heldBytes = b.held[1:], b.heldBytes-row.size
 		if b.isSubtotal(row) {
-			failure := txn.Errorf(txn.InvalidFile, "The row looks like a subtotal, %s; take the subtotals out of the file, or set formatOptions.footerRows to 0 if every row is data", b.quoted(row))
-			failure.Line = row.Line()
-			return failure
+			return txn.Errorf(txn.InvalidFile, "The row looks like a subtotal, %s; take the subtotals out of the file, or set formatOptions.footerRows to 0 if every row is data", b.quoted(row)).AtLine(row.Line())
 		}
 		if err := row.Emit(); err != nil {
 			return err

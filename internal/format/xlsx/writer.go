@@ -33,27 +33,16 @@ type writer struct {
 	template *template
 	columns  []value.Column
 	letters  []string // by column
-	out      countingWriter
+	out      codec.CountingWriter
 	archive  *zip.Writer
-	sheet    countingWriter
+	sheet    codec.CountingWriter
 	rows     int
 
 	xml, scratch []byte // of the current row and cell
 }
 
-type countingWriter struct {
-	to   io.Writer
-	size int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	n, err := w.to.Write(p)
-	w.size += int64(n)
-	return n, err
-}
-
 func newWriter(to io.Writer, columns []value.Column, options txn.ExportOptions) (codec.Writer, error) {
-	w := &writer{columns: columns, out: countingWriter{to: to}}
+	w := &writer{columns: columns, out: codec.CountingWriter{To: to}}
 	for i := range columns {
 		letters, err := excelize.ColumnNumberToName(i + 1)
 		if err != nil {
@@ -81,7 +70,7 @@ func (w *writer) start() (err error) {
 			return err
 		}
 	}
-	if w.sheet.to, err = w.archive.Create(sheetPart); err != nil {
+	if w.sheet.To, err = w.archive.Create(sheetPart); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(&w.sheet, sheetStart, max(1, len(w.columns)))
@@ -186,11 +175,11 @@ func (w *writer) appendText(i, style int, text []byte) {
 
 // Size is past any limit once the sheet is full, or nearly too large to be read back, so that the export starts another file.
 func (w *writer) Size() int64 {
-	if w.rows == excelize.TotalRows || w.sheet.size > maxStreamedPart-txn.MaxRowBytes {
+	if w.rows == excelize.TotalRows || w.sheet.Size > maxStreamedPart-txn.MaxRowBytes {
 		return math.MaxInt64
 	}
 	const usualRatio = 10 // the compressor holds back too much for a small file to go by its output
-	return max(w.out.size, w.template.size+w.sheet.size/usualRatio)
+	return max(w.out.Size, w.template.size+w.sheet.Size/usualRatio)
 }
 
 func (w *writer) Close() error {
