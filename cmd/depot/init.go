@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -120,21 +119,4 @@ func (r initReport) show() {
 	if len(r.Next) > 0 {
 		fmt.Printf("\nCheck the types in %s, and then run:\n\n  %s\n", r.Files.Package, strings.Join(r.Next, "\n  "))
 	}
-}
-
-func shellWords(texts []string) string {
-	words := make([]string, len(texts))
-	for i, text := range texts {
-		words[i] = shellWord(text)
-	}
-	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -2,14 +2,15 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/schollz/progressbar/v3"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 
 	"github.com/depot/depot/internal/txn"
@@ -31,36 +32,6 @@ func (a *app) print(data any, forPeople func()) error {
 	return err
 }
 
-// meter gives a function that draws a progress bar once a load has taken a while, and one that clears it.
-func (a *app) meter() (update func(read, total int64), clear func()) {
-	const patience = 500 * time.Millisecond
-	if !a.watched(os.Stderr) {
-		return nil, func() {}
-	}
-	var bar *progressbar.ProgressBar
-	started := time.Now()
-	update = func(read, total int64) {
-		if bar == nil && time.Since(started) < patience {
-			return
-		}
-		if bar == nil {
-			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
-				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetDescription("reading"))
-		}
-		// The bar stays one byte short while the database applies the rows.
-		bar.ChangeMax64(total + 1)
-		if read == total {
-			bar.Describe("applying")
-		}
-		_ = bar.Set64(read)
-	}
-	return update, func() {
-		if bar != nil {
-			_ = bar.Finish()
-		}
-	}
-}
-
 // harmless keeps a user's text from driving the terminal.
 func harmless(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -69,4 +40,22 @@ func harmless(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// newTable starts a table that Render prints.
+func newTable(header ...any) table.Writer {
+	t := table.NewWriter()
+	t.SetOutputMirror(os.Stdout)
+	t.SetStyle(table.StyleRounded)
+	t.Style().Format.Header = text.FormatDefault
+	t.AppendHeader(header)
+	return t
+}
+
+// harmlessWriter keeps a database's messages from driving the terminal.
+type harmlessWriter struct{ io.Writer }
+
+func (w harmlessWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, harmless(string(text)))
+	return len(text), err
 }

@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/txn"
@@ -116,14 +114,4 @@ func showCounts(actions []txn.ActionResult, dryRun bool) {
 			}
 		}
 	}
-}
-
-// newTable starts a table that Render prints.
-func newTable(header ...any) table.Writer {
-	t := table.NewWriter()
-	t.SetOutputMirror(os.Stdout)
-	t.SetStyle(table.StyleRounded)
-	t.Style().Format.Header = text.FormatDefault
-	t.AppendHeader(header)
-	return t
 }

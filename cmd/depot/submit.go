@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/depot/depot/internal/txn"
@@ -104,27 +102,4 @@ func (a *app) sendAndWait(ctx context.Context, sender *control.Sender, request t
 		return err
 	}
 	return a.printResult(result)
-}
-
-// spinner shows that a command is waiting, on a terminal only.
-func (a *app) spinner(description string) *progressbar.ProgressBar {
-	visible := a.watched(os.Stderr)
-	return progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(visible),
-		progressbar.OptionSetDescription(description), progressbar.OptionSpinnerType(14), progressbar.OptionClearOnFinish(),
-		progressbar.OptionSetSpinnerChangeInterval(100*time.Millisecond))
-}
-
-// doing is what an unfinished transaction is about, in a few words.
-func doing(state txn.Result) string {
-	text := cmp.Or(string(state.Phase), "waiting for a worker")
-	if state.WaitingFor != "" {
-		text = "waiting for " + harmless(state.WaitingFor)
-	}
-	if state.Attempt > 1 {
-		text += fmt.Sprintf(", attempt %d", state.Attempt)
-	}
-	if state.CancelRequested {
-		text += ", cancel requested"
-	}
-	return text
 }

@@ -129,12 +129,12 @@ func (a *app) runScenarios(ctx context.Context, files []*scenario.File, target s
 
 func (r *testReport) add(outcome scenario.Outcome, progress io.Writer) {
 	r.Scenarios = append(r.Scenarios, outcome)
-	verdict, count := "FAIL", &r.Failed
+	label, count := "FAIL", &r.Failed
 	if outcome.Passed {
-		verdict, count = "ok", &r.Passed
+		label, count = "ok", &r.Passed
 	}
 	*count++
-	_, _ = fmt.Fprintf(progress, "%-5s %s\n", verdict, harmless(outcome.Name))
+	_, _ = fmt.Fprintf(progress, "%-5s %s\n", label, harmless(outcome.Name))
 	for _, line := range outcome.Failure {
 		_, _ = fmt.Fprintf(progress, "      %s\n", harmless(line))
 	}

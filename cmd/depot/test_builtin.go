@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 
@@ -37,12 +36,4 @@ func (a *app) runBuiltin(ctx context.Context, target scenario.Target) error {
 		return errFailed
 	}
 	return nil
-}
-
-// harmlessWriter keeps a database's messages from driving the terminal.
-type harmlessWriter struct{ io.Writer }
-
-func (w harmlessWriter) Write(text []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, harmless(string(text)))
-	return len(text), err
 }

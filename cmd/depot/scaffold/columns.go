@@ -39,7 +39,7 @@ func (s *Sample) findColumns(ctx context.Context, store *storage.Store) error {
 	}
 	for _, file := range s.files {
 		for _, folder := range binding.Partitions(file.URI) {
-			if folded(folder.Name) != "" && s.find(folder.Name) < 0 {
+			if binding.Fold(folder.Name) != "" && s.find(folder.Name) < 0 {
 				column := newGuess(value.Column{Name: folder.Name, Type: value.Of(value.String)}, codec.TextValues, false)
 				column.inFolder = true
 				s.columns = append(s.columns, column)
@@ -67,7 +67,7 @@ func (s *Sample) inspect(ctx context.Context, store *storage.Store) (codec.Outli
 			switch {
 			case format.Lookup(s.format).Values == codec.TextValues && i == 0 && datum.MatchString(column.Name):
 				return txn.Errorf(txn.InvalidFile, "%s starts with the value %s: add a row that names the columns", file.URI(), txn.Quote(column.Name))
-			case folded(column.Name) == "" || uses[column.Name] > 1:
+			case binding.Fold(column.Name) == "" || uses[column.Name] > 1:
 				s.unusable = append(s.unusable, column.Name)
 			case !seen[column.Name]:
 				seen[column.Name], all.Columns = true, append(all.Columns, column)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/depot/depot/dialect/postgres"
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
@@ -27,7 +28,7 @@ func maintenanceOf(outline postgres.Outline, column planner.Column, inSample boo
 	if canBeLeft && slices.ContainsFunc(outline.Triggers, func(t postgres.RowTrigger) bool { return sets(t, column.Name) }) {
 		return "a trigger sets it (--all-columns loads it)"
 	}
-	if !inSample && column.Type.Kind == value.Datetime && clock.MatchString(outline.Defaults[column.Name]) && stampName.MatchString(folded(column.Name)) {
+	if !inSample && column.Type.Kind == value.Datetime && clock.MatchString(outline.Defaults[column.Name]) && stampName.MatchString(binding.Fold(column.Name)) {
 		return "its default records when the row was written (--all-columns loads it)"
 	}
 	return ""
@@ -57,7 +58,7 @@ func sets(trigger postgres.RowTrigger, column string) bool {
 	if len(assignments) < len(mentions) || keepsOld {
 		return false
 	}
-	return slices.ContainsFunc(assignments, func(at []int) bool { return stampName.MatchString(folded(column)) || !inBranch(source[:at[0]]) })
+	return slices.ContainsFunc(assignments, func(at []int) bool { return stampName.MatchString(binding.Fold(column)) || !inBranch(source[:at[0]]) })
 }
 
 func inBranch(before string) bool {

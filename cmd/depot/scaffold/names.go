@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
-	"github.com/depot/depot/internal/value"
 )
 
 // Postgres allows 63 bytes. This leaves room for a prefix, a number or __history.
@@ -78,14 +78,12 @@ func (n namer) name(column string) string {
 		parts = slices.Insert(parts, 0, "source")
 	}
 	name := camelCase(parts)
-	for i := 2; n.taken[folded(name)]; i++ {
+	for i := 2; n.taken[binding.Fold(name)]; i++ {
 		name = camelCase(parts) + strconv.Itoa(i)
 	}
-	n.taken[folded(name)] = true
+	n.taken[binding.Fold(name)] = true
 	return name
 }
-
-func folded(name string) string { return string(value.AppendFoldedName(nil, []byte(name))) }
 
 func lastWordIn(name string, choices ...string) bool {
 	parts := words(name)

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,29 +9,22 @@ import (
 	"unicode"
 
 	"github.com/depot/depot/dialect/postgres"
+	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// unbindableError says why a table cannot be drafted.
-type unbindableError struct{ reason string }
-
-func (e unbindableError) Error() string { return e.reason }
-
-func unbindable(format string, args ...any) error {
-	return unbindableError{fmt.Sprintf(format, args...)}
-}
-
 // fromTable drafts an object that is bound to a table. With a sample, which may be nil, it declares
 // only the columns that the sample has, so that a load leaves the others alone.
+// An error is a reason that can follow "because".
 func (p *Project) fromTable(outline postgres.Outline, sample *Sample) (*draft, error) {
 	switch {
 	case outline.IsView:
-		return nil, unbindable("it is a view")
+		return nil, errors.New("it is a view")
 	case len(outline.Key) == 0:
-		return nil, unbindable("it has no primary key or unique index, so nothing identifies its rows: add one first")
+		return nil, errors.New("it has no primary key or unique index, so nothing identifies its rows: add one first")
 	}
 	d := &draft{kind: catalog.Object, table: qualified(outline.Name), action: txn.Action{Operation: txn.Upsert, Data: []byte("[]")}}
 	if sample != nil {
@@ -64,11 +58,11 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 	// The key's names are taken first, so that a near namesake gives way to it.
 	owners := map[string]string{}
 	for _, column := range outline.Key {
-		owners[folded(column)] = column
+		owners[binding.Fold(column)] = column
 	}
 	var decided []decision
 	for _, column := range outline.Columns {
-		isKey, owner := slices.Contains(outline.Key, column.Name), owners[folded(column.Name)]
+		isKey, owner := slices.Contains(outline.Key, column.Name), owners[binding.Fold(column.Name)]
 		var reason string
 		switch {
 		case slices.Contains(outline.Generated, column.Name) && !isKey:
@@ -76,7 +70,7 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 		case !canBeProperty(column.Name):
 			reason = "a property cannot have such a name"
 		case p.propertyOf(column.Name) == "":
-			return nil, unbindable("the dataset's naming, %s, cannot give its column %s: draft it as a project of its own, without --add and with --config FOLDER/depot.yaml --dataset NAME",
+			return nil, fmt.Errorf("the dataset's naming, %s, cannot give its column %s: draft it as a project of its own, without --add and with --config FOLDER/depot.yaml --dataset NAME",
 				p.naming, txn.Quote(column.Name))
 		case owner != "" && owner != column.Name:
 			reason = "another has nearly the same name"
@@ -87,12 +81,12 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 		}
 		switch {
 		case reason == "":
-			chosen, owners[folded(column.Name)] = append(chosen, column), column.Name
+			chosen, owners[binding.Fold(column.Name)] = append(chosen, column), column.Name
 			if !isKey && outline.Defaults[column.Name] != "" {
 				decided = append(decided, decision{column.Name, "is loaded, not left to its default, because its values are data"})
 			}
 		case isKey:
-			return nil, unbindable("the column %s is in its key, but %s", txn.Quote(column.Name), reason)
+			return nil, fmt.Errorf("the column %s is in its key, but %s", txn.Quote(column.Name), reason)
 		case column.NotNull && !fills(outline, column.Name):
 			decided = append(decided, decision{column.Name, "is left out, because " + reason + ". It is NOT NULL with no default, so new rows may be refused"})
 		default:
@@ -113,7 +107,7 @@ func (p *Project) chooseColumns(outline postgres.Outline, sample *Sample) (chose
 }
 
 func canBeProperty(column string) bool {
-	return !strings.HasPrefix(column, "_") && folded(column) != "" && !strings.ContainsFunc(column, unicode.IsControl)
+	return !strings.HasPrefix(column, "_") && binding.Fold(column) != "" && !strings.ContainsFunc(column, unicode.IsControl)
 }
 
 func needsExactNames(outline postgres.Outline) bool {

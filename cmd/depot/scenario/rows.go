@@ -35,7 +35,7 @@ func cellsOf(schema *catalog.Schema, rows []Row, at yamldoc.Place) ([]cells, err
 			if err != nil {
 				return nil, at.Index(i).Key(name).Errorf("%s: %v", name, err)
 			}
-			all[i][column.Name] = spell(column.Type, typed)
+			all[i][column.Name] = render(column.Type, typed)
 		}
 	}
 	return all, nil
@@ -49,7 +49,7 @@ func namesOf(properties []*catalog.Property) []string {
 	return names
 }
 
-func spell(t value.Type, v value.Value) string { return canonical(value.AppendJSON(nil, t.Kind, v)) }
+func render(t value.Type, v value.Value) string { return canonical(value.AppendJSON(nil, t.Kind, v)) }
 
 // canonical sorts keys and drops trailing zeros. jsontext's own Canonicalize would round through a float.
 func canonical(text jsontext.Value) string {

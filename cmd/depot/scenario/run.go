@@ -81,7 +81,7 @@ func isFailure(err error) bool {
 }
 
 func (s *sandbox) play(ctx context.Context, scenario Scenario, at yamldoc.Place) error {
-	if err := s.file.copyStandIns(ctx, s.store, scenario.Files); err != nil {
+	if err := s.file.copyFiles(ctx, s.store, scenario.Files); err != nil {
 		return at.Key("files").Errorf("%v", err)
 	}
 	for i, step := range scenario.Steps {

@@ -65,7 +65,7 @@ func newSandbox(file *File, target Target) (*sandbox, error) {
 		}
 		return nil, err
 	}
-	// Every bucket is a stand-in, so all are allowed.
+	// Every bucket is emulated, so all are allowed.
 	location := s.catalog.Locations[0]
 	location.DataLocations, location.ExportLocations = []string{"s3://"}, []string{"s3://"}
 	return s, nil
@@ -100,7 +100,7 @@ func (s *sandbox) open(ctx context.Context, target Target) (err error) {
 	// with just the declared columns and key, and is then bound to that.
 	bound := s.boundSchemas()
 	for i, schema := range bound {
-		schema.Kind, schema.Bound, schema.Table = catalog.Record, false, standInTable(schema.Dataset, i+1)
+		schema.Kind, schema.Bound, schema.Table = catalog.Record, false, substituteTable(schema.Dataset, i+1)
 	}
 	_, err = control.New(s.runner).Deploy(ctx, dialect.DeployOptions{})
 	for _, schema := range bound {
@@ -117,7 +117,7 @@ func (s *sandbox) boundSchemas() []*catalog.Schema {
 	return slices.DeleteFunc(schemas, func(schema *catalog.Schema) bool { return !schema.Bound })
 }
 
-func standInTable(dataset *catalog.Dataset, number int) catalog.TableName {
+func substituteTable(dataset *catalog.Dataset, number int) catalog.TableName {
 	name := fmt.Sprintf("_depot_stand_in_%d", number)
 	if dataset.Location.Engine == catalog.Snowflake {
 		return catalog.TableName{Database: dataset.SQLName, Schema: "PUBLIC", Name: name}

@@ -190,11 +190,11 @@ func (s *sandbox) read(ctx context.Context, c content) ([]cells, error) {
 	}
 	var rows []cells
 	err = s.engine.Read(ctx, input)(func(row *value.Row) error {
-		spelled := cells{}
+		rendered := cells{}
 		for i, field := range input.Fields {
-			spelled[field.Name] = spell(field.Type, row.Values[i])
+			rendered[field.Name] = render(field.Type, row.Values[i])
 		}
-		rows = append(rows, spelled)
+		rows = append(rows, rendered)
 		return nil
 	})
 	return rows, err

@@ -10,17 +10,17 @@ import (
 	"github.com/depot/depot/internal/storage"
 )
 
-// copyStandIns fills a stand-in store. It copies, so that an EXPORT cannot write among the user's files.
-func (f *File) copyStandIns(ctx context.Context, store *storage.Store, files map[string]string) error {
+// copyFiles puts a scenario's local files at their URIs. It copies, so that an EXPORT cannot write among the user's files.
+func (f *File) copyFiles(ctx context.Context, store *storage.Store, files map[string]string) error {
 	for _, uri := range slices.Sorted(maps.Keys(files)) {
-		if err := copyStandIn(ctx, store, f.resolve(files[uri]), uri); err != nil {
+		if err := copyPath(ctx, store, f.resolve(files[uri]), uri); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func copyStandIn(ctx context.Context, store *storage.Store, path, uri string) error {
+func copyPath(ctx context.Context, store *storage.Store, path, uri string) error {
 	file, isFile, err := store.Stat(ctx, path, "")
 	if err != nil {
 		return err
