@@ -153,7 +153,8 @@ func (b *Body) repeatsHeader(row Row, text []byte, quoted bool) bool {
 	const mark = "\uFEFF"
 	if len(text) >= len(mark) && string(text[:len(mark)]) == mark && !quoted {
 		text = text[len(mark):]
-		if quoted = bytes.HasPrefix(text, []byte(`"`)); quoted { // the mark hid the quote from the parser
+		quoted = bytes.HasPrefix(text, []byte(`"`))
+		if quoted { // the mark hid the quote from the parser
 			text = bytes.Trim(text, `"`)
 		}
 	}
@@ -163,7 +164,7 @@ func (b *Body) repeatsHeader(row Row, text []byte, quoted bool) bool {
 	}
 	for i := 1; i < max(len(names), row.Len()); i++ {
 		var name string
-		text = nil
+		var text []byte
 		if i < row.Len() {
 			text, _ = row.Cell(i)
 		}
