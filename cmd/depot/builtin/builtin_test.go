@@ -116,12 +116,21 @@ func TestAFailureShowsTheStatementAndTheMessage(t *testing.T) {
 	}
 }
 
-func TestARefusedDeployIsEachFeaturesFailure(t *testing.T) {
+func TestARefusedFirstDeployEndsTheRun(t *testing.T) {
 	options, dsn := onPostgres(t)
 	harness.Exec(t, dsn, `CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no new tables'; END $$;
 		CREATE EVENT TRIGGER refuse ON ddl_command_start WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION refuse()`)
-	_, text := printed(t, options, "history")
-	wantText(t, text, "FAIL  history", "no new tables", "Statement:", "CREATE TABLE", "0 passed, 1 failed")
+	_, text := printed(t, options, "")
+	wantText(t, text, "no new tables", "Statement:", "CREATE TABLE", "the other features were not tried", "0 passed, 1 failed")
+}
+
+func TestARefusedLaterDeployIsOneFeaturesFailure(t *testing.T) {
+	options, dsn := onPostgres(t)
+	harness.Exec(t, dsn, `CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+		IF current_query() ILIKE '%numeric(30%' THEN RAISE 'no decimals'; END IF; END $$;
+		CREATE EVENT TRIGGER refuse ON ddl_command_start WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION refuse()`)
+	_, text := printed(t, options, "type")
+	wantText(t, text, "FAIL  type: decimal", "no decimals", "ok    type: any", " 1 failed")
 }
 
 // interrupter ends the run once a feature has been reported.

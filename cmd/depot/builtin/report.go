@@ -33,6 +33,8 @@ type Result struct {
 	Message string `json:"message,omitzero"`
 	// Statement is the one that the database refused, or else the SQL of the last transaction.
 	Statement string `json:"statement,omitzero"`
+
+	setUpFailed bool
 }
 
 func (r *Report) add(result Result) {

@@ -29,8 +29,8 @@ type Options struct {
 	Progress io.Writer
 }
 
-// Run tries every feature. One that fails is part of the report. An error is a database that cannot be reached,
-// or the end of ctx. Neither holds a secret.
+// Run tries every feature, unless the first cannot be set up. One that fails is part of the report.
+// An error is a database that cannot be reached, or the end of ctx. Neither holds a secret.
 func Run(ctx context.Context, options Options) (Report, error) {
 	return run(ctx, options, func(string) bool { return true })
 }
@@ -73,6 +73,11 @@ func run(ctx context.Context, options Options, wanted func(feature string) bool)
 		result.Statement = redact(result.Statement)
 		report.add(result)
 		_, _ = io.WriteString(options.Progress, result.String())
+		// Once a feature has passed, datasets can be made, and a failure to make one belongs to its feature.
+		if result.setUpFailed && report.Passed == 0 {
+			_, _ = io.WriteString(options.Progress, "\nNo dataset can be set up, so the other features were not tried.\n")
+			break
+		}
 	}
 	_, _ = fmt.Fprintf(options.Progress, "\n%d passed, %d failed, %d skipped\n", report.Passed, report.Failed, report.Skipped)
 	return report, nil
@@ -126,5 +131,7 @@ func (f feature) play(ctx context.Context, target scenario.Target) (Result, erro
 	} else if err != nil {
 		outcome.Failure = append(outcome.Failure, err.Error())
 	}
-	return log.diagnose(strings.Join(outcome.Failure, "\n"), outcome.SQL), nil
+	result := log.diagnose(strings.Join(outcome.Failure, "\n"), outcome.SQL)
+	_, result.setUpFailed = errors.AsType[*scenario.SetUpError](err)
+	return result, nil
 }

@@ -36,6 +36,16 @@ type Outcome struct {
 	SQL string `json:"-"`
 }
 
+// SetUpError means that a scenario's throwaway datasets could not be made, so none of its steps ran.
+type SetUpError struct {
+	File string
+	Err  error
+}
+
+func (e *SetUpError) Error() string { return "setting up " + e.File + ": " + e.Err.Error() }
+
+func (e *SetUpError) Unwrap() error { return e.Err }
+
 // Run runs the file's scenarios in order, and reports each as it ends. A scenario that fails is an outcome.
 // An error is a mistake in a package (a *yamldoc.Error), a database that cannot be used, or the end of ctx.
 func (f *File) Run(ctx context.Context, target Target, report func(Outcome)) error {
@@ -58,7 +68,7 @@ func (f *File) RunScenario(ctx context.Context, target Target, index int) (Outco
 		return outcome, err
 	}
 	if err = box.open(ctx, target); err != nil {
-		err = fmt.Errorf("setting up %s: %w", f.path, err)
+		err = &SetUpError{File: f.path, Err: err}
 	} else {
 		err = box.play(ctx, scenario, f.placeOf(index))
 		if isFailure(err) {
