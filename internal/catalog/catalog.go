@@ -64,6 +64,8 @@ type Dataset struct {
 	SQLName string
 	// Schemas come after the ones that they use, and otherwise in name order.
 	Schemas []*Schema
+	// PackagePath is the file or the folder that the package was read from.
+	PackagePath string
 	// Fingerprint changes with the package's meaning, and not with its layout or comments.
 	Fingerprint string
 

@@ -62,7 +62,8 @@ func (l loader) declareDataset(given DatasetConfig, at yamldoc.Place) (*compiler
 			return nil, err
 		}
 	}
-	pkg, err := readPackage(l.path(given.Package), at.Key("package"))
+	dataset.PackagePath = l.path(given.Package)
+	pkg, err := readPackage(dataset.PackagePath, at.Key("package"))
 	if err != nil {
 		return nil, err
 	}

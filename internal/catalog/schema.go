@@ -45,6 +45,8 @@ type Schema struct {
 	Name    string
 	Kind    Kind
 	Dataset *Dataset
+	// File is the one of the package's that declares it.
+	File string
 	// RenamedFrom is its earlier name, if the package gives one.
 	RenamedFrom string
 	// Table is the table, view or sequence in the database.

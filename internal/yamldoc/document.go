@@ -39,6 +39,9 @@ type Place struct {
 	pointer jsontext.Pointer
 }
 
+// File is the path of the document.
+func (p Place) File() string { return p.file }
+
 // Key is the place of a mapping's member.
 func (p Place) Key(name string) Place {
 	p.pointer = p.pointer.AppendToken(name)

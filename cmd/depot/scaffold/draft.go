@@ -16,8 +16,8 @@ import (
 // draft is one schema, and an action that loads it.
 type draft struct {
 	name string
-	// extends is true if the package has the schema, and properties are those to add to it.
-	extends    bool
+	// extends is the schema if the package has it. properties are then those to add to it.
+	extends    *catalog.Schema
 	kind       catalog.Kind
 	table      string // for a bound object
 	key        []string

@@ -2,9 +2,6 @@ package scaffold
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,41 +13,6 @@ import (
 )
 
 // A package is edited by inserting text. Printing its syntax tree again would lose the user's formatting.
-
-// fileDeclaring finds a schema among the files that a package is read from.
-func fileDeclaring(pkg, schema string) (found string, err error) {
-	root, err := filepath.EvalSymlinks(pkg)
-	if err != nil {
-		return "", err
-	}
-	var paths []string
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		hidden := path != root && strings.HasPrefix(filepath.Base(path), ".")
-		extension := strings.ToLower(filepath.Ext(path))
-		switch {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && (path == root || extension == ".yaml" || extension == ".yml"):
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	if err != nil {
-		return "", err
-	}
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return "", err
-		}
-		if findSchema(string(text), schema) != nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("no file in %s declares %s in a way that init can add to", pkg, schema)
-}
 
 func findSchema(text, schema string) *ast.MappingValueNode {
 	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")), 0)

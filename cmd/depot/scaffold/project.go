@@ -136,7 +136,7 @@ func (p *Project) draftSample(ctx context.Context, store *storage.Store) error {
 
 // keepNew cuts a draft down to the properties that the schema lacks, and reports whether there are any.
 func (p *Project) keepNew(d *draft, schema *catalog.Schema) bool {
-	d.name, d.extends = schema.Name, true
+	d.name, d.extends = schema.Name, schema
 	var drafted, added, lacking []string
 	for _, property := range d.properties {
 		drafted = append(drafted, property.Name)

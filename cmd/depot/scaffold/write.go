@@ -86,10 +86,8 @@ func (p *Project) writeSchema(changes *changeSet, d *draft) (path string, err er
 		path = filepath.Join(p.packagePath, name+".yaml")
 	case err != nil:
 		return "", err
-	case d.extends:
-		if path, err = fileDeclaring(p.packagePath, d.name); err != nil {
-			return "", err
-		}
+	case d.extends != nil:
+		path = d.extends.File
 		return path, changes.edit(path, func(text string) (string, error) { return addProperties(text, d.name, d.properties) })
 	case info.IsDir():
 		path = freePath(p.packagePath, name, ".yaml")
