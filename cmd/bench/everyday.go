@@ -81,7 +81,7 @@ func (b *bench) everyday(ctx context.Context) error {
 	return b.checkExport(ctx, first)
 }
 
-// race takes turns between Depot and the SQL, and makes sure that both leave the same history.
+// race alternates between Depot and the SQL, and makes sure that both leave the same history.
 func (b *bench) race(ctx context.Context, j job) error {
 	ways := [2]func() error{
 		func() error { return b.runAction(ctx, "", j.action) },

@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -100,8 +98,10 @@ func (b *bench) start(ctx context.Context) (cleanUp func(), err error) {
 	if err != nil {
 		return cleanUp, err
 	}
-	if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("uploads")}); err != nil {
-		return cleanUp, err
+	for _, bucket := range []string{"bench", "uploads"} {
+		if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &bucket}); err != nil {
+			return cleanUp, err
+		}
 	}
 	for name, queue := range map[string]*awsemu.Queue{"requests": &b.requests, "results": &b.results} {
 		*queue, err = b.cloud.CreateQueue(ctx, name, map[string]string{"VisibilityTimeout": "120"})
@@ -156,8 +156,6 @@ func (b *bench) vacuum(ctx context.Context, t target) error {
 	return b.do(ctx, "VACUUM ANALYZE "+t.table+"; CHECKPOINT")
 }
 
-var highWater = regexp.MustCompile(`VmHWM:\s*(\d+)`)
-
 func (b *bench) upsert(ctx context.Context, t target, uri, format string, env ...string) error {
 	return b.runAction(ctx, "", fmt.Sprintf(`{"operation": "UPSERT", "target": %q, "locationUri": %q, "format": %q}`, t.schema, uri, format), env...)
 }
@@ -182,10 +180,8 @@ func (b *bench) runAction(ctx context.Context, id, action string, env ...string)
 			}
 			return nil
 		case <-time.After(100 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			match := highWater.FindSubmatch(status)
-			if match != nil {
-				b.peakKiB, _ = strconv.Atoi(string(match[1]))
+			if kiB, err := peakKiBOf(command.Process.Pid); err == nil {
+				b.peakKiB = kiB
 			}
 		}
 	}

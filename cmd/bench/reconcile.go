@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
 	"strconv"
 	"time"
 )
@@ -50,12 +47,10 @@ func (k knownObjects) writePage(to http.ResponseWriter, page int) (isLast bool) 
 
 // reconcile times a worker's first listing, which asks the record about every object, and its second, which need not.
 func (b *bench) reconcile(ctx context.Context, s served, known knownObjects) error {
-	const mostMiB = 256
-	emulator, err := url.Parse(b.cloud.URL)
+	proxy, err := b.proxy()
 	if err != nil {
 		return err
 	}
-	proxy := httputil.NewSingleHostReverseProxy(emulator)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	// Each listing sends the times of its second page and its last. A probe of the bucket asks only for the first.
 	edges := make(chan time.Time, 100)
@@ -86,11 +81,7 @@ func (b *bench) reconcile(ctx context.Context, s served, known knownObjects) err
 			}
 		}
 		listings[0], listings[1] = append(listings[0], at[1].Sub(at[0])), append(listings[1], at[3].Sub(at[2]))
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		if err != nil {
-			return err
-		}
-		kiB, err := strconv.Atoi(string(highWater.FindSubmatch(status)[1]))
+		kiB, err := peakKiBOf(pid)
 		peakKiB = max(peakKiB, kiB)
 		return err
 	}
@@ -102,9 +93,6 @@ func (b *bench) reconcile(ctx context.Context, s served, known knownObjects) err
 	}
 	work := fmt.Sprintf("A reconciliation of %d known objects", knownCount)
 	b.compare(work+": a worker's first", listings[0], "its second", listings[1], 0)
-	b.figures = append(b.figures, figure{
-		work: work + ": the worker's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: fmt.Sprintf("%d MiB", mostMiB),
-		ratio: float64(peakKiB>>10) / mostMiB, atMost: 1,
-	})
+	b.notePeak(work+": the worker's peak memory", peakKiB)
 	return nil
 }

@@ -1,18 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
-	"github.com/depot/depot/internal/txn"
 )
 
 const connectionRate = 25_000_000 // bytes a second
@@ -20,12 +13,6 @@ const connectionRate = 25_000_000 // bytes a second
 // s3 loads one large object and a folder of smaller ones, with and without a limit on each connection.
 func (b *bench) s3(ctx context.Context) error {
 	const rowsPerFile = 113_000 // about 20 MB of JSON
-	bucket := new("bench")
-	if _, err := b.cloud.S3.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: bucket}); err != nil { // another part may have made it
-		if _, err := b.cloud.S3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: bucket}); err != nil {
-			return err
-		}
-	}
 	all := orders{end: b.rows}
 	objects := map[string]orders{"large/all.json": all}
 	for first := 0; first < b.rows; first += rowsPerFile {
@@ -33,21 +20,16 @@ func (b *bench) s3(ctx context.Context) error {
 	}
 	megabytes := map[orders]int{}
 	for key, data := range objects {
-		var body bytes.Buffer
-		if err := data.write(&body, txn.JSON); err != nil {
+		size, err := b.putJSON(ctx, key, data)
+		if err != nil {
 			return err
 		}
-		megabytes[data] = body.Len() / 1e6
-		if _, err := b.cloud.S3.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: &key, Body: bytes.NewReader(body.Bytes())}); err != nil {
-			return err
-		}
+		megabytes[data] = size / 1e6
 	}
-	emulator, err := url.Parse(b.cloud.URL)
+	proxy, err := b.proxy()
 	if err != nil {
 		return err
 	}
-	proxy := httputil.NewSingleHostReverseProxy(emulator)
-	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
 	unlimited := httptest.NewServer(proxy)
 	defer unlimited.Close()
 	limited := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -67,7 +49,7 @@ func (b *bench) s3(ctx context.Context) error {
 					return err
 				}
 				load := func() error {
-					return b.upsert(ctx, plain, "s3://"+*bucket+"/"+c.folder, "JSON", "AWS_ENDPOINT_URL="+server.URL)
+					return b.upsert(ctx, plain, "s3://bench/"+c.folder, "JSON", "AWS_ENDPOINT_URL="+server.URL)
 				}
 				if err := b.measure(ctx, into, plain, all, load); err != nil {
 					return err
@@ -77,9 +59,7 @@ func (b *bench) s3(ctx context.Context) error {
 		}
 		b.compare(fmt.Sprintf("%s, at %d MB/s a connection", c.work, connectionRate/1_000_000), *times[limited], "unlimited", *times[unlimited], 1.2)
 	}
-	b.figures = append(b.figures, figure{
-		work: "The same: the process's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: "256 MiB", ratio: float64(peakKiB) / (256 << 10), atMost: 1,
-	})
+	b.notePeak("The same: the process's peak memory", peakKiB)
 	return nil
 }
 

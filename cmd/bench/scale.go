@@ -10,7 +10,6 @@ import (
 
 // scale shows that time grows with the input, and neither time with the table nor memory with either.
 func (b *bench) scale(ctx context.Context) error {
-	const mostMiB = 256
 	sizes := map[string]orders{"tenth.CSV": {end: b.rows / 10}, "one.CSV": {end: b.rows}, "ten.CSV": {end: 10 * b.rows}}
 	for name, data := range sizes {
 		if err := data.save(b.path(name), txn.CSV); err != nil {
@@ -33,18 +32,12 @@ func (b *bench) scale(ctx context.Context) error {
 	}
 	work := fmt.Sprintf("%d rows", 10*b.rows)
 	b.compare(work, ten, fmt.Sprintf("%d rows", b.rows), one, 13)
-	notePeak := func(work string, peakKiB int) {
-		b.figures = append(b.figures, figure{
-			work: work + ": the process's peak memory", measured: fmt.Sprintf("%d MiB", peakKiB>>10), beside: fmt.Sprintf("%d MiB", mostMiB),
-			ratio: float64(peakKiB>>10) / mostMiB, atMost: 1,
-		})
-	}
-	notePeak(work, peakKiB)
+	b.notePeak(work+": the process's peak memory", peakKiB)
 
 	if err := cmp.Or(b.empty(ctx, plain), fill(new(samples), kept, "tenth.CSV"), fill(new(samples), large, "ten.CSV"), b.vacuum(ctx, kept), b.vacuum(ctx, large)); err != nil {
 		return err
 	}
-	notePeak(work+", with history", b.peakKiB) // of the last fill
+	b.notePeak(work+", with history: the process's peak memory", b.peakKiB) // of the last fill
 	times := map[target]*samples{kept: {}, large: {}}
 	const changed = 1000
 	for round := 1; round <= 5*b.rounds; round++ {
