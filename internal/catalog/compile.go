@@ -60,7 +60,7 @@ func (c *compiler) declare() error {
 }
 
 func (c *compiler) schema(name string, spec SchemaSpec, at yamldoc.Place) (*Schema, error) {
-	s := &Schema{Name: name, Kind: cmp.Or(spec.Type, Object), Dataset: c.dataset, File: c.places[name].File(), Materialized: spec.Materialized}
+	s := &Schema{Name: name, Kind: cmp.Or(spec.Type, Object), Dataset: c.dataset, File: at.File(), Materialized: spec.Materialized}
 	if !qualifiedName.MatchString(name) {
 		return nil, at.Errorf("%q is not a schema name such as petstore.Dog", name)
 	}

@@ -14,8 +14,8 @@ const hexPrefix = `\x`
 
 const setBinary = "set formatOptions.binary to HEX or BASE64"
 
-// spelling is what a column's values have shown about how it spells bytes.
-type spelling struct {
+// binaryStyle is what a column's values have shown about how it spells bytes.
+type binaryStyle struct {
 	prefixed bool // a value has started with hexPrefix
 	base64   bool // a value has been read as Base64
 	proven   bool // one of those could have been nothing else
@@ -25,7 +25,7 @@ type spelling struct {
 
 // Finish refuses a column whose values, now that all are known, have two readings.
 func (c *Converter) Finish() error {
-	if s := &c.spelling; s.doubtful != "" && !s.proven {
+	if s := &c.binaryStyle; s.doubtful != "" && !s.proven {
 		return fmt.Errorf("the column's values, such as %s, read as both hex and Base64; %s", s.doubtful, setBinary)
 	}
 	return nil
@@ -35,7 +35,7 @@ func (c *Converter) Finish() error {
 // cell with two readings is taken for Base64 until Finish.
 func (c *Converter) fromBinaryCell(out *Value, text []byte) error {
 	err := c.fromBinaryText(out, text)
-	if s := &c.spelling; err == nil && c.locale.Binary == "" && !s.proven && s.doubtful == "" && looksLikeHex(text) {
+	if s := &c.binaryStyle; err == nil && c.locale.Binary == "" && !s.proven && s.doubtful == "" && looksLikeHex(text) {
 		s.doubtful = quote(text)
 	}
 	return err
@@ -44,7 +44,7 @@ func (c *Converter) fromBinaryCell(out *Value, text []byte) error {
 func (c *Converter) fromBinaryText(out *Value, text []byte) error {
 	c.willLearn()
 	prefixed := bytes.HasPrefix(text, []byte(hexPrefix))
-	switch s := &c.spelling; {
+	switch s := &c.binaryStyle; {
 	case len(bytes.TrimRight(text, "=")) == 0:
 		return c.setDecoded(out, nil)
 	case c.locale.Binary == txn.Hex:

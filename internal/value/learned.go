@@ -4,9 +4,9 @@ import "github.com/depot/depot/internal/txn"
 
 // learned is what a column's earlier values have shown, which later ones must not contradict.
 type learned struct {
-	dateOrder txn.DateOrder
-	currency  rune
-	spelling  spelling
+	dateOrder   txn.DateOrder
+	currency    rune
+	binaryStyle binaryStyle
 }
 
 // undo is what was learned before the last row that may have added to it.
