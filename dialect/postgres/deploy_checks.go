@@ -47,7 +47,7 @@ func checkVersion(version string) error {
 
 func checkWidth(dataset *catalog.Dataset) error {
 	for _, schema := range dataset.Schemas {
-		if (schema.Owned() || schema.Bound) && len(schema.Properties) > maxProperties {
+		if schema.HasTable() && len(schema.Properties) > maxProperties {
 			return txn.Errorf(txn.InvalidRequest, "%s has %d properties, and on Postgres Depot can write %d", schema.Name, len(schema.Properties), maxProperties)
 		}
 	}

@@ -55,7 +55,7 @@ func (e *Engine) LastLoads(ctx context.Context, dataset *catalog.Dataset) ([]dia
 func pruneLoads(dataset *catalog.Dataset) []string {
 	var names []string
 	for _, schema := range dataset.Schemas {
-		if schema.History == nil && (schema.Owned() || schema.Bound) {
+		if schema.History == nil && schema.HasTable() {
 			names = append(names, schema.Name)
 		}
 	}

@@ -45,6 +45,8 @@ type Schema struct {
 	Name    string
 	Kind    Kind
 	Dataset *Dataset
+	// File is the one of the package's that declares it.
+	File string
 	// RenamedFrom is its earlier name, if the package gives one.
 	RenamedFrom string
 	// Table is the table, view or sequence in the database.
@@ -113,6 +115,9 @@ type Filter struct {
 func (s *Schema) Owned() bool {
 	return s.Kind == Object && !s.Bound || s.Kind == Record || s.Materialized
 }
+
+// HasTable reports whether the schema's rows are stored in a table, be it Depot's own or a bound one.
+func (s *Schema) HasTable() bool { return s.Owned() || s.Bound }
 
 // Versioned reports whether the schema's rows have an id and a version.
 func (s *Schema) Versioned() bool { return s.Kind == Object && !s.Bound }

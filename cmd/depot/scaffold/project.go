@@ -85,7 +85,8 @@ func (p *Project) draftSample(ctx context.Context, store *storage.Store) error {
 	name, tables, given := cmp.Or(p.options.Schema, sampleSchemaName(p.options.Sample)), p.options.Tables, p.options.SampleOptions
 	var schema *catalog.Schema
 	if len(tables) == 0 {
-		if schema = p.schemaNamed(name); schema != nil && schema.Bound {
+		schema = p.schemaNamed(name)
+		if schema != nil && schema.Bound {
 			tables = []string{qualified(schema.Table)}
 		}
 	}
@@ -135,7 +136,7 @@ func (p *Project) draftSample(ctx context.Context, store *storage.Store) error {
 
 // keepNew cuts a draft down to the properties that the schema lacks, and reports whether there are any.
 func (p *Project) keepNew(d *draft, schema *catalog.Schema) bool {
-	d.name, d.extends = schema.Name, true
+	d.name, d.extends = schema.Name, schema
 	var drafted, added, lacking []string
 	for _, property := range d.properties {
 		drafted = append(drafted, property.Name)

@@ -36,6 +36,16 @@ type Outcome struct {
 	SQL string `json:"-"`
 }
 
+// SetUpError means that a scenario's throwaway datasets could not be made, so none of its steps ran.
+type SetUpError struct {
+	File string
+	Err  error
+}
+
+func (e *SetUpError) Error() string { return "setting up " + e.File + ": " + e.Err.Error() }
+
+func (e *SetUpError) Unwrap() error { return e.Err }
+
 // Run runs the file's scenarios in order, and reports each as it ends. A scenario that fails is an outcome.
 // An error is a mistake in a package (a *yamldoc.Error), a database that cannot be used, or the end of ctx.
 func (f *File) Run(ctx context.Context, target Target, report func(Outcome)) error {
@@ -58,9 +68,12 @@ func (f *File) RunScenario(ctx context.Context, target Target, index int) (Outco
 		return outcome, err
 	}
 	if err = box.open(ctx, target); err != nil {
-		err = fmt.Errorf("setting up %s: %w", f.path, err)
-	} else if err = box.play(ctx, scenario, f.placeOf(index)); isFailure(err) {
-		outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
+		err = &SetUpError{File: f.path, Err: err}
+	} else {
+		err = box.play(ctx, scenario, f.placeOf(index))
+		if isFailure(err) {
+			outcome.Failure, err = strings.Split(err.Error(), "\n"), nil
+		}
 	}
 	if target.Explain && box.last != nil && (err != nil || outcome.Failure != nil) {
 		// A transaction that cannot be planned has no SQL, and the failure already says why.
@@ -78,7 +91,7 @@ func isFailure(err error) bool {
 }
 
 func (s *sandbox) play(ctx context.Context, scenario Scenario, at yamldoc.Place) error {
-	if err := s.file.copyStandIns(ctx, s.store, scenario.Files); err != nil {
+	if err := s.file.copyFiles(ctx, s.store, scenario.Files); err != nil {
 		return at.Key("files").Errorf("%v", err)
 	}
 	for i, step := range scenario.Steps {

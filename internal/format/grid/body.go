@@ -104,10 +104,8 @@ func (b *Body) End() error {
 		return nil
 	}
 	total := b.held[0]
-	failure := txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
-		b.quoted(total), len(b.held))
-	failure.Line = total.Line()
-	return failure
+	return txn.Errorf(txn.InvalidFile, "The file ends with what looks like a total, %s; set formatOptions.footerRows to %d to leave it out, or to 0 if it is data",
+		b.quoted(total), len(b.held)).AtLine(total.Line())
 }
 
 // quoted shows a row in a message.
@@ -127,9 +125,7 @@ func (b *Body) hold(row Row) error {
 	if b.heldBytes <= maxHeldBytes {
 		return nil
 	}
-	failure := txn.Errorf(txn.LimitExceeded, "The rows that may be the footer take more than %d MiB; lower formatOptions.footerRows", maxHeldBytes>>20)
-	failure.Line = row.Line()
-	return failure
+	return txn.Errorf(txn.LimitExceeded, "The rows that may be the footer take more than %d MiB; lower formatOptions.footerRows", maxHeldBytes>>20).AtLine(row.Line())
 }
 
 // release emits all but the last keep of the rows that are held.
@@ -139,9 +135,7 @@ func (b *Body) release(keep int) error {
 		b.held[0] = heldRow{}
 		b.held, b.heldBytes = b.held[1:], b.heldBytes-row.size
 		if b.isSubtotal(row) {
-			failure := txn.Errorf(txn.InvalidFile, "The row looks like a subtotal, %s; take the subtotals out of the file, or set formatOptions.footerRows to 0 if every row is data", b.quoted(row))
-			failure.Line = row.Line()
-			return failure
+			return txn.Errorf(txn.InvalidFile, "The row looks like a subtotal, %s; take the subtotals out of the file, or set formatOptions.footerRows to 0 if every row is data", b.quoted(row)).AtLine(row.Line())
 		}
 		if err := row.Emit(); err != nil {
 			return err
@@ -159,7 +153,8 @@ func (b *Body) repeatsHeader(row Row, text []byte, quoted bool) bool {
 	const mark = "\uFEFF"
 	if len(text) >= len(mark) && string(text[:len(mark)]) == mark && !quoted {
 		text = text[len(mark):]
-		if quoted = bytes.HasPrefix(text, []byte(`"`)); quoted { // the mark hid the quote from the parser
+		quoted = bytes.HasPrefix(text, []byte(`"`))
+		if quoted { // the mark hid the quote from the parser
 			text = bytes.Trim(text, `"`)
 		}
 	}
@@ -169,7 +164,8 @@ func (b *Body) repeatsHeader(row Row, text []byte, quoted bool) bool {
 	}
 	for i := 1; i < max(len(names), row.Len()); i++ {
 		var name string
-		if text = nil; i < row.Len() {
+		var text []byte
+		if i < row.Len() {
 			text, _ = row.Cell(i)
 		}
 		if i < len(names) {
