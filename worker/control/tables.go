@@ -26,7 +26,7 @@ func (c Control) Tables(ctx context.Context, ref string) ([]Table, error) {
 			return nil, err
 		}
 		for _, schema := range dataset.Schemas {
-			if !schema.Owned() && !schema.Bound {
+			if !schema.HasTable() {
 				continue
 			}
 			table := Table{Dataset: dataset.Name, Target: schema.Name}
