@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { test } from 'node:test';
-import { DepotTest } from '../src';
+import { DepotTest } from '../src/schema';
 import { PetSchemaTransactions } from './pet-schema-transactions';
 
 const pets = DepotTest.in(PetSchemaTransactions.PACKAGE);

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import { TransactionRequest } from '../src';
+import { TransactionRequest } from '../src/schema';
 
 const { Format, Operation } = TransactionRequest;
 

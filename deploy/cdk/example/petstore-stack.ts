@@ -3,13 +3,13 @@ import {
   aws_ecs as ecs,
   aws_rds as rds,
   aws_s3 as s3,
-  aws_stepfunctions as sfn,
   CfnOutput,
   Stack,
   type StackProps,
 } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { Dataset, Environment, Executor, Location, TransactionRequest } from '../src';
+import { IngestWorkflow } from './ingest-workflow';
 import { PetSchemaTransactions } from './pet-schema-transactions';
 
 /** Everything from an empty account to a loaded table: a network, Aurora, a bucket, Depot and a workflow. */
@@ -59,23 +59,10 @@ export class PetstoreStack extends Stack {
       ],
     });
 
-    const ingest = this.depot.runTransaction(this, 'Ingest dogs', {
-      dataset: pets,
-      actions: PetSchemaTransactions.ingestDogs(sfn.JsonPath.stringAt('$.locationUri')),
-      tags: { team: 'pets' },
-    });
-    const insert = this.depot.runTransaction(this, 'Insert ready dogs', {
-      dataset: pets,
-      actions: PetSchemaTransactions.insertReady(),
-      tags: { team: 'pets' },
-      includeActionResults: true,
-    });
-    const workflow = new sfn.StateMachine(this, 'Workflow', {
-      definitionBody: sfn.DefinitionBody.fromChainable(ingest.next(insert)),
-    });
+    const workflow = new IngestWorkflow(this, 'Workflow', { environment: this.depot, dataset: pets.datasetId });
 
     new CfnOutput(this, 'Bucket', { value: bucket.bucketName });
-    new CfnOutput(this, 'WorkflowArn', { value: workflow.stateMachineArn });
+    new CfnOutput(this, 'WorkflowArn', { value: workflow.stateMachine.stateMachineArn });
     new CfnOutput(this, 'TransactionsApiArn', { value: this.depot.transactionsApi.stateMachineArn });
     new CfnOutput(this, 'ResultsUrl', { value: this.depot.resultsQueue.queueUrl });
     new CfnOutput(this, 'LogGroup', { value: this.depot.logGroup.logGroupName });

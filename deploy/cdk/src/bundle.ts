@@ -14,13 +14,18 @@ export const BUNDLE_EXTENSION = '.depot-files';
 export function pack(source: string, destination: string): string {
   const names = statSync(source).isDirectory() ? packageFiles(source) : [''];
   const lines = names.flatMap((name) => {
-    const content = readFileSync(path.join(source, name)).toString('base64');
-    return content ? [`${content} ${path.posix.join(destination, ...name.split(path.sep))}\n`] : [];
+    const content = readFileSync(path.join(source, name));
+    return content.length > 0 ? [packFile(content, path.posix.join(destination, ...name.split(path.sep)))] : [];
   });
   if (lines.length === 0) {
     throw new Error(`${path.resolve(source)} is empty or holds no YAML file`);
   }
   return lines.join('');
+}
+
+/** One file's line of a bundle. */
+export function packFile(content: Buffer, destination: string): string {
+  return `${content.toString('base64')} ${destination}\n`;
 }
 
 function packageFiles(folder: string): string[] {

@@ -1,11 +1,14 @@
 import type { Config, DatasetConfig, Host, TriggerConfig } from './config';
 import type { Executor } from './executor';
 import type { Location } from './location';
+import type { Package } from './package';
+import { packageFile } from './package-file';
 
 /** A dataset's config, with the location and the executors themselves in place of their names. */
-interface DatasetEntry extends Omit<DatasetConfig, 'id' | 'location' | 'executors'> {
+interface DatasetEntry extends Omit<DatasetConfig, 'id' | 'location' | 'package' | 'executors'> {
   readonly datasetId?: string;
   readonly location: Location;
+  readonly package: string | Package;
   readonly executors?: readonly { readonly purposes: readonly string[]; readonly executor: Executor }[];
 }
 
@@ -24,7 +27,10 @@ export class Catalog {
       id: dataset.datasetId,
       name: dataset.name,
       location: this.location(dataset.location),
-      package: this.host.ship(dataset.package),
+      package:
+        typeof dataset.package === 'string'
+          ? this.host.ship(dataset.package)
+          : this.host.shipText('package.yaml', packageFile(dataset.package)),
       naming: dataset.naming,
       sqlName: dataset.sqlName,
       executors: dataset.executors?.map(({ purposes, executor }) => ({ purposes, executor: this.executor(executor) })),

@@ -76,6 +76,8 @@ export interface Host extends iam.IGrantable {
   secret(secret: ecs.Secret): string;
   /** Copies a local file or package folder to the workers, and returns its path there. */
   ship(source: string): string;
+  /** Gives the workers a file with this text, and returns its path there. */
+  shipText(name: string, text: string): string;
   /** Opens the database's port to the workers, and holds their start until it is up. */
   reach(database: ec2.IConnectable & IConstruct): void;
 }

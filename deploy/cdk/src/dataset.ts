@@ -4,6 +4,8 @@ import { seconds } from './config';
 import type { Environment } from './environment';
 import type { Executor } from './executor';
 import type { Location } from './location';
+import type { Naming } from './naming';
+import type { Package } from './package';
 import { keyPrefix } from './s3-folder';
 import { type Action, Format } from './transaction-request';
 
@@ -15,13 +17,6 @@ export enum DatasetExecutorPurpose {
   DEPLOYMENT = 'DEPLOYMENT',
   /** A transaction with a ROLLUP action. */
   ROLLUP = 'ROLLUP',
-}
-
-/** How schema and property names become SQL names. */
-export enum Naming {
-  LOWER_SNAKE = 'LOWER_SNAKE',
-  UPPER_SNAKE = 'UPPER_SNAKE',
-  AS_SPECIFIED = 'AS_SPECIFIED',
 }
 
 /** An executor, and the work that it gets. */
@@ -38,8 +33,8 @@ export interface DatasetProps {
   /** @default the name */
   readonly datasetId?: string;
   readonly location: Location;
-  /** A folder of YAML files, or one file. A relative path starts where the CDK app runs. */
-  readonly package: string;
+  /** The schemas, or the path of a YAML file or a folder of them. A relative path starts where the CDK app runs. */
+  readonly package: string | Package;
   /** @default UPPER_SNAKE on Snowflake, else LOWER_SNAKE */
   readonly naming?: Naming;
   /** The Postgres schema or the Snowflake database. @default derived from the name */
@@ -93,6 +88,9 @@ export class Dataset extends Construct {
   addTrigger(name: string, trigger: TriggerProps): void {
     const { bucket, prefix, suffix, actions, order, reconcile, filesExpireAfter } = trigger;
     const { environment, location } = this.props;
+    if (environment.queue.fifo) {
+      throw new Error(`Trigger ${name} needs an environment without fifo, because S3 cannot notify a FIFO queue`);
+    }
     // The grants on dataLocations are also what lets the workers list the prefix and read its versions.
     const readable = location.dataLocations.some(
       (folder) => folder.bucket.bucketName === bucket.bucketName && (prefix ?? '').startsWith(keyPrefix(folder)),

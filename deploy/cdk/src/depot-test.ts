@@ -2,11 +2,11 @@ import { execFile } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
-import { Token } from 'aws-cdk-lib';
-import type { Action, Expect, Row } from './transaction-request';
-
-/** Rows by schema name. */
-export type Content = Readonly<Record<string, readonly Row[]>>;
+import type { Package } from './package';
+import { packageFile } from './package-file';
+import type { Content, ScenarioFile, Step, StepOptions, TestDataset, TransactionOptions } from './scenario';
+import { plainJson } from './token';
+import type { Action } from './transaction-request';
 
 /** Where a test runs. */
 export interface DepotTestOptions {
@@ -18,32 +18,35 @@ export interface DepotTestOptions {
   readonly executor?: string;
 }
 
-/** How a scenario runs a transaction, and what it expects of it. */
-export interface TransactionOptions {
-  /** The code with which it must fail. */
-  readonly expectError?: string;
-  /** The bad rows that the failure must list after its first. `message` is a part of the message. */
-  readonly expectMore?: readonly { readonly line?: number; readonly column?: string; readonly message?: string }[];
-  /** An entry for each action. A count that is left out is ignored. */
-  readonly expectCounts?: readonly { readonly [count in keyof Expect]?: number }[];
-  /** Rolls it back. */
-  readonly dryRun?: boolean;
-}
-
-type Step = { setContent: Content } | ({ transaction: readonly Action[] } & TransactionOptions) | { check: Content };
+/** Gives a scenario file its package or datasets, and writes what they need into the file's folder. */
+type Subject = (folder: string) => Promise<Pick<ScenarioFile, 'package' | 'datasets'>>;
 
 /**
  * A scenario for `depot test`, which runs it in a throwaway dataset through the code that production uses.
  * Each method returns a new scenario, so tests can share a set-up.
  */
 export class DepotTest {
-  /** Starts a scenario on a package: a folder of YAML files, or one file. */
-  static in(packagePath: string): DepotTest {
-    return new DepotTest(path.resolve(packagePath), {}, []);
+  /** Starts a scenario on a package: the schemas, or the path of a YAML file or a folder of them. */
+  static in(schemas: string | Package): DepotTest {
+    const locate = locator(schemas, 'package.yaml');
+    return new DepotTest(async (folder) => ({ package: await locate(folder) }), {}, []);
+  }
+
+  /** Starts a scenario on several datasets. A step runs on the first, unless its `dataset` names another. */
+  static inDatasets(datasets: readonly TestDataset[]): DepotTest {
+    const placers = datasets.map((dataset, index) => {
+      const locate = locator(dataset.package, `package${index}.yaml`);
+      return async (folder: string) => ({ ...dataset, package: await locate(folder) });
+    });
+    return new DepotTest(
+      async (folder) => ({ datasets: await Promise.all(placers.map((place) => place(folder))) }),
+      {},
+      [],
+    );
   }
 
   private constructor(
-    private readonly packagePath: string,
+    private readonly subject: Subject,
     private readonly localFiles: Readonly<Record<string, string>>,
     private readonly steps: readonly Step[],
   ) {}
@@ -51,12 +54,12 @@ export class DepotTest {
   /** Uses local files or folders in place of S3 URIs. */
   files(local: Readonly<Record<string, string>>): DepotTest {
     const absolute = Object.entries(local).map(([uri, file]) => [uri, path.resolve(file)] as const);
-    return new DepotTest(this.packagePath, { ...this.localFiles, ...Object.fromEntries(absolute) }, this.steps);
+    return new DepotTest(this.subject, { ...this.localFiles, ...Object.fromEntries(absolute) }, this.steps);
   }
 
   /** Sets the rows of these schemas. */
-  setContent(content: Content): DepotTest {
-    return this.with({ setContent: content });
+  setContent(content: Content, options: StepOptions = {}): DepotTest {
+    return this.with({ setContent: content, ...options });
   }
 
   /** Runs the actions as one transaction. It must succeed, or else fail with the code `expectError`. */
@@ -65,18 +68,18 @@ export class DepotTest {
   }
 
   /** Compares whole tables. Rows pair by id, and fields left out are ignored. */
-  check(content: Content): DepotTest {
-    return this.with({ check: content });
+  check(content: Content, options: StepOptions = {}): DepotTest {
+    return this.with({ check: content, ...options });
   }
 
   /** Runs the scenario, and rejects with the diff if a step fails. */
   async run({ depot = process.env.DEPOT_BIN ?? 'depot', dsn, executor }: DepotTestOptions = {}): Promise<void> {
     const scenarios = [{ name: 'DepotTest', files: this.localFiles, steps: this.steps }];
-    const text = JSON.stringify({ package: this.packagePath, scenarios }, refuseTokens, 2);
     const folder = await mkdtemp(path.join(tmpdir(), 'depot-test-'));
     try {
       const file = path.join(folder, 'scenario.yaml');
-      await writeFile(file, text);
+      const content: ScenarioFile = { ...(await this.subject(folder)), scenarios };
+      await writeFile(file, plainJson(content, 'a test'));
       await runDepot(depot, [
         'test',
         ...(dsn ? ['--dsn', dsn] : []),
@@ -89,17 +92,22 @@ export class DepotTest {
   }
 
   private with(step: Step): DepotTest {
-    return new DepotTest(this.packagePath, this.localFiles, [...this.steps, step]);
+    return new DepotTest(this.subject, this.localFiles, [...this.steps, step]);
   }
 }
 
-function refuseTokens(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  if (Token.isUnresolved(this[key]) || Token.isUnresolved(key)) {
-    throw new Error(
-      `"${key}" holds a JsonPath value or another CDK token, which has no value in a test: pass a plain value`,
-    );
+/** Returns a function that gives the package's path. It writes an object into the folder, as a file of this name. */
+function locator(source: string | Package, name: string): (folder: string) => Promise<string> {
+  if (typeof source === 'string') {
+    const absolute = path.resolve(source);
+    return () => Promise.resolve(absolute);
   }
-  return value;
+  const text = packageFile(source);
+  return async (folder) => {
+    const file = path.join(folder, name);
+    await writeFile(file, text);
+    return file;
+  };
 }
 
 // The error of execFile is not passed on, because it quotes the arguments and so the DSN.

@@ -4,21 +4,29 @@ import {
   aws_ec2 as ec2,
   aws_ecs as ecs,
   aws_iam as iam,
+  type aws_kms as kms,
   aws_logs as logs,
   aws_sqs as sqs,
   aws_stepfunctions as sfn,
+  CfnOutput,
   Duration,
+  Stack,
   Token,
 } from 'aws-cdk-lib';
-import { Construct } from 'constructs';
+import type { Construct } from 'constructs';
 import { type AlarmOptions, Alarms } from './alarms';
 import { Catalog } from './catalog';
 import { type Config, seconds } from './config';
+import {
+  type EnvironmentAttributes,
+  EnvironmentBase,
+  type IEnvironment,
+  ImportedEnvironment,
+} from './environment-base';
 import { Migration } from './migration';
 import { Notifications } from './notifications';
-import { RunTransaction, type RunTransactionProps } from './run-transaction';
 import { scaleOnBacklog } from './scaling';
-import { MESSAGE_RETENTION } from './send-request';
+import { KEY_ACTIONS, MESSAGE_RETENTION } from './send-request';
 import { transactionsApi } from './transactions-api';
 import { METRICS_PORT, STOP_TIMEOUT, WorkerTask, type WorkerTaskOptions } from './worker-task';
 
@@ -41,10 +49,19 @@ export interface EnvironmentProps extends WorkerTaskOptions, AlarmOptions {
   readonly timeout?: Duration;
   /** How long transaction ids are kept. @default 30 days */
   readonly retention?: Duration;
+  /** Makes FIFO queues, on which a dataset's requests run in order. It rules out `addTrigger`. @default false */
+  readonly fifo?: boolean;
+  /** Encrypts the three queues. @default a key that SQS manages */
+  readonly encryptionKey?: kms.IKey;
 }
 
 /** Depot on AWS: the queues, the workers on Fargate, their alarms, and the transactions state machine. */
-export class Environment extends Construct implements ec2.IConnectable, iam.IGrantable {
+export class Environment extends EnvironmentBase implements ec2.IConnectable, iam.IGrantable {
+  /** An environment that another app deploys, or any Depot whose workers read this queue. */
+  static fromAttributes(scope: Construct, id: string, attributes: EnvironmentAttributes): IEnvironment {
+    return new ImportedEnvironment(scope, id, attributes);
+  }
+
   /** Takes requests. Whoever may send to it may write every dataset. */
   readonly queue: sqs.Queue;
   readonly resultsQueue: sqs.Queue;
@@ -80,16 +97,27 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
       );
     }
 
-    const safe = { encryption: sqs.QueueEncryption.SQS_MANAGED, enforceSSL: true, retentionPeriod: MESSAGE_RETENTION };
+    const safe: sqs.QueueProps = {
+      fifo: props.fifo || undefined, // CloudFormation refuses a FifoQueue of false
+      encryption: props.encryptionKey ? sqs.QueueEncryption.KMS : sqs.QueueEncryption.SQS_MANAGED,
+      encryptionMasterKey: props.encryptionKey,
+      enforceSSL: true,
+      retentionPeriod: MESSAGE_RETENTION,
+    };
     this.deadLetterQueue = new sqs.Queue(this, 'DeadLetters', safe);
     this.resultsQueue = new sqs.Queue(this, 'Results', safe);
     this.queue = new sqs.Queue(this, 'Requests', {
       ...safe,
       // A worker renews this lease, so it is only how long a dead worker's message waits.
       visibilityTimeout: Duration.minutes(1),
-      deadLetterQueue: { queue: this.deadLetterQueue, maxReceiveCount: 10 },
+      // On a FIFO queue, each restart and each outdated worker uses up receives too.
+      deadLetterQueue: { queue: this.deadLetterQueue, maxReceiveCount: props.fifo ? 100 : 10 },
     });
     this.transactionsApi = transactionsApi(this, environmentId, this.queue);
+    new CfnOutput(this, 'Attributes', {
+      description: 'The argument of Environment.fromAttributes',
+      value: Stack.of(this).toJsonString(this.attributes),
+    });
 
     const task = new WorkerTask(this, 'Task', { ...props, config: () => this.config() });
     this.catalog = new Catalog(task);
@@ -132,11 +160,6 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
     });
   }
 
-  /** A Step Functions step that runs a transaction and waits for its result. */
-  runTransaction(scope: Construct, id: string, props: RunTransactionProps): RunTransaction {
-    return new RunTransaction(scope, id, this.queue, props);
-  }
-
   private grantWorkers(): void {
     this.queue.grant(
       this,
@@ -150,6 +173,7 @@ export class Environment extends Construct implements ec2.IConnectable, iam.IGra
     for (const queue of [this.resultsQueue, this.deadLetterQueue]) {
       queue.grant(this, 'sqs:SendMessage', 'sqs:GetQueueAttributes');
     }
+    this.props.encryptionKey?.grant(this, ...KEY_ACTIONS);
     // These three take no resource: the task token is the permission.
     const actions = ['states:SendTaskHeartbeat', 'states:SendTaskSuccess', 'states:SendTaskFailure'];
     iam.Grant.addToPrincipal({ grantee: this, actions, resourceArns: ['*'] });

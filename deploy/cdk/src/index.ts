@@ -1,9 +1,9 @@
-export { Dataset, DatasetExecutorPurpose, Naming, TriggerOrder } from './dataset';
+export type { Alarms } from './alarms';
+export { Dataset, DatasetExecutorPurpose, TriggerOrder } from './dataset';
 export type { DatasetExecutor, DatasetProps, TriggerProps } from './dataset';
-export { DepotTest } from './depot-test';
-export type { Content, DepotTestOptions, TransactionOptions } from './depot-test';
 export { Environment } from './environment';
 export type { EnvironmentProps } from './environment';
+export type { EnvironmentAttributes, IEnvironment } from './environment-base';
 export { Executor } from './executor';
 export type { PostgresExecutorProps, RdsExecutorProps, SnowflakeExecutorProps } from './executor';
 export { Location } from './location';
@@ -11,4 +11,4 @@ export type { CompositeLocationProps, LocationProps, SnowflakeLocationProps } fr
 export { RunTransaction } from './run-transaction';
 export type { RunTransactionProps } from './run-transaction';
 export type { S3Folder } from './s3-folder';
-export * as TransactionRequest from './transaction-request';
+export * from './schema';

@@ -1,5 +1,16 @@
-import { Aspects, aws_s3 as s3, aws_s3_notifications as destinations, aws_sqs as sqs, Stack, Token } from 'aws-cdk-lib';
+import {
+  Annotations,
+  Aspects,
+  aws_iam as iam,
+  type aws_kms as kms,
+  aws_s3 as s3,
+  aws_sqs as sqs,
+  Aws,
+  Stack,
+  Token,
+} from 'aws-cdk-lib';
 import { Construct, type IDependable } from 'constructs';
+import { KEY_ACTIONS } from './send-request';
 
 /** The keys that start and end so. An empty part matches every key. */
 export interface KeyFilter {
@@ -31,6 +42,9 @@ export class Notifications extends Construct {
 
   private subscribe(): void {
     for (const { bucket, filters } of this.pending.values()) {
+      if (this.queue.encryptionMasterKey) {
+        this.shareKey(this.queue.encryptionMasterKey, bucket);
+      }
       // Set from this stack, or the bucket's stack and this one would each depend on the other.
       const local =
         Stack.of(bucket) === Stack.of(this)
@@ -50,11 +64,37 @@ export class Notifications extends Construct {
    */
   private destination(): s3.IBucketNotificationDestination {
     return {
-      bind: (scope, bucket) => {
-        const queue = new destinations.SqsDestination(this.queue).bind(scope, bucket);
-        return { ...queue, dependencies: [...(queue.dependencies ?? []), this.workers] };
+      bind: (_scope, bucket) => {
+        const conditions = { ArnLike: { 'aws:SourceArn': bucket.bucketRef.bucketArn } };
+        const sender = new iam.ServicePrincipal('s3.amazonaws.com', { conditions });
+        this.queue.grant(sender, 'sqs:SendMessage', 'sqs:GetQueueAttributes', 'sqs:GetQueueUrl');
+        const type = s3.BucketNotificationDestinationType.QUEUE;
+        return { type, arn: this.queue.queueArn, dependencies: [this.queue, this.workers] };
       },
     };
+  }
+
+  /**
+   * Lets S3 use the queue's key. CDK's SqsDestination would name the bucket in the key's policy, which is a cycle if
+   * the key also encrypts the bucket or is in an earlier stack.
+   */
+  private shareKey(key: kms.IKey, bucket: s3.IBucket): void {
+    const statement = new iam.PolicyStatement({
+      principals: [new iam.ServicePrincipal('s3.amazonaws.com')],
+      actions: KEY_ACTIONS,
+      resources: ['*'],
+      conditions: {
+        StringEquals: {
+          'aws:SourceAccount': Token.isUnresolved(bucket.env.account) ? Aws.ACCOUNT_ID : bucket.env.account,
+        },
+      },
+    });
+    if (!key.addToResourcePolicy(statement, true).statementAdded) {
+      Annotations.of(this).addWarningV2(
+        'depot-cdk:importedQueueKey',
+        `The encryptionKey is imported: for triggers to work, its policy must allow s3.amazonaws.com ${KEY_ACTIONS.join(' and ')}`,
+      );
+    }
   }
 }
 

@@ -1,29 +1,26 @@
-import { aws_sqs as sqs, aws_stepfunctions as sfn } from 'aws-cdk-lib';
+import { createHash } from 'node:crypto';
+import { aws_sqs as sqs, aws_stepfunctions as sfn, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { payload } from './payload';
 import { SendRequest } from './send-request';
-import type { Action, Value } from './transaction-request';
+import type { Request } from './transaction-request';
 
 const { JsonPath } = sfn;
 
 /** A transaction, and the usual settings of a task. Any string in the transaction may be a `JsonPath` value. */
-export interface RunTransactionProps extends Pick<
-  sfn.TaskStateJsonPathBaseProps,
-  'comment' | 'stateName' | 'resultSelector' | 'resultPath' | 'outputPath' | 'taskTimeout' | 'heartbeatTimeout'
-> {
+export interface RunTransactionProps
+  extends
+    Omit<Request, 'id' | 'dataset' | 'taskToken'>,
+    Pick<
+      sfn.TaskStateJsonPathBaseProps,
+      'comment' | 'stateName' | 'resultSelector' | 'resultPath' | 'outputPath' | 'taskTimeout' | 'heartbeatTimeout'
+    > {
   /** A `Dataset`, or its id or name. */
   readonly dataset: { readonly datasetId: string } | string;
-  readonly actions: readonly Action[];
-  /** Kept in the ledger, and set as Snowflake's QUERY_TAG. */
-  readonly tags?: Readonly<Record<string, string>>;
-  /** Comes back in the result. */
-  readonly context?: Value;
-  /** Adds each action's counts to the result. @default false */
-  readonly includeActionResults?: boolean;
-  /** Does all the work and rolls back. The step fails only if a real run would. @default false */
-  readonly dryRun?: boolean;
   /** An id of your own, to apply the transaction once across executions. @default one for each visit to the step */
   readonly transactionId?: string;
+  /** On a FIFO queue, the requests of one group run in order. A standard queue ignores it. @default the dataset's id */
+  readonly messageGroupId?: string;
 }
 
 /**
@@ -40,7 +37,8 @@ export class RunTransaction extends SendRequest {
   private unwrappers = 0;
 
   constructor(scope: Construct, id: string, queue: sqs.IQueue, props: RunTransactionProps) {
-    const { dataset, actions, tags, context, includeActionResults, dryRun, transactionId, ...task } = props;
+    const { dataset, actions, tags, context, includeActionResults, dryRun, transactionId, messageGroupId, ...task } =
+      props;
     const request = {
       id: transactionId ?? JsonPath.format('{}.{}', JsonPath.executionName, JsonPath.uuid()),
       dataset: { id: typeof dataset === 'string' ? dataset : dataset.datasetId },
@@ -49,7 +47,8 @@ export class RunTransaction extends SendRequest {
       context,
       includeActionResults,
       dryRun,
-    };
+    } satisfies Record<Exclude<keyof Request, 'taskToken'>, unknown>;
+    const group = queue.fifo ? groupId(messageGroupId ?? request.dataset.id) : undefined;
     const fields = Object.entries(request).flatMap(([field, value]) => (value === undefined ? [] : [field]));
     super(scope, id, {
       ...task,
@@ -58,6 +57,7 @@ export class RunTransaction extends SendRequest {
         ...Object.fromEntries(fields.map((field) => [field, JsonPath.objectAt(`$.request.${field}`)])),
         taskToken: JsonPath.taskToken,
       },
+      group: JsonPath.stringAt('$.group'),
       resultPath: underInput(task.resultPath),
       outputPath: underInput(task.outputPath),
     });
@@ -65,7 +65,7 @@ export class RunTransaction extends SendRequest {
       throw new Error(`The transaction of ${this.node.path} has no actions`);
     }
     const name = new sfn.CustomState(this, `${this.stateId} (id)`, {
-      stateJson: { Type: 'Pass', Parameters: payload({ request, input: JsonPath.entirePayload }) },
+      stateJson: { Type: 'Pass', Parameters: payload({ request, group, input: JsonPath.entirePayload }) },
     });
     name.next({ id, startState: this, endStates: this.endStates });
     this.startState = name;
@@ -82,6 +82,13 @@ export class RunTransaction extends SendRequest {
     super.addCatch(unwrap.next(handler), { ...props, resultPath: underInput(props.resultPath) });
     return this;
   }
+}
+
+/** SQS takes only some names for a group. `depot submit` hashes the others likewise, so both use one group. */
+function groupId(name: string): string {
+  return Token.isUnresolved(name) || /^[!-~]{1,128}$/.test(name)
+    ? name
+    : createHash('sha256').update(name).digest('hex');
 }
 
 function underInput(path: string = '$'): string {

@@ -1,7 +1,7 @@
-import type { IResolvable } from 'aws-cdk-lib';
+import type { Resolvable } from './token';
 
-/** A JSON value. An `IResolvable` is what `JsonPath.objectAt` returns. */
-export type Value = string | number | boolean | null | IResolvable | readonly Value[] | Row;
+/** A JSON value. A `Resolvable` is what `JsonPath.objectAt` returns. */
+export type Value = string | number | boolean | null | Resolvable | readonly Value[] | Row;
 
 /** A row, or the arguments of a query or procedure. Write an integer above 2^53 as a string. */
 export interface Row {
@@ -72,7 +72,29 @@ export enum DateOrder {
 /** A member of an enum, or any string, which is the type of a `JsonPath` value. The `& {}` keeps editors' suggestions. */
 type OrPath<Name extends string> = Name | (string & {});
 
-/** One bulk operation. In `runTransaction`, any string in it may be a `JsonPath` value. */
+/** A list of actions on one dataset, to take effect together and once. */
+export interface Request {
+  /** Unique within the dataset. @default the message's id */
+  readonly id?: string;
+  /** The dataset's id or name. */
+  readonly dataset: string | { readonly id: string };
+  readonly actions: readonly Action[];
+  /** Kept in the ledger, and set as Snowflake's QUERY_TAG. */
+  readonly tags?: Readonly<Record<string, string>>;
+  /** Comes back in the result. */
+  readonly context?: Value;
+  /** Adds each action's counts to the result. @default false */
+  readonly includeActionResults?: boolean;
+  /** Does all the work and rolls back. It fails only if a real run would. @default false */
+  readonly dryRun?: boolean;
+  /** The Step Functions task that waits for the result. */
+  readonly taskToken?: string;
+}
+
+/**
+ * One bulk operation. In `runTransaction`, any string in it may be a `JsonPath` value. An option that is a choice of
+ * words, such as `duplicates`, takes `JsonPath.objectAt`, so that a misspelt word does not compile.
+ */
 export interface Action {
   readonly operation: OrPath<Operation>;
   /** The schema to write, or the procedure to call. */
@@ -86,15 +108,15 @@ export interface Action {
   readonly sourceDatasetId?: string;
   /** One of the source's named queries. */
   readonly query?: string;
-  readonly arguments?: Row | IResolvable;
+  readonly arguments?: Row | Resolvable;
   /** Rows in the message itself. */
-  readonly data?: readonly (Row | IResolvable)[] | IResolvable;
+  readonly data?: readonly (Row | Resolvable)[] | Resolvable;
   /** For a property, the source column to read it from. */
   readonly columnMapping?: Readonly<Record<string, string>>;
   /** Turns NO_INPUT into an action over no rows. */
   readonly allowEmpty?: boolean;
   /** What a source's column does if it fills no property. @default REPORT */
-  readonly extraColumns?: 'REPORT' | 'IGNORE' | 'FAIL';
+  readonly extraColumns?: 'REPORT' | 'IGNORE' | 'FAIL' | Resolvable;
 
   readonly format?: OrPath<Format>;
   readonly pathFormat?: OrPath<PathFormat>;
@@ -109,7 +131,7 @@ export interface Action {
   /** Makes MERGE delete the target's rows that the source lacks. */
   readonly deleteMissing?: boolean;
   /** Limits `deleteMissing` to one of the target's named queries, or gives DELETE and ERASE their rows. */
-  readonly scope?: { readonly query: string; readonly arguments?: Row | IResolvable };
+  readonly scope?: { readonly query: string; readonly arguments?: Row | Resolvable };
   /** The share of the rows in scope that `deleteMissing` may delete. @default 20 */
   readonly maxDeletePercent?: number;
 
@@ -123,7 +145,7 @@ export interface Action {
   readonly maxRows?: number;
 
   /** `LAST` keeps the last row of each id. @default FAIL */
-  readonly duplicates?: 'FAIL' | 'LAST';
+  readonly duplicates?: 'FAIL' | 'LAST' | Resolvable;
   /** Marks a source's row as a deletion. Without `in`, any value but null does. */
   readonly deletedWhen?: { readonly column: string; readonly in?: readonly (string | number | boolean)[] };
   /** Reads only what is new since a transaction with this name last committed. */
@@ -167,9 +189,9 @@ export interface FormatOptions {
   /** The bare fields that stand for null, beside the empty one. */
   readonly null?: string | readonly string[];
   /** A backslash, if that escapes a quote in a CSV field. */
-  readonly escape?: '\\';
+  readonly escape?: string;
   /** `NONE` if a CSV file quotes no field. */
-  readonly quote?: 'NONE';
+  readonly quote?: 'NONE' | Resolvable;
   /** How many rows at the end of a file are not data. */
   readonly footerRows?: number;
   /** The one to read of a workbook. @default the first that is visible */
@@ -177,9 +199,9 @@ export interface FormatOptions {
   /** The dotted path of the array that holds a JSON document's rows. */
   readonly rows?: string;
   /** How text spells bytes. */
-  readonly binary?: 'HEX' | 'BASE64';
+  readonly binary?: 'HEX' | 'BASE64' | Resolvable;
   /** Reads a number as a time since 1970. */
-  readonly epochUnit?: 'SECONDS' | 'MILLIS' | 'MICROS' | 'NANOS';
+  readonly epochUnit?: 'SECONDS' | 'MILLIS' | 'MICROS' | 'NANOS' | Resolvable;
   /** That of the times that have none, such as `Europe/Oslo`. @default UTC */
   readonly timeZone?: string;
   /** Rounds a number to its decimal's scale, in place of refusing it. */

@@ -23,10 +23,23 @@ export function transactionsApi(scope: Construct, environmentId: string, queue: 
     "States.StringToJson(States.Format('{}{}{}', $.tokenStart, States.JsonToString($$.Task.Token), $.tokenEnd))";
   const send = new SendRequest(scope, 'Run the transaction', {
     queue,
+    group: JsonPath.stringAt('$.group.id'),
     body: JsonPath.stringAt(`States.JsonMerge(States.JsonMerge($.defaults, $.request, false), ${token}, false)`),
   });
   return new sfn.StateMachine(scope, 'TransactionsApi', {
     stateMachineName: `sdp-${environmentId}-transactions-api`,
-    definitionBody: sfn.DefinitionBody.fromChainable(prepare.next(send)),
+    definitionBody: sfn.DefinitionBody.fromChainable(prepare.next(queue.fifo ? withGroup(scope, send) : send)),
   });
+}
+
+/** Puts the request's dataset at `$.group.id`. A request without one still goes on, for the worker to refuse. */
+function withGroup(scope: Construct, send: sfn.IChainable): sfn.IChainable {
+  const { Condition } = sfn;
+  const isText = (path: string): sfn.Condition => Condition.and(Condition.isPresent(path), Condition.isString(path));
+  const group = (name: string, id: string): sfn.IChainable =>
+    new sfn.Pass(scope, name, { parameters: { id }, resultPath: '$.group' }).next(send);
+  return new sfn.Choice(scope, 'Find the message group')
+    .when(isText('$.request.dataset'), group('Group by dataset', JsonPath.stringAt('$.request.dataset')))
+    .when(isText('$.request.dataset.id'), group('Group by dataset id', JsonPath.stringAt('$.request.dataset.id')))
+    .otherwise(group('Group with no dataset', 'none'));
 }

@@ -14,7 +14,7 @@ import {
   Validations,
 } from 'aws-cdk-lib';
 import { Construct, DependencyGroup, type IConstruct } from 'constructs';
-import { BUNDLE_EXTENSION, CONFIG_DIR, pack, UNPACK } from './bundle';
+import { BUNDLE_EXTENSION, CONFIG_DIR, pack, packFile, UNPACK } from './bundle';
 import type { Config, Host } from './config';
 
 /** The port of /metrics, /healthz and /readyz. */
@@ -120,18 +120,26 @@ export class WorkerTask extends Construct implements Host {
 
   ship(source: string): string {
     const absolute = path.resolve(source);
-    const known = [...this.bundles.keys()].indexOf(absolute);
-    const folder = `files${known < 0 ? this.bundles.size : known}`;
-    const destination = `${folder}/${path.basename(absolute)}`;
-    if (known < 0) {
-      this.bundles.set(absolute, this.upload(folder, pack(absolute, destination)));
-    }
-    return `${CONFIG_DIR}/${destination}`;
+    return this.shipOnce(absolute, path.basename(absolute), (destination) => pack(absolute, destination));
+  }
+
+  shipText(name: string, text: string): string {
+    return this.shipOnce(`${name}\0${text}`, name, (destination) => packFile(Buffer.from(text), destination));
   }
 
   reach(database: ec2.IConnectable & IConstruct): void {
     this.securityGroup.connections.allowToDefaultPort(database, 'Depot workers');
     this.databases.add(database);
+  }
+
+  private shipOnce(key: string, name: string, bundle: (destination: string) => string): string {
+    const known = [...this.bundles.keys()].indexOf(key);
+    const folder = `files${known < 0 ? this.bundles.size : known}`;
+    const destination = `${folder}/${name}`;
+    if (known < 0) {
+      this.bundles.set(key, this.upload(folder, bundle(destination)));
+    }
+    return `${CONFIG_DIR}/${destination}`;
   }
 
   private upload(id: string, bundle: string): assets.Asset {

@@ -23,8 +23,10 @@ export function scratch() {
   return folder;
 }
 
-export function newEnvironment(props: Partial<EnvironmentProps> = {}) {
-  const stack = new Stack(new App({ outdir: scratch() }), 'Test', { env });
+export const newApp = () => new App({ outdir: scratch() });
+
+export function newEnvironment(props: Partial<EnvironmentProps> = {}, app = newApp()) {
+  const stack = new Stack(app, 'Test', { env });
   const vpc = new ec2.Vpc(stack, 'Vpc', { maxAzs: 2, natGateways: props.vpcSubnets ? 0 : 1 });
   const depot = new Environment(stack, 'Depot', { environmentId: 'prod', vpc, image, ...props });
   const dataset = (name: string, location: Location) =>
@@ -60,6 +62,13 @@ export class Synthesized {
     return Object.entries(this.template.findResources(type))
       .filter(([id]) => id.startsWith(idPrefix))
       .map(([, resource]) => this.fill(resource.Properties) as Properties);
+  }
+
+  /** The value of each output whose logical id starts so. */
+  outputs(idPrefix: string) {
+    return Object.entries(this.template.findOutputs('*'))
+      .filter(([id]) => id.startsWith(idPrefix))
+      .map(([, output]) => this.fill(output.Value) as string);
   }
 
   /** The value that a token of the stack would have. */
@@ -120,6 +129,11 @@ export class Synthesized {
       const [separator, parts] = filled['Fn::Join'] as [string, string[]];
       return parts.join(separator);
     }
+    if ('Fn::ImportValue' in filled) {
+      const name = filled['Fn::ImportValue'] as string;
+      const owner = new Synthesized(App.of(this.stack)!.node.findChild(name.split(':')[0]!) as Stack, this.servers);
+      return owner.fill(Object.values(owner.template.findOutputs('*', { Export: { Name: name } }))[0]!.Value);
+    }
     if ('Fn::GetAtt' in filled) {
       return this.attribute(...(filled['Fn::GetAtt'] as [string, string]));
     }
@@ -127,10 +141,14 @@ export class Synthesized {
   }
 
   private attribute(id: string, name: string) {
-    const type = (this.template.toJSON().Resources as Record<string, { Type: string }>)[id]?.Type ?? id;
-    const short = id.replace(/[0-9A-F]{8}$/, '');
+    type Resource = { Type: string; Properties?: { FifoQueue?: boolean } };
+    const resource = (this.template.toJSON().Resources as Record<string, Resource>)[id];
+    const type = resource?.Type ?? id;
+    const short = id.replace(/[0-9A-F]{8}$/, '') + (resource?.Properties?.FifoQueue ? '.fifo' : '');
     const known: Record<string, string> = {
       'AWS::Partition Ref': 'aws',
+      'AWS::URLSuffix Ref': 'amazonaws.com',
+      'AWS::KMS::Key Arn': `arn:aws:kms:${env.region}:${env.account}:key/${short}`,
       'AWS::SQS::Queue Ref': `${this.servers.aws}/${env.account}/${short}`,
       'AWS::SQS::Queue Arn': `arn:aws:sqs:${env.region}:${env.account}:${short}`,
       'AWS::S3::Bucket Ref': short.toLowerCase(),

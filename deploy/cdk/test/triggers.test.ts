@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
-import { App, aws_s3 as s3, Duration, Stack } from 'aws-cdk-lib';
-import { Match } from 'aws-cdk-lib/assertions';
+import { App, aws_kms as kms, aws_s3 as s3, Duration, Stack } from 'aws-cdk-lib';
+import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { Location, TransactionRequest, TriggerOrder } from '../src';
 import type { Config } from '../src/config';
-import { env, newEnvironment, Synthesized } from './synthesized';
+import { env, newApp, newEnvironment, Synthesized } from './synthesized';
 
 const { Format, Operation } = TransactionRequest;
 const actions = [{ operation: Operation.UPSERT, target: 'petstore.Dog', format: Format.JSON }];
@@ -47,4 +48,46 @@ test('a reconcile of zero reaches the config, and only a DMS trigger has files t
   assert.deepEqual(triggers, [
     { name: 'dogs', bucket: 'ingest', dataset: 'pets', actions, order: 'NONE', reconcile: '0s' },
   ]);
+});
+
+test("S3 may use the queue's key, and the key's stack need not know the bucket", () => {
+  const app = newApp();
+  const keys = new Stack(app, 'Keys', { env });
+  const encryptionKey = new kms.Key(keys, 'Key');
+  const { stack, dataset } = newEnvironment({ encryptionKey }, app);
+  const bucket = new s3.Bucket(stack, 'Ingest', { encryptionKey });
+  dataset('pets', Location.postgres('shop', { dataLocations: [{ bucket }] })).addTrigger('dogs', { bucket, actions });
+  const allows = (statement: object) => ({
+    Statement: Match.arrayWith([Match.objectLike({ Principal: { Service: 's3.amazonaws.com' }, ...statement })]),
+  });
+  new Synthesized(stack).template.hasResourceProperties('AWS::SQS::QueuePolicy', {
+    PolicyDocument: allows({
+      Action: Match.arrayWith(['sqs:SendMessage']),
+      Condition: { ArnLike: { 'aws:SourceArn': Match.anyValue() } },
+    }),
+  });
+  new Synthesized(keys).template.hasResourceProperties('AWS::KMS::Key', {
+    KeyPolicy: allows({
+      Action: ['kms:Decrypt', 'kms:GenerateDataKey'],
+      Condition: { StringEquals: { 'aws:SourceAccount': env.account } },
+    }),
+  });
+});
+
+test('a trigger warns of an imported key, and refuses a FIFO queue', () => {
+  const withTrigger = ({ stack, dataset }: ReturnType<typeof newEnvironment>) => {
+    const bucket = new s3.Bucket(stack, 'Ingest');
+    dataset('pets', Location.postgres('shop', { dataLocations: [{ bucket }] })).addTrigger('dogs', { bucket, actions });
+    return stack;
+  };
+  const encryptionKey = kms.Key.fromKeyArn(
+    new Stack(),
+    'Key',
+    `arn:aws:kms:${env.region}:${env.account}:key/${randomUUID()}`,
+  );
+  Annotations.fromStack(withTrigger(newEnvironment({ encryptionKey }))).hasWarning(
+    '*',
+    Match.stringLikeRegexp('must allow s3'),
+  );
+  assert.throws(() => withTrigger(newEnvironment({ fifo: true })), /S3 cannot notify a FIFO queue/);
 });

@@ -1,17 +1,23 @@
 // The example stack on moto and Postgres: its own config, packages, notifications and state machines, and the real worker.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { after, before, test } from 'node:test';
 import { type FilterRule, S3 } from '@aws-sdk/client-s3';
-import { SFN } from '@aws-sdk/client-sfn';
 import { SQS } from '@aws-sdk/client-sqs';
-import { App, aws_stepfunctions as sfn, Duration } from 'aws-cdk-lib';
+import { App, aws_stepfunctions as sfn, Duration, Stack } from 'aws-cdk-lib';
+import { IngestWorkflow } from '../example/ingest-workflow';
 import { PetSchemaTransactions } from '../example/pet-schema-transactions';
 import { PetstoreStack } from '../example/petstore-stack';
-import { type RunTransactionProps, TransactionRequest } from '../src';
+import {
+  Environment,
+  type EnvironmentAttributes,
+  type RunTransactionProps,
+  TransactionRequest,
+  type TransactionResult,
+} from '../src';
+import { runDefinition } from './executions';
 import { eventually, selfSigned, start, startMoto, startPostgres, stopAll } from './servers';
 import { DEPOT, env, image, scratch, Synthesized } from './synthesized';
 
@@ -135,34 +141,9 @@ test('the migration refuses a server whose certificate is from another authority
   assert.match(stderr, /certificate signed by unknown authority/);
 });
 
-/** Makes the state machine for this execution alone, since moto cannot start one while it remembers another. */
-async function execute(idPrefix: string, input: unknown) {
-  const states = new SFN();
-  const { stateMachineArn } = await states.createStateMachine({
-    name: randomUUID(),
-    definition: synthesized.definition(idPrefix),
-    roleArn: `arn:aws:iam::${env.account}:role/states`,
-  });
-  const { executionArn } = await states.startExecution({
-    stateMachineArn,
-    name: randomUUID(),
-    input: JSON.stringify(input),
-  });
-  return eventually(async () => {
-    const execution = await states.describeExecution({ executionArn });
-    assert.notEqual(execution.status, 'RUNNING');
-    await states.deleteStateMachine({ stateMachineArn });
-    return execution;
-  });
-}
+const execute = (idPrefix: string, input: unknown) => runDefinition(synthesized.definition(idPrefix), input);
 
-interface Result {
-  id: string;
-  status: string;
-  replayed: boolean;
-  tags?: object;
-  actionResults?: { rowsAffected: number }[];
-}
+type Result = TransactionResult.Result;
 
 async function output<Output = Result>(idPrefix: string, input: unknown) {
   const execution = await execute(idPrefix, input);
@@ -210,6 +191,21 @@ test('the example workflow ingests dogs and inserts the ready ones', async () =>
     [2, 2],
   );
   assert.equal(query(`SELECT name FROM sample_source.petstore_dog WHERE id LIKE 'd_' ORDER BY id`), 'Rex\nLuna');
+});
+
+test('the same workflow runs from another app', async () => {
+  const other = new Stack(new App({ outdir: scratch() }), 'Other', { env });
+  const [attributes] = synthesized.outputs('DepotAttributes');
+  const environment = Environment.fromAttributes(other, 'Depot', JSON.parse(attributes!) as EnvironmentAttributes);
+  new IngestWorkflow(other, 'Workflow', { environment, dataset: 'sample.source' });
+  await s3.putObject({
+    Bucket: 'ingest',
+    Key: 'far/dogs.json',
+    Body: '{"id": "far", "name": "Ace", "status": "ready"}',
+  });
+  const definition = new Synthesized(other).definition('Workflow');
+  assert.equal((await runDefinition(definition, { locationUri: 's3://ingest/far' })).status, 'SUCCEEDED');
+  assert.equal(dog('far', 'name'), 'Ace');
 });
 
 test('a loop applies each visit', async () => {
