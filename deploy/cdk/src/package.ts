@@ -21,16 +21,18 @@ type OneOf<Member, All = Member> = Member extends unknown
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never;
 
 /** A table, a type or a piece of SQL. */
-export type Schema<Name extends string = QualifiedName> = OneOf<
-  | ObjectSchema<Name>
+export type Schema<Name extends string = QualifiedName> =
+  // An object needs no `type`, so only it has to refuse the others' keys. On them, that would spoil editors' suggestions.
+  OneOf<ObjectSchema<Name>, ObjectSchema<Name> | SchemaWithType<Name>> | SchemaWithType<Name>;
+
+type SchemaWithType<Name extends string> =
   | RecordSchema<Name>
   | EnumSchema
   | StructSchema<Name>
   | SequenceSchema
   | QuerySchema<Name>
   | ViewSchema<Name>
-  | ProcedureSchema<Name>
->;
+  | ProcedureSchema<Name>;
 
 interface Described {
   readonly description?: string;
