@@ -32,6 +32,8 @@ type attempt struct {
 	inlineRows int
 	infos      tableInfos
 	isolation  isolation
+	// afterEachJob checks deferred constraints, so that no job of a batch passes because of a later one.
+	afterEachJob string
 }
 
 // Apply implements dialect.Engine. It commits all of the jobs together, in three round trips if their inputs are small:
@@ -113,6 +115,9 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall boo
 		return nil, err
 	}
 	a.infos, err = a.inspect(ctx, first.Plan, hadShortfall || first.Conflicts > 0)
+	if err == nil && len(a.jobs) > 1 {
+		err = a.inspectForBatch(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

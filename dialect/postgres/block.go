@@ -59,6 +59,8 @@ type compiler struct {
 	inputs []*staged
 	infos  tableInfos
 	verify bool
+	// afterEachJob is statements that follow a job's last step.
+	afterEachJob string
 
 	// block is the one being written, and body is its text so far, of so many lines.
 	block block
@@ -83,6 +85,9 @@ func (c *compiler) compile() (blocks []block) {
 		}
 		for c.block.end < len(c.plan.Steps) && c.body.Len() < maxBlockBytes {
 			c.nextAction()
+		}
+		if c.block.end == len(c.plan.Steps) {
+			c.write(c.afterEachJob)
 		}
 		c.write("\nEND LOOP;\n" + c.advanceSequences() + "PERFORM set_config('" + countsSetting + "', array_to_json(_counts)::text, true);\n")
 		if c.block.end < len(c.plan.Steps) {

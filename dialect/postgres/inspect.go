@@ -26,8 +26,10 @@ type tableInfo struct {
 	// parents is the roots of the other tables that its foreign keys refer to.
 	parents   []uint32
 	sequences []columnSequence
-	// hidesOrder is the answer to hidesOrderQuery, which is asked only for a batch.
-	hidesOrder, inspectedForSets bool
+	// isPlain is looked up only for a batch.
+	isPlain bool
+	// hidesSystemColumns is looked up only for a large write.
+	hidesSystemColumns bool
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.
 	updatePolicy, deletePolicy string
@@ -45,6 +47,14 @@ func (infos tableInfos) of(table catalog.TableName) tableInfo {
 		return *info
 	}
 	return tableInfo{}
+}
+
+// entry is the table's info, to be filled in.
+func (infos tableInfos) entry(table catalog.TableName) *tableInfo {
+	if infos[table] == nil {
+		infos[table] = &tableInfo{}
+	}
+	return infos[table]
 }
 
 const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid, relkind IN ('r', 'm') AND NOT relhassubclass,

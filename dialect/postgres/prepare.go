@@ -34,10 +34,16 @@ func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, row
 	}
 	if n > 0 && t.sharesBlocksWith(a.jobs[n-1]) {
 		t.blocks = a.jobs[n-1].blocks
-	} else {
-		t.blocks = (&compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify}).compile()
+		return nil
 	}
-	return a.inspectForSets(ctx, n)
+	c := &compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify, afterEachJob: a.afterEachJob}
+	if a.session != nil { // Explain has none.
+		if err := a.inspectForLargeWrites(ctx, c); err != nil {
+			return err
+		}
+	}
+	t.blocks = c.compile()
+	return nil
 }
 
 func (t *stagedJob) sharesBlocksWith(other *stagedJob) bool {
@@ -56,7 +62,7 @@ type finished struct {
 func (a *attempt) queueBlocks(batch *pgx.Batch) *finished {
 	done := &finished{}
 	for rest := a.jobs; len(rest) > 0; {
-		// If every job overlaps the one before it, the loop does the same with less.
+		// Sets of one job each would gain nothing over the jobs' own block.
 		if sets, n := a.leadingSets(rest); len(sets) < n {
 			done.queue(batch, setBlock(rest[0].Plan, rest[0].inputs[0]), setsJSON(sets))
 			rest = rest[n:]

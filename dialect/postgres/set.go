@@ -1,16 +1,12 @@
 package postgres
 
 import (
-	"context"
-
-	"github.com/jackc/pgx/v5"
-
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// A set is neighbouring jobs of a batch that make the same write to disjoint keys. One statement applies it.
+// A set is consecutive jobs of a batch that make the same write to disjoint keys. One statement applies it.
 
 // setWrite is the job's write if the job may be part of a set, and otherwise nil. The job must be one write of inline rows or of one small file
 // to Depot's own table, in which what becomes of a row depends on nothing but the rows that have its key.
@@ -25,36 +21,11 @@ func (t *stagedJob) setWrite() *planner.Write {
 	return w
 }
 
-// hidesOrder is a query that is true of the named table if it has gained nothing through which the order of writes to different keys could show:
-// no trigger, foreign key, rule, policy, child, default or second unique index.
-func hidesOrder(name string) string {
-	return `SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
-  AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
-  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
-FROM pg_class AS c WHERE oid = to_regclass(` + name + `)`
-}
-
-// inspectForSets looks up the table of the nth job, once, if that job and the one before it may be parts of a set.
-func (a *attempt) inspectForSets(ctx context.Context, n int) error {
-	w := a.jobs[n].setWrite()
-	if n == 0 || w == nil || a.jobs[n-1].setWrite() == nil {
-		return nil
-	}
-	info := a.infos.of(w.Target.Table)
-	if info.inspectedForSets {
-		return nil
-	}
-	info.inspectedForSets, a.infos[w.Target.Table] = true, &info
-	var batch pgx.Batch
-	batch.Queue(hidesOrder("$1"), sqlgen.Table(w.Target.Table)).QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesOrder)) })
-	return classify(a.send(ctx, &batch))
-}
-
 // leadingSets divides as many of the first jobs as it can into sets, which are to be applied in order.
 // A job that has a key of the set so far starts the next one.
 func (a *attempt) leadingSets(jobs []*stagedJob) (sets [][]*stagedJob, count int) {
 	w := jobs[0].setWrite()
-	if w == nil || !a.infos.of(w.Target.Table).hidesOrder {
+	if w == nil || !a.infos.of(w.Target.Table).isPlain {
 		return nil, 0
 	}
 	// lastJob has the index of the last job with each key.

@@ -56,8 +56,8 @@ func (st *staged) setSelection() string {
 	return "  SELECT\n    " + strings.Join(columns, ",\n    ")
 }
 
-// applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table hides
-// the order, and a violation rolls everything back. It has no report for a job without rows.
+// applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table is
+// plain, and a violation rolls everything back. It has no report for a job without rows.
 func (w write) applySet() string {
 	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")})
 	var history []string
@@ -87,7 +87,7 @@ SELECT
 INTO _outcome FROM _job_counts`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
 }
 
-// orJobsOverlap is empty if a guard already refuses a repeated key.
+// orJobsOverlap extends a condition to a key that two jobs have. It is empty if a guard already refuses a repeated key.
 func (w write) orJobsOverlap() string {
 	if slices.ContainsFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.RepeatedKey }) {
 		return ""

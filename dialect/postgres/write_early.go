@@ -7,18 +7,18 @@ import (
 	"github.com/depot/depot/internal/catalog"
 )
 
-// Keeping the changes for the guards to check pays when they are few. When most rows change, it is quicker to update
-// those first. A sample decides, and the rest of the write is the usual one.
+// The usual write keeps a copy of each changed row until the guards have passed. If a sample shows that most rows change,
+// it is quicker to update those first, straight from the input. The usual write then does the rest.
 const (
 	leastEarlyRows  = 20_000
 	leastEarlyShare = 0.67
 	sampledRows     = 1000
-	// largestEarlyTable is in times the size of the input. The whole table is read for history.
+	// largestEarlyTable is a multiple of the input's size. It is bounded because history is then filled by a scan of the table.
 	largestEarlyTable = 4
 )
 
 func (w write) mayUpdateEarly() bool {
-	return w.input != nil && w.MayUpdateEarly() && !w.Preview && !w.IsSureToFail()
+	return w.input != nil && w.remembersRows() && w.MayUpdateEarly() && !w.Preview && !w.IsSureToFail()
 }
 
 // afterEarlyUpdate wraps the usual write, which finds in _early how many rows are updated already.
@@ -40,9 +40,9 @@ GET DIAGNOSTICS _early = ROW_COUNT;
 %sEXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
 END; END IF; END IF;
 %sEND;
-`, isLarge, hidesOrder(quote(w.table())), w.EarlyUpdateShare(sample, condition), leastEarlyShare,
+`, isLarge, isPlain(quote(w.table())), w.EarlyUpdateShare(sample, condition), leastEarlyShare,
 		w.changeSettings(), w.UpdateEarly(selection, condition), w.historyFromTable("_early"), usual)
 }
 
-// countEarlyRows corrects _outcome, which has them as unchanged.
+// countEarlyRows corrects _outcome, which has the early rows as unchanged.
 const countEarlyRows = "_outcome.updated := _outcome.updated + _early;\n_outcome.unchanged := _outcome.unchanged - _early;\n"

@@ -1,21 +1,43 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
 
-// A large write to one of Depot's objects remembers each stored row, which spares it two more index look-ups for the row.
+// A large write to one of Depot's objects remembers the ctid and xmin of each stored row that it matches. That spares it two index
+// look-ups for the row: one to update it, and one to find its last version in history.
 // A bound table may be a view or belong to an extension, and so lack the system columns.
 
 // recentCommits bounds the commits that isLastVersion reads. The rows of older ones are looked up in history.
 const recentCommits = 1000
 
 func (w write) remembersRows() bool {
-	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update)
+	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update) && !w.info.hidesSystemColumns
+}
+
+// inspectForLargeWrites finds out whether the role can read ctid and xmin, which a grant on single columns does not cover.
+func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error {
+	var batch pgx.Batch
+	for i, step := range c.plan.Steps {
+		if step.Write == nil || !c.writeAt(i).remembersRows() {
+			continue
+		}
+		table := step.Write.Target.Table
+		info := a.infos.entry(table)
+		batch.Queue("SELECT relkind NOT IN ('r', 'p') OR NOT has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass($1)", sqlgen.Table(table)).
+			QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesSystemColumns)) })
+	}
+	if batch.Len() == 0 {
+		return nil
+	}
+	return classify(a.send(ctx, &batch))
 }
 
 func (w write) rememberingRows() write {
@@ -30,7 +52,7 @@ func (w write) rememberingRows() write {
 }
 
 // isLastVersion is true of a row that is just as one of Depot's commits left it. Only a row that someone else
-// has put there can be behind its history. The time tells apart two database transactions that have had one number.
+// has put there can be behind its history. The time is compared too, since transaction numbers wrap around.
 func isLastVersion(schema *catalog.Schema, xmin, updated string) string {
 	return fmt.Sprintf("(%s::text, %s) IN (SELECT c.xmin::text, c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
 		xmin, updated, own(schema.Dataset, commitsTable), quote(schema.Name), recentCommits)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 )
 
 const numbered = "p.A: {properties: {n: integer}}"
@@ -80,4 +81,24 @@ func TestAWriteThatChangesMostRows(t *testing.T) {
 	result = <-d.start(first + ", " + d.numbers(rows, 3))
 	d.wantSuccess(result)
 	d.want("SELECT count(*), sum(n) FROM d.p_a__history WHERE _transaction = '"+result.ID+"'", fmt.Sprintf("%d|%d", rows+1, 3*rows+9))
+}
+
+func TestDeleteLimitGoesByTheScopeBeforeTheWrite(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy("p.A: {properties: {n: integer}, queries: {two: {expression: n == 2}}}"))
+	d.wantSuccess(<-d.start(d.numbers(20_200, 1)))
+	d.exec("UPDATE d.p_a SET n = 2 WHERE id::integer > 20000")
+	snapshot := strings.Replace(d.numbers(20_000, 2), `"UPSERT"`, `"MERGE", "deleteMissing": true, "scope": {"query": "two"}`, 1)
+	d.wantError(<-d.start(snapshot), txn.TooManyDeletes, "200 of")
+}
+
+func TestALargeWriteNeedsOnlyGrantsOnColumns(t *testing.T) {
+	const rows = 20_000
+	d := newDatabase(t, "")
+	d.dsn = harness.PlainRole(t, d.dsn)
+	d.must(d.tryDeploy(numbered))
+	d.wantSuccess(<-d.start(d.numbers(rows, 1)))
+	d.exec("REVOKE SELECT ON d.p_a FROM CURRENT_USER; GRANT SELECT (id, version, created, updated, n) ON d.p_a TO CURRENT_USER")
+	d.want("SELECT has_table_privilege('d.p_a', 'SELECT')", "f")
+	d.wantCounts(<-d.start(d.numbers(rows, 2)), txn.Counts{Updated: rows})
 }

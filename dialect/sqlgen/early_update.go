@@ -8,15 +8,17 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// An early update changes the stored rows straight from a staged input, before the changes are worked out. Those then
-// have the rows as unchanged, and still check every guard. So the engine must roll back if one is violated.
+// An early update changes the stored rows straight from a staged input, before the changes are worked out. The usual
+// write follows: it finds those rows unchanged, and still checks every guard. So the engine must roll back if one is violated.
 
 // MayUpdateEarly is true if each key has one row, which gives the same values each time that it is read.
+// A scope rules it out: maxDeletePercent goes by the rows that were in scope before the write.
 func (w Writer) MayUpdateEarly() bool {
 	makesUpValues := slices.ContainsFunc(w.Assignments(), func(a planner.Assignment) bool {
 		return a.Sequence != nil || a.Fallback != nil && a.Fallback.IsRandom()
 	})
-	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && !makesUpValues
+	hasScope := w.DeleteMissing != nil && w.DeleteMissing.Scope != nil
+	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && !makesUpValues && !hasScope
 }
 
 // UpdateEarly is the statement. It changes only the stored rows t that meet the condition.
