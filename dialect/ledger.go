@@ -41,6 +41,12 @@ type Ledger interface {
 	PruneHistory(ctx context.Context, schema *catalog.Schema) error
 }
 
+// BatchRecorder is a Ledger that can store several outcomes in one commit.
+type BatchRecorder interface {
+	// RecordAll is Record for entries that have different ids. An error does not say which of them caused it.
+	RecordAll(ctx context.Context, dataset *catalog.Dataset, entries []Entry, cutoff time.Time) ([]Entry, error)
+}
+
 // Entry is a row of the ledger.
 type Entry struct {
 	// Message is the queue message, or the run of a command, that brought the request.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
@@ -140,22 +142,37 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 
 // Record implements dialect.Ledger.
 func (e *Engine) Record(ctx context.Context, dataset *catalog.Dataset, entry dialect.Entry, cutoff time.Time) (dialect.Entry, error) {
+	entries, err := e.RecordAll(ctx, dataset, []dialect.Entry{entry}, cutoff)
+	return entries[0], err
+}
+
+// RecordAll implements dialect.BatchRecorder.
+func (e *Engine) RecordAll(ctx context.Context, dataset *catalog.Dataset, entries []dialect.Entry, cutoff time.Time) ([]dialect.Entry, error) {
+	entries = slices.Clone(entries)
+	ids := sqlgen.Each(entries, func(entry dialect.Entry) string { return entry.Result.ID })
 	err := e.transact(ctx, func(ctx context.Context, s *session) error {
-		states, err := s.claim(ctx, dataset, []string{entry.Result.ID}, false)
+		states, err := s.claim(ctx, dataset, ids, false)
 		if hasTransientCause(err) {
-			// The id may have succeeded, so no failure may be told until the ledger can be read.
+			// An id may have succeeded, so no failure may be told until the ledger can be read.
 			return txn.Transient(txn.Busy, errors.New("the ledger cannot be read yet: "+err.Error()))
 		} else if err != nil {
 			return err
 		}
-		if stored := states[entry.Result.ID].Entry; stored != nil && stored.IsFinalFor(entry.Message, cutoff) {
-			entry = *stored
-			entry.Result.Replayed = true
+		var fresh []dialect.Entry
+		for i, entry := range entries {
+			if stored := states[ids[i]].Entry; stored != nil && stored.IsFinalFor(entry.Message, cutoff) {
+				entries[i] = *stored
+				entries[i].Result.Replayed = true
+			} else {
+				fresh = append(fresh, entry)
+			}
+		}
+		if len(fresh) == 0 {
 			return nil
 		}
-		return s.commit(ctx, dataset, []dialect.Entry{entry})
+		return s.commit(ctx, dataset, fresh)
 	})
-	return entry, err
+	return entries, err
 }
 
 // hasTransientCause reports whether an error that would soon end a transaction comes from the database's load or locks.

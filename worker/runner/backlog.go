@@ -22,9 +22,11 @@ type waiter struct {
 	// ctx ends if the transaction is cancelled.
 	ctx         context.Context
 	stopWaiting context.CancelFunc
-	// claim is held by a leader for as long as it uses the transaction or sets entry.
+	// claim is held by a leader for as long as it uses the transaction or sets the fields below.
 	claim sync.Mutex
-	entry *dialect.Entry
+	// entry is set if a leader has applied the transaction, and replay if one has found that it need not run.
+	entry  *dialect.Entry
+	replay *Skip
 }
 
 // Backlog is how many transactions wait under a Batcher's BatchName.
@@ -45,14 +47,14 @@ func (b *backlog) add(lock string, w *waiter) {
 	b.waiting[lock] = slices.Insert(queue, at, w)
 }
 
-// remove waits for a leader that has claimed the waiter. It gives the ledger's entry if one has applied it.
-func (b *backlog) remove(lock string, w *waiter) *dialect.Entry {
+// remove waits for a leader that has claimed the waiter.
+func (b *backlog) remove(lock string, w *waiter) (*dialect.Entry, *Skip) {
 	b.mutex.Lock()
 	b.waiting[lock] = slices.DeleteFunc(b.waiting[lock], func(other *waiter) bool { return other == w })
 	b.mutex.Unlock()
 	w.claim.Lock()
 	defer w.claim.Unlock()
-	return w.entry
+	return w.entry, w.replay
 }
 
 // claim gives the first waiters, as many as fit in a batch of at most size beside its leader. Each one's claim must be unlocked.
@@ -63,7 +65,7 @@ func (b *backlog) claim(lock string, size int) (claimed []*waiter) {
 		if !w.claim.TryLock() {
 			break
 		}
-		if w.entry != nil || w.ctx.Err() != nil {
+		if w.entry != nil || w.replay != nil || w.ctx.Err() != nil {
 			w.claim.Unlock() // It is about to leave.
 			continue
 		}
@@ -77,7 +79,8 @@ func (b *backlog) claim(lock string, size int) (claimed []*waiter) {
 	return claimed
 }
 
-// awaitTurn waits for the transaction's order locks. It gives the ledger's entry if another's batch has applied it meanwhile.
+// awaitTurn waits for the transaction's order locks. It gives the ledger's entry if another's batch has applied it meanwhile,
+// and a *Skip if another has found it to be a replay.
 func (t *transaction) awaitTurn(ctx context.Context, locks *orderLocks) (applied *dialect.Entry, err error) {
 	feed := t.batcher()
 	switch {
@@ -103,8 +106,40 @@ func (t *transaction) waitInBacklog(ctx context.Context, feed Batcher, grant **s
 	w := &waiter{transaction: t, ctx: ctx, stopWaiting: stopWaiting}
 	t.runner.backlog.add(feed.BatchName(), w)
 	*grant, err = t.acquire(waiting, t.feedLock(feed.BatchName()))
-	if entry := t.runner.backlog.remove(feed.BatchName(), w); entry != nil {
+	if entry, replay := t.runner.backlog.remove(feed.BatchName(), w); entry != nil {
 		return entry, nil
+	} else if replay != nil {
+		return nil, replay
 	}
 	return nil, err
+}
+
+// releaseReplays ends the wait of the replays behind this one. After a listing there can be thousands, which would each take a turn.
+func (t *transaction) releaseReplays(ctx context.Context, feed Batcher) {
+	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
+	defer limit.stop()
+	release := func(ctx context.Context) error {
+		claimed := t.runner.backlog.claim(feed.BatchName(), maxFeedBatch)
+		for _, w := range claimed {
+			defer w.claim.Unlock()
+		}
+		replays, err := feed.ReplaysBehind(ctx, feedsOf(claimed))
+		for i, replay := range replays {
+			if replay != nil {
+				claimed[i].replay = replay
+				claimed[i].stopWaiting()
+			}
+		}
+		return err
+	}
+	// After an error, each finds out in its own turn.
+	_ = recovering(t.log, func() error { return t.withSlot(ctx, limit, nil, release) })
+}
+
+func feedsOf(waiters []*waiter) []Feed {
+	feeds := make([]Feed, len(waiters))
+	for i, w := range waiters {
+		feeds[i] = w.Feed
+	}
+	return feeds
 }

@@ -24,6 +24,9 @@ type Batcher interface {
 	// OpenBehind follows an Open that gave a small choice. It gives a small choice for each of the waiting feeds that may be
 	// applied next, in their order, and nil for the others. Those that it chooses can still be opened by themselves.
 	OpenBehind(ctx context.Context, waiting []Feed) ([]*Choice, error)
+	// ReplaysBehind follows an Open that found a replay. It gives the error that Open would for each of the waiting feeds
+	// that it knows to be a replay too, and nil for the others.
+	ReplaysBehind(ctx context.Context, waiting []Feed) ([]*Skip, error)
 }
 
 // IsSmall reports whether the choice is one small file that is in memory, and needs no other.
@@ -102,11 +105,7 @@ func (b *feedBatch) gather(ctx context.Context, feed Batcher) error {
 			}
 		}
 	}()
-	feeds := make([]Feed, len(claimed))
-	for i, w := range claimed {
-		feeds[i] = w.Feed
-	}
-	choices, err := feed.OpenBehind(ctx, feeds)
+	choices, err := feed.OpenBehind(ctx, feedsOf(claimed))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/worker/scheduler"
 )
 
 // findReplay gives the stored entry if the ledger already has this delivery's outcome. It spares a replay the listing
@@ -57,27 +56,6 @@ func (t *transaction) recordFailure(ctx context.Context, cause error) (dialect.E
 		entry.Uploads = t.Feed.Unloaded(ctx, entry.Result.Status)
 	}
 	return t.record(ctx, entry)
-}
-
-func (t *transaction) record(ctx context.Context, entry dialect.Entry) (stored dialect.Entry, err error) {
-	lastAttempt := t.attempts.number
-	// One at a time, so that a dataset whose ledger is slow cannot take every spare slot.
-	request := scheduler.Request{Executor: t.executor, Locks: []string{"the ledger of " + t.dataset.Name}, MayUseSpare: true, Finishing: true}
-	err = t.retry(ctx, func(ctx context.Context) error {
-		grant, err := t.acquire(ctx, request)
-		if err != nil {
-			return err
-		}
-		defer func() { grant.Release(err) }()
-		stored, err = t.engine.Record(dialect.WithLockWaitHook(ctx, grant.WaitsInDatabase), t.dataset, entry, t.runner.RetentionCutoff())
-		return err
-	})
-	if failure, ok := errors.AsType[*txn.Error](err); ok {
-		t.log.Warn("the outcome is not in the ledger", "code", failure.Code)
-		t.exporter.releaseUnrecorded(ctx, entry.Result.Error, lastAttempt)
-		return entry, nil
-	}
-	return stored, err
 }
 
 // isOwnCommit reports whether an entry that looks like a replay is from an attempt whose reply was lost.

@@ -45,7 +45,10 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	}
 	skip, _ := errors.AsType[*Skip](err)
 	if skip != nil && skip.ReplayOf != nil && t.batcher() != nil {
-		locks.release() // Its upload has its place in the order already, so the next need not wait for its entry.
+		if hadTurn := t.attempts.number > 0; hadTurn {
+			t.releaseReplays(cancellable, t.batcher())
+		}
+		locks.release() // The upload is loaded already, so the next event need not wait while this one's entry is stored.
 	}
 	hasOutcome := isOutcome(err) && ctx.Err() == nil
 	if t.Request.DryRun && (err == nil || hasOutcome) {

@@ -50,10 +50,11 @@ type Runner struct {
 	Catalog *catalog.Catalog
 	Engines *engines.Pool
 
-	scheduler *scheduler.Scheduler
-	reporter  *reporter
-	describer describer
-	backlog   backlog
+	scheduler  *scheduler.Scheduler
+	reporter   *reporter
+	describer  describer
+	backlog    backlog
+	unrecorded unrecorded
 	// name tells this process from the other workers.
 	name string
 }

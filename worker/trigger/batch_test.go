@@ -314,3 +314,22 @@ func TestRowThatTheDatabaseRefusesFailsOnlyItsEvent(t *testing.T) {
 	equal(w, "the place", fmt.Sprint(results[2].Error.File, ":", results[2].Error.Line), "s3://in/files/c:2")
 	equal(w, "the versions", w.rows("version, name", "item__history WHERE id = 'all'"), []string{"1|a", "2|b", "3|d", "4|e"})
 }
+
+func TestReplaysInABacklogShareOneReadOfTheRecord(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), upserts)
+	spy := newSpy(nil)
+	p, events := w.process(spy.wrap), w.uploadEach("a", "b", "c", "d", "e", "f")
+	p.reconcile(ok, ok, ok, ok, ok, ok)
+	before := spy.queries.Load()
+	for _, result := range p.backlog(t.Context(), events...) {
+		equal(w, "the result", fmt.Sprint(result.Status, " ", result.Replayed), "SUCCEEDED true")
+	}
+	equal(w, "the reads", spy.queries.Load()-before, 2) // the first event's own, and one for the others
+	equal(w, "the events' entries", w.rows("count(*)", "_depot_ledger WHERE result::text LIKE '%already handled%'"), []string{"6"})
+
+	// A new upload of the same bytes is no replay.
+	events = append(events[:2], w.uploadEach("c")...)
+	equal(w, "the new upload is a replay", p.backlog(t.Context(), events...)[2].Replayed, false)
+	w.wantItems("all|c", "a|a", "b|b", "c|c", "d|d", "e|e", "f|f")
+}

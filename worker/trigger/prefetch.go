@@ -19,7 +19,7 @@ const (
 // prefetch makes an event's S3 requests while earlier events load. Its errors are dropped, since the attempt then asks again.
 type prefetch struct {
 	cancel context.CancelFunc
-	// started is true once it has room, and so is worth waiting for.
+	// started is true once it has one of the trigger's prefetchEvents places, and so is worth waiting for.
 	started atomic.Bool
 	// done is closed once the fields below are set.
 	done  chan struct{}
@@ -27,7 +27,7 @@ type prefetch struct {
 	found prefetched
 }
 
-// prefetched is the zero value if there is nothing to use. store is nil for a file that is too large to hold.
+// prefetched is the zero value if there is nothing to use. store is nil unless the content is in memory.
 type prefetched struct {
 	object storage.Object
 	store  *storage.Store
@@ -70,7 +70,8 @@ func (t *Trigger) fetch(ctx context.Context, event Event) (found prefetched) {
 		return prefetched{}
 	}
 	found.object = object
-	if t.readsObject() && object.Size <= prefetchBytes {
+	// An upload that has been handled is most likely a replay, which reads no content.
+	if t.readsObject() && object.Size <= prefetchBytes && !t.known.contains(t.uploadOf(object)) {
 		if found.store, err = t.runner.Store.Preload(ctx, object); err != nil {
 			return prefetched{}
 		}
@@ -86,7 +87,7 @@ func (f *eventFeed) takePrefetched(ctx context.Context) prefetched {
 		return prefetched{}
 	}
 	defer p.cancel()
-	// The room may be held by events that wait for this one.
+	// The places may all be held by events that wait for this one.
 	if !p.started.Load() {
 		return prefetched{}
 	}

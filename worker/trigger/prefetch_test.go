@@ -3,6 +3,7 @@ package trigger_test
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,4 +88,27 @@ func TestPrefetchedFileThatIsLateStaysBehind(t *testing.T) {
 	w.process(nil).deliver(w.upload("b", item("1", "b")), txn.Succeeded)
 	equal(w, "the result", run(), txn.Succeeded)
 	w.wantItems("1|b", "2|a")
+}
+
+func TestLargeFileThatGoesAfterItsPrefetchIsSkipped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), upserts)
+	p, large := w.process(nil), item("1", strings.Repeat("x", 300<<10))
+	removed, replaced := p.prefetched(w.upload("a", large)), p.prefetched(w.upload("b", large))
+	w.remove("a")
+	w.upload("b", item("1", "newer"))
+	equal(w, "the results", []txn.Status{removed(), replaced()}, []txn.Status{txn.Skipped, txn.Skipped})
+	w.wantItems()
+}
+
+func TestReplacementCountsAfterThePrefetchedFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), upserts)
+	p := w.process(nil)
+	run := p.prefetched(w.upload("a", item("1", "old")))
+	w.clock = w.clock.Add(-time.Second) // in the same second
+	w.upload("a", item("1", "newer"))
+	equal(w, "the result", run(), txn.Succeeded)
+	p.reconcile(txn.Succeeded)
+	w.wantItems("1|newer")
 }
