@@ -26,7 +26,7 @@ var (
 	errGaveUp    = errors.New("the file is left to its reader")
 )
 
-// acquireDecoder never waits. It leaves a core to the consumer, and takes none of two, where copying the rows costs more than it saves.
+// acquireDecoder never waits. It leaves one core to the consumer. With only two it refuses, since copying the rows then costs more than it saves.
 func acquireDecoder() bool {
 	cores := runtime.GOMAXPROCS(0)
 	busy := busyDecoders.Load()

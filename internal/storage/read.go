@@ -64,7 +64,7 @@ func (f *File) Size() int64 { return f.object.Size }
 func (f *File) BytesRead() int64 { return f.bytesRead.Load() }
 
 // Ahead is the nth file after this one, if it is small and has been fetched. It never waits.
-// The result is apart from the File that its visit will get, and another goroutine may read it.
+// The result has its own position, so another goroutine may read it before Each gets to that file.
 func (f *File) Ahead(n int) (_ *File, ok bool) {
 	if n >= len(f.ahead.window) {
 		return nil, false

@@ -114,7 +114,7 @@ func (c *Converter) fromParsed(out *Value, t *Type, n *plainNumber, plain, writt
 	return mismatch(t, written)
 }
 
-// SetPlainNumber is FromText's short cut for an Integer or a Decimal as a database prints it. It reports whether text was such.
+// SetPlainNumber is FromText's short cut for an Integer or a Decimal as a database prints it. It is false for any other text.
 func (v *Value) SetPlainNumber(t *Type, text []byte) bool {
 	const safeDigits = 18 // of an int64
 	var n plainNumber

@@ -18,7 +18,7 @@ import (
 // reads back the same, true or false, 2024-03-05, RFC 3339 in UTC, infinity, \x00ff or JSON.
 func AppendText(dst []byte, t Type, v Value) []byte { return v.AppendText(dst, t.Kind) }
 
-// AppendText is the function of that name for a loop over many values, in which it copies neither the type nor the value.
+// AppendText is like the function AppendText, but copies neither the type nor the value. It is for loops over many values.
 func (v *Value) AppendText(dst []byte, kind Kind) []byte {
 	if IsInfinite(kind, v.Int) {
 		return appendInfinity(dst, v.Int)

@@ -12,7 +12,8 @@ var Codec = codec.Codec{
 	Extensions:       []string{".csv", ".tsv"},
 	Values:           codec.TextValues,
 	TakesColumnOrder: true,
-	CanBeFrugal:      true, NewReader: func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
-	Inspect:   inspect,
-	NewWriter: newWriter,
+	CanBeFrugal:      true,
+	NewReader:        func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
+	Inspect:          inspect,
+	NewWriter:        newWriter,
 }

@@ -12,7 +12,8 @@ var Codec = codec.Codec{
 	Extensions:  []string{".json", ".jsonl", ".ndjson", ".geojson"},
 	Values:      codec.JSONValues,
 	Nested:      true,
-	CanBeFrugal: true, NewReader: func(rows *codec.Emitter) codec.Reader { return newReader(rows) },
-	Inspect:   inspect,
-	NewWriter: newWriter,
+	CanBeFrugal: true,
+	NewReader:   func(rows *codec.Emitter) codec.Reader { return newReader(rows) },
+	Inspect:     inspect,
+	NewWriter:   newWriter,
 }

@@ -27,8 +27,9 @@ var Codec = codec.Codec{
 	Values:      codec.TypedValues,
 	Nested:      true,
 	Container:   true,
-	CanBeFrugal: true, NewReader: func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
-	Inspect: inspect,
+	CanBeFrugal: true,
+	NewReader:   func(rows *codec.Emitter) codec.Reader { return NewReader(rows) },
+	Inspect:     inspect,
 	NewWriter: func(w io.Writer, columns []value.Column, options txn.ExportOptions) (codec.Writer, error) {
 		return NewWriter(w, columns, options.Compression), nil
 	},
