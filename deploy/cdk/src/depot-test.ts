@@ -1,7 +1,9 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
+import { pathAtLine } from './json-line';
 import type { Package } from './package';
 import { packageFile } from './package-file';
 import type { Content, ScenarioFile, Step, StepOptions, TestDataset, TransactionOptions } from './scenario';
@@ -17,6 +19,8 @@ export interface DepotTestOptions {
   /** An executor of the config in $DEPOT_CONFIG or ./depot.yaml, in place of `dsn`. */
   readonly executor?: string;
 }
+
+const SCENARIO = 'scenario.yaml';
 
 /** Gives a scenario file its package or datasets, and writes what they need into the file's folder. */
 type Subject = (folder: string) => Promise<Pick<ScenarioFile, 'package' | 'datasets'>>;
@@ -77,15 +81,11 @@ export class DepotTest {
     const scenarios = [{ name: 'DepotTest', files: this.localFiles, steps: this.steps }];
     const folder = await mkdtemp(path.join(tmpdir(), 'depot-test-'));
     try {
-      const file = path.join(folder, 'scenario.yaml');
+      const file = path.join(folder, SCENARIO);
       const content: ScenarioFile = { ...(await this.subject(folder)), scenarios };
       await writeFile(file, plainJson(content, 'a test'));
-      await runDepot(depot, [
-        'test',
-        ...(dsn ? ['--dsn', dsn] : []),
-        ...(executor ? ['--executor', executor] : []),
-        file,
-      ]);
+      const args = ['test', ...(dsn ? ['--dsn', dsn] : []), ...(executor ? ['--executor', executor] : []), file];
+      await runDepot(depot, args, (report) => withPlaces(report, folder));
     } finally {
       await rm(folder, { recursive: true });
     }
@@ -110,8 +110,21 @@ function locator(source: string | Package, name: string): (folder: string) => Pr
   };
 }
 
+/** Depot cites lines of the files in the folder, which the user never sees. This names the step or the key instead. */
+function withPlaces(report: string, folder: string): string {
+  const prefix = (folder + path.sep).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  return report.replace(new RegExp(`${prefix}(\\w+\\.yaml):(\\d+)`, 'g'), (cited, name: string, line: string) => {
+    const keys = pathAtLine(readFileSync(path.join(folder, name), 'utf8'), Number(line));
+    const [, , list, index] = keys;
+    if (name === SCENARIO && list === 'steps' && typeof index === 'number') {
+      return `step ${index + 1}`;
+    }
+    return keys.map((key, at) => (typeof key === 'number' ? `[${key}]` : at > 0 ? `.${key}` : key)).join('') || cited;
+  });
+}
+
 // The error of execFile is not passed on, because it quotes the arguments and so the DSN.
-function runDepot(depot: string, args: string[]): Promise<void> {
+function runDepot(depot: string, args: string[], explain: (report: string) => string): Promise<void> {
   return new Promise((resolve, reject) => {
     execFile(depot, args, { maxBuffer: Infinity }, (error, _stdout, stderr) => {
       if (!error) {
@@ -119,7 +132,7 @@ function runDepot(depot: string, args: string[]): Promise<void> {
       } else if (error.code === 'ENOENT') {
         reject(new Error(`Cannot find ${depot}: install Depot, or set DEPOT_BIN to its path`));
       } else {
-        reject(new Error(`depot test failed (${error.signal ?? error.code})\n${stderr}`));
+        reject(new Error(`depot test failed (${error.signal ?? error.code})\n${explain(stderr)}`));
       }
     });
   });

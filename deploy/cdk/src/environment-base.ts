@@ -1,5 +1,6 @@
-import { type aws_iam as iam, aws_sqs as sqs } from 'aws-cdk-lib';
+import { Annotations, type aws_iam as iam, aws_sqs as sqs, Token } from 'aws-cdk-lib';
 import { Construct, type IConstruct } from 'constructs';
+import { refuseAlias } from './queue-key';
 import { RunTransaction, type RunTransactionProps } from './run-transaction';
 
 /** A Depot on which to run transactions, whether it is in this stack, another stack or another app. */
@@ -19,9 +20,9 @@ export interface EnvironmentAttributes {
   readonly queueArn: string;
   /** @default derived from the ARN */
   readonly queueUrl?: string;
-  /** Set it if the ARN of a FIFO queue is a token, such as `Fn.importValue`. @default whether the ARN ends in `.fifo` */
+  /** Set it if the ARN is a token, such as `Fn.importValue`. @default whether the ARN ends in `.fifo` */
   readonly fifo?: boolean;
-  /** The customer managed KMS key that encrypts the queue. @default none */
+  /** The customer managed KMS key that encrypts the queue. It cannot be an alias. @default none */
   readonly encryptionKeyArn?: string;
 }
 
@@ -49,11 +50,21 @@ export class ImportedEnvironment extends EnvironmentBase {
 
   constructor(scope: Construct, id: string, { queueArn, queueUrl, fifo, encryptionKeyArn }: EnvironmentAttributes) {
     super(scope, id);
+    if (!Token.isUnresolved(queueArn) && !/^arn:[^:]+:sqs:[^:]+:[^:]+:[^:]+$/.test(queueArn)) {
+      throw new Error(`The queueArn "${queueArn}" is not a queue's ARN, which is arn:aws:sqs:REGION:ACCOUNT:NAME`);
+    }
     this.queue = sqs.Queue.fromQueueAttributes(this, 'Requests', {
       queueArn,
       queueUrl,
       fifo,
       keyArn: encryptionKeyArn,
     });
+    refuseAlias('encryptionKeyArn', this.queue.encryptionMasterKey);
+    if (fifo === undefined && Token.isUnresolved(this.queue.queueName)) {
+      Annotations.of(this).addWarningV2(
+        'depot-cdk:unknownQueueKind',
+        'The queueArn is a token, so set fifo to true or false. A standard queue is assumed, and a FIFO queue would refuse every request',
+      );
+    }
   }
 }

@@ -25,6 +25,7 @@ import {
 } from './environment-base';
 import { Migration } from './migration';
 import { Notifications } from './notifications';
+import { refuseAlias } from './queue-key';
 import { scaleOnBacklog } from './scaling';
 import { KEY_ACTIONS, MESSAGE_RETENTION } from './send-request';
 import { transactionsApi } from './transactions-api';
@@ -51,7 +52,7 @@ export interface EnvironmentProps extends WorkerTaskOptions, AlarmOptions {
   readonly retention?: Duration;
   /** Makes FIFO queues, on which a dataset's requests run in order. It rules out `addTrigger`. @default false */
   readonly fifo?: boolean;
-  /** Encrypts the three queues. @default a key that SQS manages */
+  /** Encrypts the three queues. It cannot be an alias. @default a key that SQS manages */
   readonly encryptionKey?: kms.IKey;
 }
 
@@ -96,6 +97,7 @@ export class Environment extends EnvironmentBase implements ec2.IConnectable, ia
         'minWorkers must be at least 1: an idle queue can take 15 minutes to report a message to CloudWatch',
       );
     }
+    refuseAlias('encryptionKey', props.encryptionKey);
 
     const safe: sqs.QueueProps = {
       fifo: props.fifo || undefined, // CloudFormation refuses a FifoQueue of false

@@ -1,3 +1,5 @@
+import './peers';
+
 export type { Alarms } from './alarms';
 export { Dataset, DatasetExecutorPurpose, TriggerOrder } from './dataset';
 export type { DatasetExecutor, DatasetProps, TriggerProps } from './dataset';

@@ -16,7 +16,9 @@ export interface RunTransactionProps
       'comment' | 'stateName' | 'resultSelector' | 'resultPath' | 'outputPath' | 'taskTimeout' | 'heartbeatTimeout'
     > {
   /** A `Dataset`, or its id or name. */
-  readonly dataset: { readonly datasetId: string } | string;
+  readonly dataset: { readonly datasetId: string } | Request['dataset'];
+  /** A request's `id` is `transactionId` here. */
+  readonly id?: never;
   /** An id of your own, to apply the transaction once across executions. @default one for each visit to the step */
   readonly transactionId?: string;
   /** On a FIFO queue, the requests of one group run in order. A standard queue ignores it. @default the dataset's id */
@@ -39,9 +41,14 @@ export class RunTransaction extends SendRequest {
   constructor(scope: Construct, id: string, queue: sqs.IQueue, props: RunTransactionProps) {
     const { dataset, actions, tags, context, includeActionResults, dryRun, transactionId, messageGroupId, ...task } =
       props;
+    if (props.id !== undefined) {
+      throw new Error(
+        `Step ${id} has an id. To apply the transaction once across executions, pass it as transactionId; else leave it out`,
+      );
+    }
     const request = {
       id: transactionId ?? JsonPath.format('{}.{}', JsonPath.executionName, JsonPath.uuid()),
-      dataset: { id: typeof dataset === 'string' ? dataset : dataset.datasetId },
+      dataset: { id: datasetId(dataset) },
       actions,
       tags,
       context,
@@ -82,6 +89,13 @@ export class RunTransaction extends SendRequest {
     super.addCatch(unwrap.next(handler), { ...props, resultPath: underInput(props.resultPath) });
     return this;
   }
+}
+
+function datasetId(dataset: RunTransactionProps['dataset']): string {
+  if (typeof dataset === 'string') {
+    return dataset;
+  }
+  return 'datasetId' in dataset ? dataset.datasetId : dataset.id;
 }
 
 /** SQS takes only some names for a group. `depot submit` hashes the others likewise, so both use one group. */

@@ -19,6 +19,19 @@ test('a mismatch rejects with the diff', () =>
     ({ message }: Error) => message.includes('Rex') && message.includes('Bo'),
   ));
 
+test('a failure names the step or the key, and no temporary file', async () => {
+  const fails = (scenario: DepotTest, place: RegExp) =>
+    assert.rejects(scenario.run(), ({ message }: Error) => place.test(message) && !message.includes('.yaml'));
+  const rex = { id: 'd1', name: 'a": ["b' };
+  const checked = pets.transaction(upsert(rex)).check({ 'petstore.Dog': [rex] });
+  await fails(checked.check({ 'petstore.Dog': [] }).check({ 'petstore.Dog': [rex] }), /step 3: petstore.Dog differs/);
+  const schemas = definePackage({
+    'shop.Size': { type: 'enum', values: ['S', 'L'] },
+    'shop.Dog': { properties: { name: 'string' }, orderBy: ['nope'] },
+  });
+  await fails(DepotTest.in(schemas).check({ 'shop.Dog': [] }), /shop\.Dog\.orderBy\[0\]: orderBy names "nope"/);
+});
+
 test('an expected error passes, and text stays text', () => {
   const awkward = { id: '007', name: 'a: "b" #c ${HOME}\n\t\\ \u0001 \u2028 🐕' };
   return pets

@@ -59,6 +59,16 @@ test('a schema package compiles and runs with neither aws-cdk-lib nor constructs
   assert.equal(run(process.execPath, 'schemas.mjs'), 'passed');
 });
 
+test('without them, the main entry point says what to do', () => {
+  for (const args of [
+    ['--eval', "require('depot-cdk')"],
+    ['--input-type=module', '--eval', "import { DepotTest } from 'depot-cdk'"],
+  ]) {
+    const { stderr } = spawnSync(process.execPath, args, { cwd: project, encoding: 'utf8' });
+    assert.match(stderr, /Error: .* npm install aws-cdk-lib constructs\n.*import from 'depot-cdk\/schema'/);
+  }
+});
+
 test('with them, the main entry point has the constructs and everything of the other', () => {
   for (const peer of ['aws-cdk-lib', 'constructs']) {
     symlinkSync(path.join(PACKAGE, 'node_modules', peer), path.join(project, 'node_modules', peer));

@@ -1,9 +1,10 @@
 // A sender gets the same state machine and the same permissions wherever the environment is.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { aws_iam as iam, aws_kms as kms, Fn, Stack } from 'aws-cdk-lib';
+import { aws_iam as iam, aws_kms as kms, aws_stepfunctions as sfn, Fn, Stack } from 'aws-cdk-lib';
+import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { IngestWorkflow } from '../example/ingest-workflow';
-import { Environment, type EnvironmentAttributes, type IEnvironment, Location } from '../src';
+import { Environment, type EnvironmentAttributes, type IEnvironment, Location, TransactionRequest } from '../src';
 import { env, newApp, newEnvironment, Synthesized } from './synthesized';
 
 function owner(fifo: boolean, encrypted: boolean) {
@@ -78,6 +79,51 @@ test('an ARN is enough, and may be a token', () => {
   const anywhere = new Stack(newApp(), 'Anywhere');
   const imported = Environment.fromAttributes(anywhere, 'Depot', { queueArn: Fn.importValue('queue'), fifo: true });
   assert.match(JSON.stringify(new Synthesized(addSenders(anywhere, imported)).template), /MessageGroupId/);
+});
+
+const queueArn = `arn:aws:sqs:${env.region}:${env.account}:depot`;
+
+function imported(attributes: EnvironmentAttributes) {
+  const stack = new Stack(newApp(), 'Far', { env });
+  return { stack, depot: Environment.fromAttributes(stack, 'Depot', attributes) };
+}
+
+test('an ARN that does not show whether the queue is FIFO gets a warning', () => {
+  const warnings = (attributes: EnvironmentAttributes) => {
+    const { stack, depot } = imported(attributes);
+    return Annotations.fromStack(addSenders(stack, depot)).findWarning('*', Match.stringLikeRegexp('set fifo')).length;
+  };
+  assert.equal(warnings({ queueArn: Fn.importValue('queue') }), 1);
+  assert.equal(warnings({ queueArn: Fn.importValue('queue'), fifo: false }), 0);
+  assert.equal(warnings({ queueArn }), 0);
+});
+
+test('an ARN of something else is refused', () => {
+  const machine = `arn:aws:states:${env.region}:${env.account}:stateMachine:sdp-prod-transactions-api`;
+  for (const wrong of [machine, `https://sqs.${env.region}.amazonaws.com/${env.account}/depot`]) {
+    assert.throws(() => imported({ queueArn: wrong }), /is not a queue's ARN/);
+  }
+});
+
+test('an alias in place of the key is refused', () => {
+  const encryptionKeyArn = `arn:aws:kms:${env.region}:${env.account}:alias/depot`;
+  assert.throws(() => imported({ queueArn, encryptionKeyArn }), /encryptionKeyArn is an alias/);
+  const app = newApp();
+  const encryptionKey = new kms.Key(new Stack(app, 'Keys', { env }), 'Key').addAlias('depot');
+  assert.throws(() => newEnvironment({ encryptionKey }, app), /encryptionKey is an alias/);
+});
+
+test('a step takes a request, whose id is never dropped in silence', () => {
+  const { stack, depot } = imported({ queueArn });
+  const actions = [{ operation: TransactionRequest.Operation.REFRESH, target: 'shop.Totals' }];
+  const request: TransactionRequest.Request = { id: 'monday', dataset: { id: 'pets' }, actions };
+  // @ts-expect-error -- the id must be given as transactionId
+  assert.throws(() => depot.runTransaction(stack, 'Whole', request), /pass it as transactionId/);
+
+  const { id, ...rest } = request;
+  const step = depot.runTransaction(stack, 'Load', { ...rest, transactionId: id });
+  new sfn.StateMachine(stack, 'Machine', { definitionBody: sfn.DefinitionBody.fromChainable(step) });
+  assert.match(new Synthesized(stack).definition('Machine'), /"id":"monday","dataset":\{"id":"pets"\}/);
 });
 
 test('a step that the workers could not answer is refused', () => {
