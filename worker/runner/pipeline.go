@@ -68,7 +68,7 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	if t.Feed != nil {
 		t.Feed.Finished()
 	}
-	if skip != nil && skip.ReplayOf != nil && result.Status == txn.Skipped {
+	if skip != nil && skip.ReplayOf != nil && result.Status == txn.Skipped && result.Reason == skip.Reason {
 		result = t.replayOf(ctx, skip.ReplayOf, result)
 	}
 	return t.report(result), nil
@@ -84,7 +84,9 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 		replay, err := t.findReplay(ctx, limit)
 		if err != nil {
 			return dialect.Entry{}, limit.explain(err)
-		} else if replay != nil {
+		}
+		// A skip may stand for another transaction's result, and only the feed can say whose.
+		if replay != nil && (t.Feed == nil || replay.Result.Status != txn.Skipped) {
 			return *replay, nil
 		}
 	}

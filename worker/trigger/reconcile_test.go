@@ -35,6 +35,26 @@ func TestUploadWhoseEventIsLostLoadsOnce(t *testing.T) {
 	})
 }
 
+// The ledger has the event's own id as SKIPPED by the second delivery.
+func TestRedeliveryOfALateEventHasTheSameResult(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		p := w.process(nil)
+		late := w.upload("a", item("", "a"))
+		p.reconcile(ok)
+		deliver := func() txn.Result {
+			submission := p.trigger.Submission(late)
+			submission.Message = "one message"
+			result, err := p.runner.Run(w.Context(), submission)
+			w.must(err)
+			return result
+		}
+		first, second := deliver(), deliver()
+		equal(w, "the statuses", []txn.Status{first.Status, second.Status}, []txn.Status{ok, ok})
+		equal(w, "the second's id", second.ID, first.ID)
+		w.wantLog("a")
+	})
+}
+
 func TestRecordOutlivesTheLedger(t *testing.T) {
 	onEachEngine(t, appends, func(w *world) {
 		p := w.process(nil)
