@@ -2,7 +2,7 @@
 
 export PATH := $(CURDIR)/.tools/lint/bin:$(PATH)
 
-.PHONY: bench bench-peers build demo test race soak soak-short test-upgrade test-snowflake lint lint-snowflake lint-bench deploy-check help
+.PHONY: bench bench-peers build demo test race soak soak-postgres soak-short test-upgrade test-snowflake lint lint-snowflake lint-bench deploy-check help
 
 build: ## Build bin/depot
 	go build -o bin/depot ./cmd/depot
@@ -16,22 +16,26 @@ test: ## Run the Go tests
 race: ## Run the Go tests under the race detector
 	go test -race -timeout 60m ./...
 
-SEED ?= 1
-# The soak on Snowflake skips until `make test-snowflake` has installed the emulator.
-DEPOT_SNOWFLAKE_PYTHON ?= $(wildcard $(CURDIR)/.tools/snowflake/bin/python)
-SOAK = DEPOT_SNOWFLAKE_PYTHON='$(DEPOT_SNOWFLAKE_PYTHON)' go test ./test/fault -v -count 1 -timeout 60m -run 'Soak|Checker|Level|Outage' -seed $(SEED)
-
-soak: ## Put real workers through crashes and outages, and check that nothing is lost or applied twice
-	$(SOAK) -soak 10000 -soak-snowflake 990 -level 50000 -outage 3m
-
-soak-short: ## The same, with each kind of fault once
-	$(SOAK) -soak 2000 -soak-snowflake 330
-
 # The last release. The name is in full, since a shallow clone has to fetch it.
 RELEASED = a9461c797c38dddf7d3db13c932ef503e8e9a48f
 
-test-upgrade: ## Upgrade from the last release's binary while files arrive, roll back, and upgrade again
-	go test ./test/fault -count 1 -run '^TestUpgrade$$' -released $(RELEASED)
+SEED ?= 1
+# The tests on Snowflake skip until `make test-snowflake` has installed the emulator.
+DEPOT_SNOWFLAKE_PYTHON ?= $(wildcard $(CURDIR)/.tools/snowflake/bin/python)
+FAULT_TESTS = DEPOT_SNOWFLAKE_PYTHON='$(DEPOT_SNOWFLAKE_PYTHON)' go test ./test/fault -v -count 1 -timeout 60m -released $(RELEASED) -seed $(SEED)
+LONG_SOAK = -soak 100000 -soak-faults 100
+
+soak: ## Put real workers through an upgrade, crashes and outages, and check that nothing is lost, doubled or misordered
+	$(FAULT_TESTS) -run 'Soak|Checker|Level|Outage' $(LONG_SOAK) -soak-snowflake 990 -level 50000 -outage 3m
+
+soak-postgres: ## Only the 100,000 transactions and 100 faults on Postgres
+	$(FAULT_TESTS) -run '^TestSoak$$/postgres' $(LONG_SOAK)
+
+soak-short: ## The soak with each kind of transaction and of fault, on each engine
+	$(FAULT_TESTS) -run 'Soak|Checker|Outage' -soak 1500 -soak-faults 10 -soak-snowflake 200
+
+test-upgrade: ## Open all that the last release's binary stored, on each engine; upgrade under load, roll back, and upgrade again
+	$(FAULT_TESTS) -run '^TestUpgrade'
 
 bench: ## Measure Depot beside hand-written SQL, pgbench and the other loaders that are installed
 	go run ./cmd/bench

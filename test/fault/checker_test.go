@@ -4,11 +4,9 @@ package fault
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -23,6 +21,7 @@ type evidence map[string]*traces
 
 type traces struct {
 	rows        int
+	rejects     int
 	files       []string
 	exported    int // rows in the files
 	stored      *txn.Result
@@ -37,10 +36,38 @@ func (e evidence) of(id string) *traces {
 	return e[id]
 }
 
-func (s *stack) gather() evidence {
+// collect takes what the workers have published so far.
+func (s *soak) collect() {
+	for _, body := range s.take(s.Results) {
+		var result txn.Result
+		s.must(json.Unmarshal([]byte(body), &result))
+		s.published = append(s.published, result)
+	}
+	s.deadLetters = append(s.deadLetters, s.take(s.DeadLetters)...)
+}
+
+// check compares what the workers did with what was sent.
+func (s *soak) check() (r report) {
+	e := s.gather(&r)
+	e.check(s.sent, &r)
+	s.checkUploads(e, &r)
+	for _, table := range []orderedTable{s.ordered, s.mirror, s.latest} {
+		s.checkOrder(table, &r)
+	}
+	s.checkCursors(&r)
+	if s.application != nil {
+		s.checkApplication(e, &r)
+	}
+	return r
+}
+
+func (s *soak) gather(r *report) evidence {
 	e := evidence{}
-	for _, row := range s.db.query("SELECT note, count(*) FROM {log} GROUP BY note") {
-		e.of(row[0]).rows, _ = strconv.Atoi(row[1])
+	for note, rows := range s.numbers("SELECT note, count(*) FROM {log} GROUP BY note") {
+		e.of(note).rows = rows
+	}
+	for id, rows := range s.numbers("SELECT transaction_id, count(*) FROM {rejects} GROUP BY transaction_id") {
+		e.of(id).rejects = rows
 	}
 	for id, result := range s.db.storedResults() {
 		e.of(id).stored = &result
@@ -49,14 +76,12 @@ func (s *stack) gather() evidence {
 	for id, files := range visible {
 		e.of(id).files, e.of(id).exported = files, s.lines(files)
 	}
-	for _, body := range s.take(s.Results) {
-		var result txn.Result
-		s.must(json.Unmarshal([]byte(body), &result))
+	for _, result := range s.published {
 		e.of(result.ID).published = append(e.of(result.ID).published, result)
 	}
-	for _, body := range s.take(s.DeadLetters) {
+	for _, body := range s.deadLetters {
 		request, err := txn.Parse([]byte(body))
-		s.must(err)
+		r.note(unexpected, "the dead letter "+body, err != nil) // No event should fail.
 		e.of(request.ID).deadLetters++
 	}
 	return e
@@ -80,41 +105,62 @@ func (s *stack) take(queue awsemu.Queue) (bodies []string) {
 	}
 }
 
-// report names the transactions that broke each guarantee.
-type report struct {
-	transactions, failed, results int
+// A violation is a way to break the guarantees.
+type violation int
+
+const (
 	// lost lack their result, their rows, their files or their dead letter.
-	lost, twice []string
+	lost violation = iota
+	doubled
+	misordered
 	// contradictory have results that disagree with each other, the ledger, the tables or the dead-letter queue.
-	contradictory []string
+	contradictory
 	// unexpected have an outcome that their actions do not call for.
-	unexpected []string
-	unrecorded []string
+	unexpected
+	unrecorded
+	lostWrite
+	diverged
+	lostRejects
+	doubledRejects
+)
+
+var violationNames = [...]string{
+	lost:           "lost",
+	doubled:        "applied twice",
+	misordered:     "applied out of order",
+	contradictory:  "with contradictory results",
+	unexpected:     "with an unexpected outcome",
+	unrecorded:     "missing from the ledger",
+	lostWrite:      "accounts that lost a write of the application's",
+	diverged:       "rows of a replica that differ from its source",
+	lostRejects:    "with rejects lost",
+	doubledRejects: "with rejects doubled",
 }
 
-func (e evidence) check(sent []sentTransaction) report {
-	r := report{transactions: len(sent)}
+// report names the transactions, files or rows that show each violation.
+type report [len(violationNames)][]string
+
+func (r *report) note(v violation, subject string, happened bool) {
+	if happened {
+		r[v] = append(r[v], subject)
+	}
+}
+
+func (e evidence) check(sent []sentTransaction, r *report) {
 	for _, tx := range sent {
 		found := e.of(tx.id)
-		note := func(list *[]string, broken bool) {
-			if broken {
-				*list = append(*list, tx.id)
-			}
-		}
-		note(&r.unrecorded, found.stored == nil)
-		r.results += len(found.published)
+		r.note(unrecorded, tx.id, found.stored == nil)
 		if len(found.published) == 0 {
-			note(&r.lost, true)
+			r.note(lost, tx.id, true)
 			continue
 		}
 		first := found.published[0]
 		differs := func(other txn.Result) bool { return canonical(other) != canonical(first) }
-		disagrees := slices.ContainsFunc(found.published, differs) || found.stored != nil && differs(asPublished(*found.stored))
-		note(&r.unexpected, !slices.Contains(tx.outcomes, outcome(first)))
+		disagrees := slices.ContainsFunc(found.published[1:], differs) || found.stored != nil && differs(asPublished(*found.stored))
+		r.note(unexpected, tx.id, !slices.Contains(tx.outcomes, outcome(first)))
 		if first.Status != txn.Succeeded {
-			r.failed++
-			note(&r.lost, found.deadLetters == 0)
-			note(&r.contradictory, disagrees || found.rows > 0 || len(found.files) > 0)
+			r.note(lost, tx.id, found.deadLetters == 0)
+			r.note(contradictory, tx.id, disagrees || found.rows > 0 || found.rejects > 0 || len(found.files) > 0)
 			continue
 		}
 		var files []string
@@ -122,12 +168,14 @@ func (e evidence) check(sent []sentTransaction) report {
 		if tx.exports {
 			files, exported = first.ActionResults[1].Export.Files, itemCount
 		}
-		note(&r.lost, found.rows < tx.rows || found.exported < exported ||
+		r.note(lost, tx.id, found.rows < tx.rows || found.exported < exported ||
 			slices.ContainsFunc(files, func(file string) bool { return !slices.Contains(found.files, file) }))
-		note(&r.twice, found.rows > tx.rows || found.exported > exported || len(found.files) > len(files))
-		note(&r.contradictory, disagrees || found.deadLetters > 0)
+		r.note(doubled, tx.id, found.rows > tx.rows || found.exported > exported || len(found.files) > len(files))
+		r.note(lostRejects, tx.id, found.rejects < tx.rejects)
+		r.note(doubledRejects, tx.id, found.rejects > tx.rejects)
+		miscounted := tx.rejects > 0 && first.ActionResults[0].Counts.Rejected != int64(tx.rejects)
+		r.note(contradictory, tx.id, disagrees || miscounted || found.deadLetters > 0)
 	}
-	return r
 }
 
 // asPublished leaves out what the ledger keeps only for depot status.
@@ -142,53 +190,15 @@ func canonical(result txn.Result) string {
 		return outcome(result)
 	}
 	result.Replayed = false
-	return result.Encode(1 << 20)
+	return encoded(result)
 }
 
-func (r report) clean() bool {
-	return len(slices.Concat(r.lost, r.twice, r.contradictory, r.unexpected, r.unrecorded)) == 0
-}
+func (r report) clean() bool { return len(slices.Concat(r[:]...)) == 0 }
 
 func (r report) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d transactions, of which %d failed; %d results", r.transactions, r.failed, r.results)
-	line := func(what string, ids []string) {
-		fmt.Fprintf(&text, "\n%6d %s %s", len(ids), what, strings.Join(ids[:min(len(ids), 5)], " "))
+	for v, subjects := range r {
+		fmt.Fprintf(&text, "%7d %s %s\n", len(subjects), violationNames[v], strings.Join(subjects[:min(len(subjects), 5)], ", "))
 	}
-	line("lost", r.lost)
-	line("applied twice", r.twice)
-	line("with contradictory results", r.contradictory)
-	line("with an unexpected outcome", r.unexpected)
-	line("missing from the ledger", r.unrecorded)
 	return text.String()
-}
-
-func TestCheckerSeesEachBrokenGuarantee(t *testing.T) {
-	success, failure := txn.Result{Status: txn.Succeeded}, txn.Result{Status: txn.Failed, Error: &txn.Error{Code: txn.SQLError}}
-	export := txn.Result{Status: txn.Succeeded, ActionResults: []txn.ActionResult{{}, {Export: &txn.ExportResult{Files: []string{"f"}}}}}
-	exported := func(rows int, files ...string) *traces {
-		return &traces{rows: 1, stored: &export, published: []txn.Result{export}, files: files, exported: rows}
-	}
-	e := evidence{
-		"export":       exported(itemCount, "f"),
-		"export-short": exported(itemCount-1, "f"),
-		"export-long":  exported(itemCount+1, "f"),
-		"sound":        {rows: 1, stored: &success, published: []txn.Result{success, success}},
-		"no-result":    {rows: 1, stored: &success},
-		"no-rows":      {stored: &success, published: []txn.Result{success}},
-		"no-letter":    {stored: &failure, published: []txn.Result{failure}},
-		"doubled":      {rows: 2, stored: &success, published: []txn.Result{success}},
-		"two-minds":    {rows: 1, stored: &success, published: []txn.Result{success, failure}},
-		"half-failed":  {rows: 1, stored: &failure, published: []txn.Result{failure}, deadLetters: 1},
-		"dead":         {rows: 1, stored: &success, published: []txn.Result{success}, deadLetters: 1},
-	}
-	var sent []sentTransaction
-	for _, id := range slices.Sorted(maps.Keys(e)) {
-		sent = append(sent, sentTransaction{id: id, rows: 1, exports: strings.HasPrefix(id, "export"), outcomes: []string{"SUCCEEDED"}})
-	}
-	r := e.check(sent)
-	equal(t, "lost", fmt.Sprint(r.lost), "[export-short no-letter no-result no-rows]")
-	equal(t, "applied twice", fmt.Sprint(r.twice), "[doubled export-long]")
-	equal(t, "contradictory", fmt.Sprint(r.contradictory), "[dead half-failed two-minds]")
-	equal(t, "unexpected", fmt.Sprint(r.unexpected), "[half-failed no-letter]")
 }

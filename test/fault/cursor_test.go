@@ -5,9 +5,6 @@ package fault
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,12 +29,13 @@ func TestCursorUnderWritersAndKills(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, "", workertest.Options{Visibility: time.Second})
 	far := harness.Postgres(t)
-	s.deployWith(setup{farDSN: far}, cursorSchemas)
+	s.writePackage(cursorSchemas)
+	s.run(setup{farDSN: far}, "deploy")
 	random, sent := rand.New(rand.NewPCG(1, 1)), 0
 	send := func() {
 		for range 10 {
 			sent++
-			s.Send(request(fmt.Sprint("write", sent), randomChanges(random, sent), sleep(random.IntN(20))))
+			s.Send(request(fmt.Sprint("write", sent), randomChanges(random, "p.Item", sent), sleep(random.IntN(20))))
 			s.Send(requestTo("far", fmt.Sprint("read", sent), readByCursor...))
 		}
 	}
@@ -82,21 +80,10 @@ func TestCursorUnderWritersAndKills(t *testing.T) {
 }
 
 // randomChanges touches a few shared ids, and one of its own that no later write would mend if a cursor missed it.
-func randomChanges(random *rand.Rand, n int) string {
+func randomChanges(random *rand.Rand, target string, n int) string {
 	rows := []string{fmt.Sprintf(`{"id":"own%d"}`, n)}
 	for _, id := range random.Perm(20)[:4] {
 		rows = append(rows, fmt.Sprintf(`{"id":"%d","name":"%d","_deleted":%t}`, id, n, random.IntN(4) == 0))
 	}
-	return `{"operation":"MERGE","target":"p.Item","data":[` + strings.Join(rows, ",") + `]}`
-}
-
-// deployWith deploys the schemas to all of the setup's datasets.
-func (s *stack) deployWith(with setup, schemas string) {
-	s.t.Helper()
-	path := filepath.Join(s.t.TempDir(), "depot.yaml")
-	s.must(os.WriteFile(s.Config.Datasets[0].Package, []byte(schemas), 0o600))
-	s.must(os.WriteFile(path, []byte(s.config(with)), 0o600))
-	if output, err := exec.CommandContext(s.t.Context(), depotProgram(s.t), "deploy", "--config", path).CombinedOutput(); err != nil {
-		s.t.Fatalf("depot deploy: %v\n%s", err, output)
-	}
+	return merge(target, strings.Join(rows, ","))
 }

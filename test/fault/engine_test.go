@@ -4,6 +4,7 @@ package fault
 
 import (
 	"testing"
+	"time"
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -22,8 +23,13 @@ type engine struct {
 	// newSoakStack also gives a DSN for each worker, and the faults that only this engine has.
 	newSoakStack func(*testing.T, workertest.Options) (s *stack, dsns []string, faults []fault)
 	soakSize     *int
-	// perRound transactions are sent around each fault.
-	perRound int
+	// soakSchemas is the part of the soak's package that differs between engines.
+	soakSchemas    string
+	hasApplication bool
+	// lease is the soak's visibility timeout. A worker must be able to renew it while the engine is busy.
+	lease time.Duration
+	// mostPerRound is the most transactions that the soak sends around one fault.
+	mostPerRound int
 	// steps are texts that a network can stall at. Every transaction sends them, and the last one commits.
 	steps []string
 }
@@ -47,6 +53,13 @@ func onEachEngine(t *testing.T, test func(*testing.T, *engine)) {
 type database interface {
 	// query runs SQL that both engines take, in which {log} is the table of p.Log, and {ledger} and {rejects} are Depot's own.
 	query(sql string) [][]string
+	// table and history name those of the schema p.NAME.
+	table(name string) string
+	history(name string) string
+	// own names one of Depot's own tables, such as "cursors".
+	own(name string) string
+	// drop removes the dataset, as if it had never been deployed.
+	drop()
 	// storedResults is the ledger, by id.
 	storedResults() map[string]txn.Result
 	// hold makes a transaction wait, uncommitted, if it appends to p.Log and then calls p.Wait.

@@ -4,9 +4,7 @@ package fault
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -49,11 +47,7 @@ func (f *faultInjector) inject(name string) bool {
 func (f *faultInjector) String() string {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(f.counts)) {
-		fmt.Fprintf(&text, "\n%6d × %s", f.counts[name], name)
-	}
-	return text.String()
+	return tally(f.counts)
 }
 
 // serve is a workertest.Hook. The call has no name if it is to S3.

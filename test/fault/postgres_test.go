@@ -28,10 +28,13 @@ var postgresEngine = engine{
 		{"before the commit", network.StallBefore, pgproxy.Commit, false},
 		{"with the commit's reply lost", network.StallAfter, pgproxy.Commit, true},
 	},
-	newSoakStack: newPostgresSoakStack,
-	soakSize:     flag.Int("soak", 0, "how many transactions TestSoak sends to Postgres; 2000 meet every kind of fault once"),
-	perRound:     200,
-	steps:        []string{pgproxy.Claim, pgproxy.Block, pgproxy.Commit},
+	newSoakStack:   newPostgresSoakStack,
+	soakSize:       flag.Int("soak", 0, "how many transactions TestSoak sends to Postgres; at least 1500"),
+	soakSchemas:    postgresSchemas + applicationSchemas,
+	hasApplication: true,
+	lease:          2 * time.Second,
+	mostPerRound:   950,
+	steps:          []string{pgproxy.Claim, pgproxy.Block, pgproxy.Commit},
 }
 
 const ledger = "_depot_ledger"
@@ -78,6 +81,12 @@ func (p postgres) query(sql string) [][]string {
 	p.t.Helper()
 	return harness.Query(p.t, p.admin, strings.NewReplacer("{log}", "shop.p_log", "{ledger}", "shop."+ledger, "{rejects}", "shop._depot_rejects").Replace(sql))
 }
+
+func (postgres) table(name string) string     { return "shop.p_" + strings.ToLower(name) }
+func (p postgres) history(name string) string { return p.table(name) + "__history" }
+func (postgres) own(name string) string       { return "shop._depot_" + name }
+
+func (p postgres) drop() { p.query("DROP SCHEMA shop CASCADE") }
 
 func (p postgres) storedResults() map[string]txn.Result {
 	stored := map[string]txn.Result{}

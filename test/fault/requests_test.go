@@ -3,8 +3,10 @@
 package fault
 
 import (
+	"crypto/md5"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // manyRows is too many to travel with the block, so they go by COPY or an upload. Snowflake binds up to about 7,900 short rows.
@@ -28,6 +30,17 @@ func (s *stack) appendFile(note string, rows int) string {
 
 func upsert(target, rows string) string {
 	return fmt.Sprintf(`{"operation":"UPSERT","target":%q,"data":[%s]}`, target, rows)
+}
+
+func merge(target, rows string) string {
+	return fmt.Sprintf(`{"operation":"MERGE","target":%q,"data":[%s]}`, target, rows)
+}
+
+// putWithEvent puts a file in the bucket, and gives the event that S3 would send.
+func (s *stack) putWithEvent(key, text string, sequencer int) (event string) {
+	s.Put(s.Bucket, key, text)
+	return fmt.Sprintf(`{"source":"aws.s3","detail-type":"Object Created","time":%q,"detail":{"bucket":{"name":%q},"object":{"key":%q,"etag":"%x","sequencer":"%X"}}}`,
+		time.Now().UTC().Format(time.RFC3339Nano), s.Bucket, key, md5.Sum([]byte(text)), sequencer)
 }
 
 func call(procedure string) string { return fmt.Sprintf(`{"operation":"CALL","target":%q}`, procedure) }

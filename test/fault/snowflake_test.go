@@ -30,8 +30,10 @@ var snowflakeEngine = engine{
 	},
 	exportsAfterCommit: true,
 	newSoakStack:       newSnowflakeSoakStack,
-	soakSize:           flag.Int("soak-snowflake", 0, "how many transactions TestSoak sends to the Snowflake emulator; 330 meet every kind of fault once"),
-	perRound:           30,
+	soakSize:           flag.Int("soak-snowflake", 0, "how many transactions TestSoak sends to the Snowflake emulator; at least 100"),
+	soakSchemas:        snowflakeSchemas,
+	lease:              3 * time.Second,
+	mostPerRound:       30,
 	steps:              []string{snowflaketest.Block},
 }
 
@@ -67,7 +69,7 @@ func newSnowflakeSoakStack(t *testing.T, options workertest.Options) (*stack, []
 	return s, []string{dsn, dsn, dsn}, []fault{
 		{"Snowflake answers 503 for longer than a lease", func(s *soak, _ *workerSlot) func() {
 			s.eachProxy(func(p *snowflaketest.Proxy) { p.Unavailable.Store(true) })
-			return after(soakLease+time.Second, func() { s.eachProxy(func(p *snowflaketest.Proxy) { p.Unavailable.Store(false) }) })
+			return after(s.engine.lease+time.Second, func() { s.eachProxy(func(p *snowflaketest.Proxy) { p.Unavailable.Store(false) }) })
 		}},
 		{"every session ended", func(s *soak, _ *workerSlot) func() {
 			s.eachProxy((*snowflaketest.Proxy).EndSessions)
@@ -91,6 +93,14 @@ func (f snowflake) query(sql string) [][]string {
 	f.t.Helper()
 	return f.client.Query(f.t, strings.NewReplacer("{log}", f.SQLName+".P.LOG", "{ledger}", f.SQLName+"._DEPOT.LEDGER", "{rejects}", f.SQLName+"._DEPOT.REJECTS").Replace(sql))
 }
+
+func (f snowflake) table(name string) string { return f.SQLName + ".P." + strings.ToUpper(name) }
+func (f snowflake) history(name string) string {
+	return f.SQLName + ".P_HISTORY." + strings.ToUpper(name)
+}
+func (f snowflake) own(name string) string { return f.SQLName + "._DEPOT." + strings.ToUpper(name) }
+
+func (f snowflake) drop() { f.query("DROP DATABASE " + f.SQLName) }
 
 // storedResults asks the engine, because a ledger row holds a result in parts that only the engine puts together.
 func (f snowflake) storedResults() map[string]txn.Result {

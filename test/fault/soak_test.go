@@ -5,71 +5,73 @@ package fault
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/depot/depot/test/harness"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/workertest"
 )
 
-var seed = flag.Uint64("seed", 1, "decides the soak's transactions and the order of its faults")
-
-const soakLease = 3 * time.Second
+var (
+	seed        = flag.Uint64("seed", 1, "decides the soak's transactions and the order of its faults")
+	leastFaults = flag.Int("soak-faults", 0, "TestSoak fails if it has injected fewer faults than this on Postgres")
+)
 
 // The engines take turns, so that neither starves the other's workers of their leases.
 func TestSoak(t *testing.T) {
-	for _, e := range engines {
-		t.Run(string(e.name), func(t *testing.T) { runSoak(t, e) })
-	}
+	t.Run(string(postgresEngine.name), func(t *testing.T) {
+		skipUnlessSized(t, &postgresEngine)
+		runSoak(t, &postgresEngine, releasedProgram(t), *leastFaults)
+	})
+	t.Run(string(snowflakeEngine.name), func(t *testing.T) {
+		skipUnlessSized(t, &snowflakeEngine)
+		runSoak(t, &snowflakeEngine, "", 0)
+	})
 }
 
-func runSoak(t *testing.T, e *engine) {
+func skipUnlessSized(t *testing.T, e *engine) {
 	if *e.soakSize == 0 {
 		t.Skip("this takes minutes: run make soak")
 	}
-	s, started := newSoak(t, e), time.Now()
-	var pending []fault
-	injected := map[string]int{}
-	for range *e.soakSize / e.perRound {
-		if len(pending) == 0 {
-			for _, i := range s.random.Perm(len(s.faults)) {
-				pending = append(pending, s.faults[i])
-			}
+}
+
+// runSoak spends the first tenth of its rounds on the released binary, if it is given one.
+func runSoak(t *testing.T, e *engine, released string, leastFaults int) {
+	s, started := newSoak(t, e, released), time.Now()
+	rounds := max(len(s.faults), (*e.soakSize+e.mostPerRound-1)/e.mostPerRound)
+	s.perRound = (*e.soakSize + rounds - 1) / rounds
+	var history string
+	if released != "" {
+		early := []fault{killAtCommitFault, killFault}
+		for i := range rounds / 10 {
+			s.round(early[i%len(early)])
 		}
-		s.round(pending[0])
-		injected[pending[0].name]++
-		pending = pending[1:]
+		s.upgrade()
+		history = fmt.Sprintf("\nThe first %d transactions and %d faults came before the last released worker was replaced.", total(s.sentByKind), total(s.injected))
+		rounds = max(len(s.faults), rounds-rounds/10-1) // The upgrade has sent a round's transactions.
 	}
-	r := s.finish()
-	t.Logf("seed %d, %s, %s", *seed, s.db.version(), time.Since(started).Round(time.Second))
-	for _, f := range s.faults {
-		t.Logf("%6d × %s", injected[f.name], f.name)
+	for _, f := range s.schedule(rounds) {
+		s.round(f)
 	}
-	t.Log(s.injector)
-	t.Log(r)
+	s.finish()
+	r := s.check()
+	t.Logf("\n%s, seed %d: %d transactions and %d faults in %s.%s\n%s\nOutcome:\n%s",
+		s.db.version(), *seed, total(s.sentByKind), total(s.injected), time.Since(started).Round(time.Second), history, s.summary(), r)
 	if !r.clean() {
 		t.Fail()
 	}
-}
-
-func TestCheckerFailsWithoutTheLedger(t *testing.T) {
-	if *postgresEngine.soakSize == 0 {
-		t.Skip("this belongs to make soak")
+	if sent, faults := total(s.sentByKind), total(s.injected); sent < *e.soakSize || faults < leastFaults {
+		t.Errorf("got %d transactions and %d faults, want at least %d and %d", sent, faults, *e.soakSize, leastFaults)
 	}
-	s := newSoak(t, &postgresEngine)
-	s.resends = false // Whatever is applied twice is then the faults' doing.
-	harness.Exec(t, s.DSN, `CREATE FUNCTION shop.discard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-		CREATE TRIGGER discard BEFORE INSERT ON shop.`+ledger+` FOR EACH ROW EXECUTE FUNCTION shop.discard()`)
-	for range 5 {
-		s.round(fault{inject: (*soak).killAtCommit})
-	}
-	r := s.finish()
-	t.Log(r)
-	if len(r.twice) == 0 || len(r.contradictory) == 0 {
-		t.Error("the checker missed the faults that the ledger is there to absorb")
+	for _, k := range s.kinds {
+		if k.share(e) > 0 && s.sentByKind[k.name] == 0 {
+			t.Errorf("the soak was too short to send %s", k.name)
+		}
 	}
 }
 
@@ -78,12 +80,29 @@ type soak struct {
 	*stack
 	random   *rand.Rand
 	engine   *engine
-	faults   []fault
-	injector *faultInjector
 	slots    []*workerSlot
+	injector *faultInjector
+	faults   []fault
+	injected map[string]int
+	// perRound transactions are sent around each fault.
+	perRound int
+	// upgraded is true once every worker runs this commit's binary.
+	upgraded bool
 
-	resends bool
-	sent    []sentTransaction
+	kinds, undrawn  []kind
+	resends         bool
+	outbox, delayed []string
+
+	sentByKind              map[string]int
+	sent                    []sentTransaction
+	uploads                 []sentUpload
+	fileNotes               []string
+	ordered, mirror, latest orderedTable
+	// application is nil on Snowflake.
+	application *application
+
+	published   []txn.Result
+	deadLetters []string
 }
 
 // workerSlot holds one worker process at a time.
@@ -93,118 +112,108 @@ type workerSlot struct {
 	network network
 }
 
-func newSoak(t *testing.T, e *engine) *soak {
-	stack, dsns, ownFaults := e.newSoakStack(t, workertest.Options{Visibility: soakLease})
+// newSoak starts on the released binary or, if that is empty, on this commit's.
+func newSoak(t *testing.T, e *engine, released string) *soak {
+	stack, dsns, ownFaults := e.newSoakStack(t, workertest.Options{Visibility: e.lease})
 	s := &soak{
-		stack: stack, engine: e, faults: slices.Concat(commonFaults, ownFaults),
-		random: rand.New(rand.NewPCG(*seed, 0)), injector: newFaultInjector(*seed), resends: true,
+		stack: stack, engine: e, random: rand.New(rand.NewPCG(*seed, 0)), upgraded: released == "",
+		injector: newFaultInjector(*seed), faults: slices.Concat(commonFaults, ownFaults), injected: map[string]int{},
+		kinds: kinds, resends: true, sentByKind: map[string]int{},
+		ordered: newOrderedTable("Ordered"), mirror: newOrderedTable("Mirror"), latest: newOrderedTable("Latest"),
 	}
-	s.Send(request("items", upsert("p.Item", items)))
-	aws := s.behind(s.injector.serve)
+	with := s.useCurrent()
+	if !s.upgraded {
+		s.db.drop()
+		with = s.useReleased(released)
+	}
+	if e.hasApplication {
+		s.createAccounts()
+	}
+	s.run(with, "deploy")
+	if e.hasApplication {
+		s.application = s.startApplication()
+	}
+	s.transact(with, "items", upsert("p.Item", items))
+	with.aws, with.worker = s.behind(s.injector.serve), "shutdownGrace: 100ms"
 	for _, direct := range dsns {
-		network, dsn := s.db.network(direct)
-		with := setup{dsn: dsn, aws: aws, worker: "shutdownGrace: 100ms"}
+		var network network
+		network, with.dsn = s.db.network(direct)
 		s.slots = append(s.slots, &workerSlot{s.spawn(with), with, network})
 	}
-	s.AwaitEmpty()
-	s.take(s.Results)
 	return s
 }
 
-// A fault is injected while transactions are under way, and lasts while more arrive.
-type fault struct {
-	name   string
-	inject func(*soak, *workerSlot) (heal func())
-}
-
-var commonFaults = []fault{
-	{"SIGKILL", func(s *soak, victim *workerSlot) func() { return s.replace(syscall.SIGKILL, victim) }},
-	{"SIGKILL of every worker", func(s *soak, _ *workerSlot) func() { return s.replace(syscall.SIGKILL, s.slots...) }},
-	{"SIGKILL between a commit and its reply", (*soak).killAtCommit},
-	{"SIGTERM with too little grace", func(s *soak, victim *workerSlot) func() { return s.replace(syscall.SIGTERM, victim) }},
-	{"a worker frozen for two leases", func(_ *soak, victim *workerSlot) func() {
-		victim.signal(syscall.SIGSTOP)
-		return after(2*soakLease, func() { victim.signal(syscall.SIGCONT) })
-	}},
-	{"every connection cut", func(s *soak, _ *workerSlot) func() {
-		s.cutAll()
-		return s.cutAll
-	}},
-	{"a worker's connections stalled, then cut", func(_ *soak, victim *workerSlot) func() {
-		victim.network.GoDark()
-		return after(2*time.Second, victim.network.Cut)
-	}},
-	{"a connection stalled for good", func(s *soak, victim *workerSlot) func() {
-		s.trap(victim, s.engine.steps[s.random.IntN(len(s.engine.steps))])
-		return s.AwaitEmpty
-	}},
-	{"SQS and S3 down for longer than a lease", func(s *soak, _ *workerSlot) func() {
-		s.injector.down.Store(true)
-		return after(soakLease+time.Second, func() { s.injector.down.Store(false) })
-	}},
-}
-
-func after(wait time.Duration, heal func()) func() {
-	due := time.After(wait)
-	return func() { <-due; heal() }
-}
-
 func (s *soak) round(f fault) {
-	half := s.engine.perRound / 2
+	half := (s.perRound + 1) / 2
 	s.send(half)
 	time.Sleep(time.Duration(s.random.IntN(30)) * time.Millisecond)
 	heal := f.inject(s, s.slots[s.random.IntN(len(s.slots))])
+	s.injected[f.name]++
 	s.send(half)
+	s.collect() // The emulator's receives slow down as a queue grows.
 	heal()
 	s.Await("the workers to catch up", func() bool { return s.Depth(s.Requests) < half })
 }
 
-func (s *soak) replace(signal syscall.Signal, victims ...*workerSlot) (heal func()) {
-	for _, victim := range victims {
-		victim.end(signal)
-	}
-	return func() {
-		for _, victim := range victims {
-			victim.process = s.spawn(victim.setup)
-		}
+// trickle keeps the workers busy, without burying a slow engine.
+func (s *soak) trickle() {
+	if s.Depth(s.Requests) < s.perRound {
+		s.send(1 + s.perRound/200)
 	}
 }
 
-func (s *soak) killAtCommit(victim *workerSlot) (heal func()) {
-	s.trap(victim, s.engine.commit())
-	defer victim.network.Cut()
-	return s.replace(syscall.SIGKILL, victim)
-}
-
-// trap stalls the victim's next connection to send the text. It sends more work if the victim has none.
-func (s *soak) trap(victim *workerSlot, text string) {
-	stalled := victim.network.StallAfter(text)
-	s.Await(fmt.Sprintf("a worker to send %q", text), func() bool {
-		select {
-		case <-stalled:
-			return true
-		default:
-			if s.Depth(s.Requests) < s.engine.perRound { // or a slow engine is buried
-				s.send(1)
-			}
-			return false
-		}
-	})
-}
-
-func (s *soak) cutAll() {
-	for _, one := range s.slots {
-		one.network.Cut()
-	}
-}
-
-// finish lets the workers finish, stops them, and compares what they did with what was sent.
-func (s *soak) finish() report {
+// finish lets the workers finish, and stops them.
+func (s *soak) finish() {
+	s.outbox, s.delayed = append(s.outbox, s.delayed...), nil
+	s.flush()
 	s.AwaitEmpty()
 	s.injector.disabled.Store(true)
+	s.sendKind(readChangesKind)
+	s.flush()
+	s.awaitUploads()
+	s.AwaitEmpty()
 	for _, one := range s.slots {
 		s.Await("an idle worker", func() bool { return one.metric("depot_in_flight") == 0 })
-		one.end(syscall.SIGTERM)
+		one.signal(syscall.SIGTERM)
 	}
-	return s.gather().check(s.sent)
+	for _, one := range s.slots {
+		<-one.exited
+	}
+	if s.application != nil {
+		s.application.stop()
+	}
+	s.collect()
+}
+
+func (s *soak) summary() string {
+	var text strings.Builder
+	text.WriteString("Transactions:\n" + tally(s.sentByKind) + "Faults:\n" + tally(s.injected) + "Faults in calls to SQS and S3:\n" + s.injector.String())
+	also := map[string]int{"results published": len(s.published), "dead letters, of requests that failed on purpose": len(s.deadLetters)}
+	for _, upload := range s.uploads {
+		if !upload.hasEvent {
+			also["uploads whose event was lost"]++
+		}
+	}
+	if s.application != nil {
+		for _, deposits := range s.application.confirmed {
+			also["commits by the application"] += deposits
+		}
+	}
+	also["rows rejected"] = s.number("SELECT count(*) FROM {rejects}")
+	return text.String() + "Also:\n" + strings.TrimSuffix(tally(also), "\n")
+}
+
+func tally(counts map[string]int) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&text, "%7d %s\n", counts[name], name)
+	}
+	return text.String()
+}
+
+func total(counts map[string]int) (sum int) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
 }

@@ -55,6 +55,27 @@ func (s *stack) number(sql string) int {
 	return n
 }
 
+// texts gives the second column by the first.
+func (s *stack) texts(sql string) map[string]string {
+	s.t.Helper()
+	texts := map[string]string{}
+	for _, row := range s.db.query(sql) {
+		texts[row[0]] = row[1]
+	}
+	return texts
+}
+
+func (s *stack) numbers(sql string) map[string]int {
+	s.t.Helper()
+	numbers := map[string]int{}
+	for key, text := range s.texts(sql) {
+		n, err := strconv.Atoi(text)
+		s.must(err)
+		numbers[key] = n
+	}
+	return numbers
+}
+
 func (s *stack) logRows() int { return s.number("SELECT count(*) FROM {log}") }
 
 func (s *stack) must(err error) {

@@ -4,8 +4,6 @@ package fault
 
 import (
 	"crypto/rand"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -46,9 +44,7 @@ func (u *upgrade) readAfterSecondUpgrade(current setup) {
 	u.replicate(current, "the second upgrade", "a=Anna f=Fay g=Gus h=Hal")
 }
 
-func mergePeople(rows string) string {
-	return `{"operation":"MERGE","target":"p.Person","data":[` + rows + `]}`
-}
+func mergePeople(rows string) string { return merge("p.Person", rows) }
 
 // replicate moves the cursor, after which both tables must hold the rows.
 func (u *upgrade) replicate(with setup, after, want string) {
@@ -58,11 +54,4 @@ func (u *upgrade) replicate(with setup, after, want string) {
 		rows := u.db.query("SELECT id || '=' || name FROM shop." + table + " ORDER BY id")
 		equal(u.t, table+" after "+after, strings.Join(slices.Concat(rows...), " "), want)
 	}
-}
-
-func (u *upgrade) transact(with setup, id, action string) {
-	u.t.Helper()
-	path := filepath.Join(u.t.TempDir(), "request.json")
-	u.must(os.WriteFile(path, []byte(request(id, action)), 0o600))
-	u.run(with, "run", path)
 }

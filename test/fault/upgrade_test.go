@@ -3,13 +3,9 @@
 package fault
 
 import (
-	"crypto/md5"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -32,15 +28,15 @@ const upgradeTriggers = `triggers:
   - {name: copy, prefix: copy/, actions: [{operation: MERGE, target: p.Copy, format: DMS, columnOrder: [id, name]}], %[1]s}
 `
 
-// The released binary's SQL is refused by the Snowflake emulator, so this runs only on Postgres.
+// This is about triggers and cursors while the workers change, and runs on Postgres. TestUpgradeKeepsWhatWasStored has both engines.
 func TestUpgrade(t *testing.T) {
 	program := releasedProgram(t)
 	u := &upgrade{stack: newStack(t, "", workertest.Options{}), last: map[string]string{}, rows: map[string]map[string]string{"item": {}, "copy": {}}}
 	common := "dataset: shop, bucket: " + u.Bucket
 	released := setup{program: program, sections: fmt.Sprintf(upgradeTriggers, common)}
 	current := setup{program: depotProgram(t), sections: fmt.Sprintf(upgradeTriggers, common+", reconcile: 1s")}
-	u.db.query("DROP SCHEMA shop CASCADE")
-	u.must(os.WriteFile(u.Config.Datasets[0].Package, []byte(upgradeSchemas), 0o600))
+	u.db.drop()
+	u.writePackage(upgradeSchemas)
 
 	u.run(released, "deploy")
 	u.writeReleasedHistory(released)
@@ -159,9 +155,7 @@ func (u *upgrade) change() (event string) {
 func (u *upgrade) upload(key, text string) (event string) {
 	u.uploads++
 	u.last[filepath.Dir(key)] = key
-	u.Put(u.Bucket, key, text)
-	return fmt.Sprintf(`{"source":"aws.s3","detail-type":"Object Created","time":%q,"detail":{"bucket":{"name":%q},"object":{"key":%q,"etag":"%x","sequencer":"%X"}}}`,
-		time.Now().UTC().Format(time.RFC3339Nano), u.Bucket, key, md5.Sum([]byte(text)), u.uploads)
+	return u.putWithEvent(key, text, u.uploads)
 }
 
 func (u *upgrade) remove(key string) {
@@ -212,24 +206,4 @@ func (u *upgrade) backfill(with setup, flags ...string) int {
 	}
 	u.must(json.Unmarshal(u.run(with, append([]string{"backfill", "log"}, flags...)...), &report))
 	return report.Files
-}
-
-func (u *upgrade) command(with setup, args ...string) *exec.Cmd {
-	path := filepath.Join(u.t.TempDir(), "depot.yaml")
-	u.must(os.WriteFile(path, []byte(u.config(with)), 0o600))
-	command := exec.CommandContext(u.t.Context(), with.program, args...)
-	command.Env = append(os.Environ(), "DEPOT_CONFIG="+path, "AWS_ENDPOINT_URL="+u.URL)
-	return command
-}
-
-func (u *upgrade) run(with setup, args ...string) []byte {
-	u.t.Helper()
-	var errors strings.Builder
-	command := u.command(with, args...)
-	command.Stderr = &errors
-	output, err := command.Output()
-	if err != nil {
-		u.t.Fatalf("depot %v: %v\n%s%s", args, err, output, &errors)
-	}
-	return output
 }

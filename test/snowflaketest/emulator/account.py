@@ -96,6 +96,11 @@ class Session:
         if self.aborted:
             raise errors.Aborted
 
+    @property
+    def lenient(self) -> bool:
+        """Takes three forms of SQL that Snowflake may refuse. Only the upgrade test asks for it, since the first release sends them."""
+        return "EMULATOR_LENIENT" in self.parameters
+
     def has_lapsed(self) -> bool:
         """Snowflake rolls back a transaction that blocks another and has been idle for 5 minutes. Tests shorten that."""
         limit = float(self.parameters.get("EMULATOR_IDLE_SECONDS", 300))

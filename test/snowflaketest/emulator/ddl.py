@@ -49,7 +49,7 @@ def _make(session: Session, kind: str, name: Name, cursor: Cursor) -> Thing:
         case "TABLE":
             return _table(session, cursor)
         case "VIEW":
-            if cursor.take("COPY GRANTS") and name not in session.account.things:
+            if cursor.take("COPY GRANTS") and name not in session.account.things and not session.lenient:
                 raise errors.unknown("who may read a new view that has COPY GRANTS, and so gets no future grants")
             cursor.need("AS")
             columns = queries.describe(session, Translator(session, {}, schema=name[:2]).sql(parse(cursor)))

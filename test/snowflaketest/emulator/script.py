@@ -160,7 +160,7 @@ class _Scope:
     def _evaluate(self, cursor: Cursor, kind: Type) -> str | None:
         with _Turn(self.session):
             tree = parse(cursor)
-            if tree.find(exp.Select) and not isinstance(tree, exp.Subquery):
+            if tree.find(exp.Select) and not isinstance(tree, exp.Subquery) and not self.session.lenient:
                 raise errors.unknown("a query that is only part of a Scripting expression")
             sql = Translator(self.session, self.variables, scripting=not isinstance(tree, exp.Subquery)).sql(tree)
             return queries.select(self.session, "SELECT " + cast(sql, kind)).rows[0][0]
@@ -215,7 +215,7 @@ class _Scope:
         return queries.run(session, parse(cursor), self.variables)
 
     def _select_into(self, columns: Cursor, cursor: Cursor) -> Result:
-        if any(token.text.upper() == "SELECT" for token in columns.tokens[1:]):
+        if any(token.text.upper() == "SELECT" for token in columns.tokens[1:]) and not self.session.lenient:
             raise SqlError(1002, "42601", "SQL compilation error: INTO clause is not allowed in this context")
         targets: list[Variable] = []
         while not targets or cursor.take(","):
