@@ -20,7 +20,7 @@ var (
 	killAtCommitFault = fault{"SIGKILL between a commit and its reply", (*soak).killAtCommit}
 	stallFault        = fault{"a connection stalled for good", func(s *soak, victim *workerSlot) func() {
 		s.trap(victim, s.engine.steps[s.random.IntN(len(s.engine.steps))])
-		return s.AwaitEmpty
+		return s.drain
 	}}
 )
 

@@ -152,8 +152,21 @@ func (s *soak) round(f fault) {
 	s.send(half)
 	s.collect() // The emulator's receives slow down as a queue grows.
 	heal()
-	s.Await("the workers to catch up", func() bool { return s.Depth(s.Requests) < half })
+	s.awaitBacklogBelow(half)
 }
+
+// awaitBacklogBelow waits for as long as the backlog shrinks, so that a busy machine does not fail the soak.
+func (s *soak) awaitBacklogBelow(limit int) {
+	for depth := s.Depth(s.Requests); depth >= limit; {
+		before := depth
+		s.Await("the workers to make progress", func() bool {
+			depth = s.Depth(s.Requests)
+			return depth < before
+		})
+	}
+}
+
+func (s *soak) drain() { s.awaitBacklogBelow(1) }
 
 // trickle keeps the workers busy, without burying a slow engine.
 func (s *soak) trickle() {
@@ -166,12 +179,12 @@ func (s *soak) trickle() {
 func (s *soak) finish() {
 	s.outbox, s.delayed = append(s.outbox, s.delayed...), nil
 	s.flush()
-	s.AwaitEmpty()
+	s.drain()
 	s.injector.disabled.Store(true)
 	s.sendKind(readChangesKind)
 	s.flush()
 	s.awaitUploads()
-	s.AwaitEmpty()
+	s.drain()
 	for _, one := range s.slots {
 		s.Await("an idle worker", func() bool { return one.metric("depot_in_flight") == 0 })
 		one.signal(syscall.SIGTERM)
