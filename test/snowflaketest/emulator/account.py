@@ -98,7 +98,7 @@ class Session:
 
     @property
     def lenient(self) -> bool:
-        """Takes three forms of SQL that Snowflake may refuse. Only the upgrade test asks for it, since the first release sends them."""
+        """Takes three forms of SQL that Snowflake may refuse. The upgrade test needs it, as the first release sends them."""
         return "EMULATOR_LENIENT" in self.parameters
 
     def has_lapsed(self) -> bool:
