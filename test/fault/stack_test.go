@@ -96,6 +96,8 @@ type setup struct {
 	worker, sections string
 	// farDSN adds the dataset "far", on an executor of its own.
 	farDSN string
+	// secondaryDSN puts the dataset on a composite location, with that Postgres as its secondary.
+	secondaryDSN string
 }
 
 func (s *stack) behind(hook workertest.Hook) string { return *s.Through(hook).BaseEndpoint }
@@ -104,7 +106,13 @@ func (s *stack) config(with setup) string {
 	kind := s.Config.Executors["main"].Type
 	executors := fmt.Sprintf("main: {type: %s, dsn: %q}", kind, cmp.Or(with.dsn, s.DSN))
 	locations := fmt.Sprintf(`db: {type: %s, executor: main, dataLocations: ["s3://%s/"], exportLocations: ["s3://%[2]s/"]}`, kind, s.Bucket)
-	datasets := fmt.Sprintf("{name: shop, sqlName: %q, location: db, package: %q}", s.SQLName, s.Config.Datasets[0].Package)
+	location := "db"
+	if with.secondaryDSN != "" {
+		location = "both"
+		executors += fmt.Sprintf(", secondary: {type: postgres, dsn: %q}", with.secondaryDSN)
+		locations += ", secondary: {type: postgres, executor: secondary}, both: {type: composite, primary: db, secondary: secondary}"
+	}
+	datasets := fmt.Sprintf("{name: shop, sqlName: %q, location: %s, package: %q}", s.SQLName, location, s.Config.Datasets[0].Package)
 	if with.farDSN != "" {
 		executors += fmt.Sprintf(", far: {type: postgres, dsn: %q}", with.farDSN)
 		locations += ", far: {type: postgres, executor: far}"
