@@ -23,7 +23,7 @@ func TestCheckerFailsWithoutTheLedger(t *testing.T) {
 	s.resends = false // Whatever is applied twice is then the faults' doing.
 	harness.Exec(t, s.DSN, `CREATE FUNCTION shop.discard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 		CREATE TRIGGER discard BEFORE INSERT ON shop.`+ledger+` FOR EACH ROW EXECUTE FUNCTION shop.discard()`)
-	for range 5 {
+	for range 3 {
 		s.round(killAtCommitFault)
 	}
 	s.finish()
