@@ -96,7 +96,7 @@ func (n *plainNumber) extent() (first, end, point int) {
 func (c *Converter) fromPlain(out *Value, t *Type, plain, written []byte) error {
 	var n plainNumber
 	if !n.parse(plain) {
-		return notNumber(written)
+		return notNumber(t, written)
 	}
 	return c.fromParsed(out, t, &n, plain, written)
 }
@@ -272,6 +272,10 @@ func nonFinite(text []byte) (f float64, ok bool) {
 	}
 }
 
-func notNumber(text []byte) error {
-	return fmt.Errorf("%s is not a number; write it as 1234.5, or leave it null", quote(text))
+func notNumber(t *Type, text []byte) error {
+	example := "1234.5"
+	if t.Kind == Integer || t.Kind == Decimal && t.Precision > 0 && t.Scale == 0 {
+		example = "1234"
+	}
+	return fmt.Errorf("%s is not a number; write it as %s, or leave it null", quote(text), example)
 }

@@ -21,7 +21,7 @@ func (c *Converter) fromNumberText(out *Value, t *Type, text []byte) error {
 	if f, ok := nonFinite(text); ok && t.Kind == Number {
 		return out.setFloat(f)
 	}
-	if err := c.normalize(text); err != nil {
+	if err := c.normalize(t, text); err != nil {
 		return err
 	}
 	if err := c.fromPlain(out, t, c.plain, text); err != nil || t.Kind != Integer {
@@ -39,12 +39,12 @@ func (c *Converter) doubtsPoint(n *plainNumber, text []byte) bool {
 }
 
 // normalize puts the plain form of a person's number in c.plain.
-func (c *Converter) normalize(text []byte) error {
+func (c *Converter) normalize(t *Type, text []byte) error {
 	body := text
 	if bytes.ContainsFunc(text, func(r rune) bool { return '０' <= r && r <= '９' }) {
 		body = width.Fold.Bytes(text)
 	}
-	negative, body, err := c.cutSignAndCurrency(body)
+	negative, body, err := c.cutSignAndCurrency(t, body)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *Converter) normalize(text []byte) error {
 	separator := c.locale.DecimalSeparator
 	switch {
 	case !byPoint && !byComma:
-		return notNumber(text)
+		return notNumber(t, text)
 	case separator == '.' && !byPoint, separator == ',' && !byComma:
 		return fmt.Errorf("%s is not a number with the decimalSeparator \"%c\"", quote(text), separator)
 	case separator != 0:
@@ -86,7 +86,7 @@ func (c *Converter) normalize(text []byte) error {
 
 // cutSignAndCurrency takes off what may surround the digits: one sign (-5, 5- or an accountant's (5))
 // and one currency symbol, which must be the same all through the column.
-func (c *Converter) cutSignAndCurrency(text []byte) (negative bool, body []byte, err error) {
+func (c *Converter) cutSignAndCurrency(t *Type, text []byte) (negative bool, body []byte, err error) {
 	signs, symbols, currency := 0, 0, c.currency
 	for body = text; ; body = trim(body) {
 		if n := len(body); n > 2 && body[0] == '(' && body[n-1] == ')' {
@@ -110,7 +110,7 @@ func (c *Converter) cutSignAndCurrency(text []byte) (negative bool, body []byte,
 		}
 	}
 	if signs > 1 || symbols > 1 {
-		return false, nil, notNumber(text)
+		return false, nil, notNumber(t, text)
 	}
 	if c.currency != 0 && currency != c.currency {
 		return false, nil, fmt.Errorf("%s is in another currency than the column's earlier amounts in %c; give the currency a column of its own", quote(text), c.currency)

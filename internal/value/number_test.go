@@ -40,6 +40,15 @@ func TestFormattedNumbers(t *testing.T) {
 	expectTexts(t, money, Locale{DecimalSeparator: '.', PointMayGroup: true}, map[string]string{"1.234": "1.234", "1,234": "1234", "1,5": "!decimalSeparator"})
 }
 
+func TestAdviceForANumberSuitsItsType(t *testing.T) {
+	for _, whole := range []Type{Of(Integer), {Kind: Decimal, Precision: 9}} {
+		expectTexts(t, whole, Locale{}, map[string]string{"two": "!as 1234, or", "--5": "!as 1234, or", "1e": "!as 1234, or"})
+	}
+	for _, fractional := range []Type{Of(Number), Of(Decimal), money} {
+		expectTexts(t, fractional, Locale{}, map[string]string{"two": "!as 1234.5, or"})
+	}
+}
+
 func TestAColumnHasOneCurrency(t *testing.T) {
 	c := NewConverter(money)
 	for _, step := range [][2]string{{"$5", "5"}, {"6", "6"}, {"7 €", "!another currency"}} {
