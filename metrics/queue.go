@@ -27,7 +27,7 @@ const (
 	TestEvent  Ignored = "test"
 	NotCreated Ignored = "not_created"
 	NoTrigger  Ignored = "no_trigger"
-	// Hidden is a hidden object or a folder marker under a trigger's prefix.
+	// Hidden is a hidden object, a folder marker or a part that waits for its marker, under a trigger's prefix.
 	Hidden Ignored = "hidden"
 )
 

@@ -38,10 +38,20 @@ func (s Set) Match(bucket, key string) *Trigger {
 	})
 }
 
-// IsHidden reports whether an object that no trigger takes is only a marker or an unfinished file under one's prefix.
+// IsHidden reports whether an object that no trigger takes is expected under one's prefix:
+// a marker, an unfinished file, or a part that waits for its marker.
 func (s Set) IsHidden(bucket, key string) bool {
 	return nil != s.first(func(t *Trigger) bool {
-		return t.covers(bucket, key) && (t.ignores(key) || storage.Hidden(path.Base(key)))
+		return t.covers(bucket, key) && (t.ignores(key) || storage.Hidden(path.Base(key)) || t.loadsLater(key))
+	})
+}
+
+// loadsLater reports whether the object is in a folder that the trigger loads whole when a marker arrives.
+func (t *Trigger) loadsLater(key string) bool {
+	uri := "s3://" + t.Bucket + "/" + key
+	return !t.readsObject() && slices.ContainsFunc(t.Actions, func(action txn.Action) bool {
+		return action.LocationURI != "" && action.Operation != txn.Export &&
+			strings.HasPrefix(uri, strings.TrimSuffix(action.LocationURI, "/")+"/")
 	})
 }
 

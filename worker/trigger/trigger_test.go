@@ -68,6 +68,7 @@ func TestMatch(t *testing.T) {
 		{Name: "daily", Bucket: "in", Prefix: "daily", Actions: reads},
 		{Name: "dms", Bucket: "in", Prefix: "orders", Actions: []txn.Action{{Operation: txn.Merge, Format: txn.DMS}}},
 		{Name: "marker", Bucket: "in", Suffix: "/_SUCCESS", Actions: []txn.Action{{Operation: txn.Upsert, LocationURI: "s3://in/drop/"}}},
+		{Name: "parts", Bucket: "in", Prefix: "night/", Suffix: "/DONE", Actions: []txn.Action{{Operation: txn.Merge, LocationURI: "s3://in/night/latest"}}},
 		{Name: "other bucket", Bucket: "out", Actions: reads},
 	}
 	set := NewSet(&runner.Runner{Catalog: &catalog.Catalog{Triggers: triggers}}, nil)
@@ -75,6 +76,7 @@ func TestMatch(t *testing.T) {
 		"drop/a.csv": "csv", "drop/_a.csv": "csv", "drop/a.csv.bak": "any", "daily_1.csv": "daily", "orders/1.csv": "dms", "drop/_SUCCESS": "marker",
 		"drop/": "hidden", "drop/folder/": "hidden", "drop/_temporary/0/a.csv": "hidden", "drop/.a.csv.crc": "hidden", "daily/_x/a": "hidden",
 		"drop/day_$folder$": "hidden", "drop/q.csv.metadata": "hidden", "orders_archive/1.csv": "",
+		"night/latest/DONE": "parts", "night/latest/part-0.csv": "hidden", "night/latest2/part-0.csv": "", "night/part-0.csv": "",
 	} {
 		var got string
 		if match := set.Match("in", key); match != nil {
