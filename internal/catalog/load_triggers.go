@@ -51,10 +51,13 @@ func (l loader) loadTriggers() error {
 	return nil
 }
 
-// ReadsDMS reports whether the trigger's own files are a DMS task's.
-func (t Trigger) ReadsDMS() bool {
-	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return a.Format == txn.DMS && a.LocationURI == "" })
+// IsDMSAction reports whether a trigger's action reads the trigger's own files, as a DMS task's.
+func IsDMSAction(a txn.Action) bool {
+	return a.Format == txn.DMS && a.LocationURI == "" && a.Source == "" && a.Data == nil
 }
+
+// ReadsDMS reports whether the trigger's own files are a DMS task's.
+func (t Trigger) ReadsDMS() bool { return slices.ContainsFunc(t.Actions, IsDMSAction) }
 
 func checkDurations(trigger Trigger, at yamldoc.Place) error {
 	switch {
@@ -69,7 +72,7 @@ func checkDurations(trigger Trigger, at yamldoc.Place) error {
 // readsChangesOf reports whether one DMS trigger's folder, which it reads at any depth, holds another's files.
 // Files with no header could then fill the wrong table without an error.
 func readsChangesOf(outer, inner Trigger) bool {
-	readsAll := func(a txn.Action) bool { return a.Format == txn.DMS && a.LocationURI == "" && a.InputPattern == "" }
+	readsAll := func(a txn.Action) bool { return IsDMSAction(a) && a.InputPattern == "" }
 	folder := func(t Trigger) string { return strings.TrimSuffix(t.Bucket+"/"+t.Prefix, "/") + "/" }
 	return slices.ContainsFunc(outer.Actions, readsAll) && slices.ContainsFunc(inner.Actions, readsAll) &&
 		strings.HasPrefix(folder(inner), folder(outer)) &&

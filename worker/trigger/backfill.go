@@ -43,10 +43,10 @@ var (
 
 // PlanBackfill lists the trigger's prefix. It changes nothing.
 func (t *Trigger) PlanBackfill(ctx context.Context, options BackfillOptions) (*Backfill, error) {
-	if options.Restart && !t.isDMS() {
+	if options.Restart && !t.ReadsDMS() {
 		return nil, ErrNotDMS
 	}
-	if !options.Since.IsZero() && t.isDMS() {
+	if !options.Since.IsZero() && t.ReadsDMS() {
 		return nil, ErrDMSSince
 	}
 	r, err := t.record()
@@ -57,7 +57,7 @@ func (t *Trigger) PlanBackfill(ctx context.Context, options BackfillOptions) (*B
 		return nil, err
 	}
 	b := &Backfill{trigger: t, record: r, options: options}
-	if t.isDMS() {
+	if t.ReadsDMS() {
 		b.found.due, err = t.dueDMSFiles(ctx, options.Restart)
 	} else {
 		err = b.find(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/worker/runner"
@@ -57,7 +58,7 @@ func (t *Trigger) dmsFeedName(p dmsPosition) string {
 
 // currentRecord is r, unless the trigger is one that can be restarted.
 func (t *Trigger) currentRecord(ctx context.Context, r record) (_ record, err error) {
-	if t.isDMS() {
+	if t.ReadsDMS() {
 		var position dmsPosition
 		_, err = readCursor(ctx, r, t.dmsCursor(), &position)
 		r.feed = t.dmsFeedName(position)
@@ -180,7 +181,7 @@ func (t *Trigger) loadDMS(ctx context.Context, feed *dmsFeed, report Reporter) e
 	}
 	submission := t.submission(id, key, feed)
 	for i, action := range t.Actions {
-		if restarted := &submission.Request.Actions[i]; feed.restart && readsDMS(action) {
+		if restarted := &submission.Request.Actions[i]; feed.restart && catalog.IsDMSAction(action) {
 			restarted.Operation, restarted.DeleteMissing, restarted.MaxDeletePercent = txn.Merge, true, new(100.0)
 		}
 	}

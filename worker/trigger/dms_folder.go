@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
@@ -36,11 +37,12 @@ type dmsFile struct {
 }
 
 func (t *Trigger) isDMSFile(object storage.Object) bool {
+	action := t.Actions[slices.IndexFunc(t.Actions, catalog.IsDMSAction)]
 	t.compiling.Do(func() {
 		// The trigger's validation reports a bad pattern.
-		t.pattern, _ = regexp.Compile(t.Actions[slices.IndexFunc(t.Actions, readsDMS)].InputPattern)
+		t.pattern, _ = regexp.Compile(action.InputPattern)
 	})
-	key, action := t.key(object.URI), t.Actions[slices.IndexFunc(t.Actions, readsDMS)]
+	key := t.key(object.URI)
 	name := strings.TrimPrefix(key, t.prefix())
 	return object.Size > 0 && !storage.Hidden(name) && !t.ignores(key) && (t.pattern == nil || t.pattern.MatchString(name)) &&
 		strings.HasSuffix(name, t.Suffix) && strings.HasSuffix(name, action.InputSuffix)

@@ -23,7 +23,7 @@ func (t *Trigger) load(ctx context.Context, r record, found findings, retries bo
 			return err
 		}
 	}
-	if t.isDMS() && len(found.due) > 0 {
+	if t.ReadsDMS() && len(found.due) > 0 {
 		return t.loadDMS(ctx, &dmsFeed{trigger: t, found: found.due}, report)
 	}
 	for due, most := found.due, keysPerQuery; len(due) > 0; {
@@ -49,7 +49,7 @@ func (t *Trigger) load(ctx context.Context, r record, found findings, retries bo
 }
 
 func (t *Trigger) feedFor(due []dialect.Upload) runner.Feed {
-	if t.isDMS() {
+	if t.ReadsDMS() {
 		return &dmsFeed{trigger: t, found: due}
 	}
 	return &listedFeed{uploadFeed: uploadFeed{trigger: t}, due: due, most: 1}

@@ -145,7 +145,7 @@ func (t *Trigger) find(ctx context.Context, r record, isCandidate func(dialect.U
 }
 
 func (t *Trigger) takes(object storage.Object) bool {
-	return t.set.Match(t.Bucket, t.key(object.URI)) == t && (!t.isDMS() || t.isDMSFile(object))
+	return t.set.Match(t.Bucket, t.key(object.URI)) == t && (!t.ReadsDMS() || t.isDMSFile(object))
 }
 
 func (t *Trigger) unfinished(ctx context.Context, r record) ([]string, error) {

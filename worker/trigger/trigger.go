@@ -56,7 +56,7 @@ type Trigger struct {
 
 // prefix is a whole folder for DMS, so that the trigger for orders does not take orders_archive.
 func (t *Trigger) prefix() string {
-	if t.isDMS() && t.Prefix != "" {
+	if t.ReadsDMS() && t.Prefix != "" {
 		return storage.Folder(t.Prefix)
 	}
 	return t.Prefix
@@ -71,11 +71,7 @@ func readsObject(a txn.Action) bool {
 	return planner.LoadsRows(a) && a.LocationURI == "" && a.Source == "" && a.Data == nil
 }
 
-func readsDMS(a txn.Action) bool { return readsObject(a) && a.Format == txn.DMS }
-
 func (t *Trigger) readsObject() bool { return slices.ContainsFunc(t.Actions, readsObject) }
-
-func (t *Trigger) isDMS() bool { return slices.ContainsFunc(t.Actions, readsDMS) }
 
 func (t *Trigger) isSnapshot() bool {
 	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return a.DeleteMissing })
@@ -90,7 +86,7 @@ func (t *Trigger) isOrdered() bool {
 
 // Submission is the transaction that an event starts. The caller adds the message's id.
 func (t *Trigger) Submission(event Event) runner.Submission {
-	if t.isDMS() {
+	if t.ReadsDMS() {
 		return t.submission(t.eventID(event), event.Key, &dmsFeed{trigger: t, event: &event})
 	}
 	submission := t.submission(t.eventID(event), event.Key, &eventFeed{uploadFeed: uploadFeed{trigger: t}, event: event, arrived: time.Now()})
@@ -103,7 +99,7 @@ func (t *Trigger) submission(id, key string, feed runner.Feed) runner.Submission
 	for i := range actions {
 		if readsObject(actions[i]) {
 			actions[i].LocationURI = feed.URI()
-			actions[i].AllowEmpty = actions[i].AllowEmpty || t.isDMS()
+			actions[i].AllowEmpty = actions[i].AllowEmpty || t.ReadsDMS()
 		}
 	}
 	return runner.Submission{Feed: feed, Request: txn.Request{
