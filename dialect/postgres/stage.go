@@ -43,7 +43,8 @@ func (st *staged) keep(row *value.Row) bool {
 	for i := range row.Values {
 		st.spareBytes -= 8 + len(row.Values[i].Bytes)
 	}
-	if st.spareRows--; st.spareRows < 0 || st.spareBytes < 0 {
+	st.spareRows--
+	if st.spareRows < 0 || st.spareBytes < 0 {
 		return false
 	}
 	st.kept.Add(row)

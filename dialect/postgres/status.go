@@ -184,7 +184,8 @@ func queueBlockers(batch *pgx.Batch, progress *txn.Progress) {
 	batch.Queue(`SELECT format('Postgres session %s (%s)', pid, COALESCE(NULLIF(application_name, ''), usename, 'unknown'))
 		FROM pg_stat_activity WHERE pid = ANY (pg_blocking_pids($1))`, backend).Query(func(rows pgx.Rows) error {
 		blockers, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		if slices.Sort(blockers); len(blockers) > 0 {
+		slices.Sort(blockers)
+		if len(blockers) > 0 {
 			progress.WaitingFor = "a lock held by " + strings.Join(blockers, ", ")
 		}
 		return err

@@ -61,7 +61,8 @@ func (s *session) commit(ctx context.Context, b block, named func(query string))
 		case o.Ending != replayed:
 			return nil, o.failure(b)
 		}
-		if b.members, err = s.withoutReplays(ctx, b, entries); err != nil {
+		b.members, err = s.withoutReplays(ctx, b, entries)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,14 +87,16 @@ func (st *staging) member(ctx context.Context, job *dialect.Job) (_ *member, err
 	}
 	var facts tableFacts
 	if job.Plan != nil && st.session != nil {
-		if facts, err = st.session.inspectTables(ctx, job.Plan); err != nil {
+		facts, err = st.session.inspectTables(ctx, job.Plan)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if job.Plan != nil {
 		m.isolation = newIsolation(job.Plan, facts)
 	}
-	if m.uploads, err = st.bound.bindUploads(ctx, st.dataset, job.Entry); err != nil {
+	m.uploads, err = st.bound.bindUploads(ctx, st.dataset, job.Entry)
+	if err != nil {
 		return nil, classify(err)
 	}
 	row, err := entryRow(job.Entry, job.Plan != nil)

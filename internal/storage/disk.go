@@ -199,7 +199,8 @@ const partialPrefix = ".depot-"
 // createIn makes a hidden file and its folder. It tries again if another writer has just pruned that.
 func createIn(dir string) (file *os.File, err error) {
 	for range 10 {
-		if err = os.MkdirAll(dir, 0o777); err == nil {
+		err = os.MkdirAll(dir, 0o777)
+		if err == nil {
 			file, err = os.Create(filepath.Join(dir, partialPrefix+rand.Text()))
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {

@@ -55,7 +55,8 @@ func (t *transaction) attemptOrTrial(ctx context.Context) (dialect.Entry, error)
 		return dialect.Entry{}, err
 	}
 	entry, err := t.attempt(ctx)
-	if loop.note(err, watched); loop.trials < trialsToFail {
+	loop.note(err, watched)
+	if loop.trials < trialsToFail {
 		return entry, err
 	}
 	return entry, txn.Errorf(txn.RetriesExhausted, "The transaction itself seems to break the connection: the database was up before each of its last %d attempts, "+

@@ -23,7 +23,8 @@ func (t *transaction) listFiles(ctx context.Context) (_ listing, err error) {
 	t.progress.enter(txn.PhasePlan)
 	var fed Choice
 	if t.Feed != nil {
-		if fed, err = t.Feed.Open(ctx); err != nil {
+		fed, err = t.Feed.Open(ctx)
+		if err != nil {
 			return listing{}, err
 		}
 	}

@@ -109,7 +109,8 @@ func (r *rowRange) Rows(ctx context.Context, step planner.Step) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		read := 0
 		err := rows(func(row *value.Row) error {
-			if read++; read <= r.first {
+			read++
+			if read <= r.first {
 				return nil
 			} else if read > r.end {
 				return errEndOfRange

@@ -45,7 +45,7 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	}
 	skip, _ := errors.AsType[*Skip](err)
 	if skip != nil && skip.ReplayOf != nil && t.batcher() != nil {
-		if hadTurn := t.attempts.number > 0; hadTurn {
+		if t.attempts.number > 0 { // It got the lock, and found the replay itself.
 			t.releaseReplays(cancellable, t.batcher())
 		}
 		locks.release() // The upload is loaded already, so the next event need not wait while this one's entry is stored.

@@ -33,10 +33,12 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 			return nil, txn.InAction(unknown.Action, err)
 		}
 	}
-	if facts.Cursors, err = t.readCursors(ctx); err != nil {
+	facts.Cursors, err = t.readCursors(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if facts.Reverts, err = t.readReverted(ctx); err != nil {
+	facts.Reverts, err = t.readReverted(ctx)
+	if err != nil {
 		return nil, err
 	}
 	plan, err := t.intent.Plan(facts)

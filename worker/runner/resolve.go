@@ -73,7 +73,10 @@ func (t *transaction) findEngine() {
 	executor, err := t.dataset.Executor(planner.PurposeOf(t.Request))
 	if err == nil {
 		t.draft.Result.Executor = executor.Name
-	} else if executor, err = t.dataset.AnyExecutor(); err != nil {
+	} else {
+		executor, err = t.dataset.AnyExecutor()
+	}
+	if err != nil {
 		return
 	}
 	engine, err := t.runner.Engines.Get(executor)

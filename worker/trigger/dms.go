@@ -75,7 +75,8 @@ func (f *dmsFeed) Open(ctx context.Context) (choice runner.Choice, err error) {
 	}
 	var position dmsPosition
 	choice.Cursor = &dialect.CursorMove{Name: t.dmsCursor()}
-	if choice.Cursor.From, err = readCursor(ctx, r, t.dmsCursor(), &position); err != nil {
+	choice.Cursor.From, err = readCursor(ctx, r, t.dmsCursor(), &position)
+	if err != nil {
 		return choice, err
 	}
 	if f.restart {

@@ -83,7 +83,10 @@ func (d *dmsFolder) format1(applying []dmsFile) (old format1Position) {
 		}
 		if i >= len(changes)-mostRecent {
 			old.Recent = append(old.Recent, format1File{name(file), digest(4, file.ETag)})
-		} else if old.Floor = name(file); file.Modified.After(old.FloorTime) {
+			continue
+		}
+		old.Floor = name(file)
+		if file.Modified.After(old.FloorTime) {
 			old.FloorTime = file.Modified.UTC()
 		}
 	}

@@ -95,7 +95,8 @@ func Parse(body []byte) ([]Event, error) {
 	events := make([]Event, len(n.Records))
 	for i, r := range n.Records {
 		var err error
-		if events[i], err = r.event(); err != nil {
+		events[i], err = r.event()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func (r eventRecord) event() (event Event, err error) {
 		return Event{}, txn.Errorf(txn.InvalidRequest, "The S3 event has the version %s, and Depot reads 2.x", txn.Quote(r.Version))
 	}
 	// S3 form-encodes the key. EventBridge does not.
-	if r.S3.Object.Key, err = url.QueryUnescape(r.S3.Object.Key); err != nil {
+	r.S3.Object.Key, err = url.QueryUnescape(r.S3.Object.Key)
+	if err != nil {
 		return Event{}, txn.Errorf(txn.InvalidRequest, "The key in the S3 event is not form-encoded: %v", err)
 	}
 	return r.S3.event(strings.HasPrefix(strings.TrimPrefix(r.Name, "s3:"), "ObjectCreated:"), time.Time(r.Time))

@@ -71,7 +71,8 @@ func (f *uploadFeed) choose(ctx context.Context, r record, objects []storage.Obj
 	choice.Objects = nil
 	for own := 0; own < len(objects) || len(later) > 0; {
 		isApplied := own == len(objects) || len(later) > 0 && t.compare(later[0], f.own[own]) < 0
-		if choice.Applied = append(choice.Applied, isApplied); isApplied {
+		choice.Applied = append(choice.Applied, isApplied)
+		if isApplied {
 			choice.Objects, later = append(choice.Objects, f.found[later[0]]), later[1:]
 		} else {
 			choice.Objects, own = append(choice.Objects, objects[own]), own+1

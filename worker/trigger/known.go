@@ -58,7 +58,8 @@ func (k *knownUploads) has(upload dialect.Upload) bool {
 func (k *knownUploads) beginListing() (ended func()) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if k.listing++; k.listings == nil {
+	k.listing++
+	if k.listings == nil {
 		k.listings = map[uint64]uint32{}
 	}
 	return func() {

@@ -72,7 +72,8 @@ func (t *Trigger) fetch(ctx context.Context, event Event) (found prefetched) {
 	found.object = object
 	// An upload that has been handled is most likely a replay, which reads no content.
 	if t.readsObject() && object.Size <= prefetchBytes && !t.known.contains(t.uploadOf(object)) {
-		if found.store, err = t.runner.Store.Preload(ctx, object); err != nil {
+		found.store, err = t.runner.Store.Preload(ctx, object)
+		if err != nil {
 			return prefetched{}
 		}
 	}

@@ -30,7 +30,8 @@ func (t *Trigger) Start(ctx context.Context) error {
 }
 
 func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
-	if r, err = t.record(); err == nil && t.start.IsZero() {
+	r, err = t.record()
+	if err == nil && t.start.IsZero() {
 		t.start, err = t.started(ctx, r)
 	}
 	return r, err

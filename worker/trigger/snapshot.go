@@ -26,7 +26,8 @@ func (t *Trigger) advanceSnapshot(ctx context.Context, r record, upload dialect.
 	this := snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero()}
 	var applied snapshot
 	move := &dialect.CursorMove{Name: "snapshot/" + t.Name}
-	if move.From, err = readCursor(ctx, r, move.Name, &applied); err != nil {
+	move.From, err = readCursor(ctx, r, move.Name, &applied)
+	if err != nil {
 		return nil, err
 	}
 	if this.before(applied) {

@@ -60,7 +60,8 @@ func nextSecond(ctx context.Context) time.Time {
 
 // started gives the trigger's start, and makes that now if it has none.
 func (t *Trigger) started(ctx context.Context, r record) (start time.Time, err error) {
-	if _, err = readCursor(ctx, r, t.startCursor(), &start); err != nil || !start.IsZero() {
+	_, err = readCursor(ctx, r, t.startCursor(), &start)
+	if err != nil || !start.IsZero() {
 		return start, err
 	}
 	// Until this package is deployed, workers of an older release may be loading.
