@@ -16,6 +16,13 @@ func Unreadable(err error) error {
 	return nil
 }
 
+// IsClassified reports whether err is already one of the errors that an Engine gives.
+func IsClassified(err error) bool {
+	_, isFailure := errors.AsType[*txn.Error](err)
+	_, isTransient := errors.AsType[*txn.TransientError](err)
+	return isFailure || isTransient || errors.Is(err, ErrSuperseded) || errors.Is(err, ErrCancelled)
+}
+
 // RunsUserSQL reports whether reading the relation, which may be nil, runs SQL from a package.
 func RunsUserSQL(r *planner.Relation) bool {
 	return r != nil && r.Schema != nil && (r.IsQuery() || r.Schema.Kind == catalog.View)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
@@ -146,23 +145,13 @@ func using(c migrate.Change) string {
 
 func createTable(c migrate.Change) string {
 	s := c.Schema
-	columns, key := s.Columns(), s.Key
-	if c.OnHistory() {
-		columns, key = s.HistoryColumns(), s.System[:2]
-	}
-	var lines []string
-	for i, p := range columns {
-		isProperty := i >= len(s.System) && i < len(s.System)+len(s.Properties)
-		line := columnDefinition(p, p.Required && (!isProperty || !c.OnHistory()))
-		if s.Versioned() && p == key[0] {
-			line += ` COLLATE "C"` // comparing bytes is several times faster than a locale's rules
+	sql := sqlgen.CreateTable(c, func(p *catalog.Property, notNull bool) string {
+		definition := columnDefinition(p, notNull)
+		if s.Versioned() && p == s.Key[0] {
+			definition += ` COLLATE "C"` // comparing bytes is several times faster than a locale's rules
 		}
-		lines = append(lines, line)
-	}
-	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
-	}
-	sql := "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n)"
+		return definition
+	})
 	if s.Versioned() && !c.OnHistory() {
 		sql += " WITH (fillfactor = 90)" // A new version that fits its row's page needs no index entry.
 	}

@@ -58,12 +58,10 @@ func hasCode(err error, codes ...string) bool {
 
 // classify says whether another attempt could end otherwise. What is already classified passes through.
 func classify(err error) error {
-	_, isFailure := errors.AsType[*txn.Error](err)
-	_, isFault := errors.AsType[*txn.TransientError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {
-	case err == nil, isFailure, isFault, errors.Is(err, dialect.ErrSuperseded), errors.Is(err, dialect.ErrCancelled):
+	case err == nil, dialect.IsClassified(err):
 		return err
 	case hasCode(err, shortfall), hasCode(err, featureNotSupported) && refusal.Routine == rewriteRoutine:
 		return errShortfall

@@ -77,8 +77,6 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	return cast(quote(text), t.Kind)
 }
 
-var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
-
 func (s syntax) Apply(n *expr.Node, operands []string) string {
 	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
@@ -107,7 +105,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	if n.Op == expr.Modulo && n.Type.Kind == value.Number {
 		return cast("("+cast(operands[0], value.Decimal)+" % "+cast(operands[1], value.Decimal)+")", value.Number)
 	}
-	return "(" + cast(operands[0], n.Type.Kind) + " " + operators[n.Op] + " " + operands[1] + ")"
+	return "(" + cast(operands[0], n.Type.Kind) + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }
 
 // asText renders a scalar as value.AppendJSON does, without quotes.

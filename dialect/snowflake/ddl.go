@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
@@ -185,20 +184,11 @@ func renameWider(table catalog.TableName, column string) string {
 
 // createTable declares the key for the tools that read it. Snowflake does not enforce it.
 func createTable(c migrate.Change) string {
-	s := c.Schema
-	columns, key := s.Columns(), s.Key
-	if c.OnHistory() {
-		columns, key = s.HistoryColumns(), s.System[:2]
-	}
-	lines := sqlgen.Each(columns, func(p *catalog.Property) string {
-		line := sqlgen.Name(p.Column) + " " + columnType(p.Type)
-		if p.Required && !(c.OnHistory() && slices.Contains(s.Properties, p)) {
-			line += " NOT NULL"
+	return sqlgen.CreateTable(c, func(p *catalog.Property, notNull bool) string {
+		column := sqlgen.Name(p.Column) + " " + columnType(p.Type)
+		if notNull {
+			column += " NOT NULL"
 		}
-		return line
-	})
-	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
-	}
-	return "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n) DEFAULT_DDL_COLLATION = ''"
+		return column
+	}) + " DEFAULT_DDL_COLLATION = ''"
 }

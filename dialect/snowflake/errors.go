@@ -76,11 +76,9 @@ func loginError(err error) error {
 
 // classify says whether another attempt could end otherwise. What is already classified passes through.
 func classify(err error) error {
-	_, isFailure := errors.AsType[*txn.Error](err)
-	_, isFault := errors.AsType[*txn.TransientError](err)
 	refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
 	switch {
-	case err == nil, isFailure, isFault, errors.Is(err, dialect.ErrSuperseded), errors.Is(err, dialect.ErrCancelled):
+	case err == nil, dialect.IsClassified(err):
 		return err
 	case !ok:
 		return txn.Transient(txn.DatabaseDown, unsigned{err})

@@ -95,8 +95,6 @@ func fromPlainText(sql string, t value.Type) string {
 	return cast(sql, columnType(t))
 }
 
-var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
-
 func (s syntax) Apply(n *expr.Node, operands []string) string {
 	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
@@ -129,7 +127,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		// A quotient would be rounded to six more places than this has, and 1/3 would then seem to fit a decimal exactly.
 		left += " * CAST(1 AS NUMBER(13,12))"
 	}
-	return "(" + left + " " + operators[n.Op] + " " + operands[1] + ")"
+	return "(" + left + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }
 
 // asText renders a scalar as value.AppendJSON does, without quotes.

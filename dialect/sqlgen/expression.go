@@ -9,6 +9,11 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
+var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
+
+// Operator is the symbol of an arithmetic operator.
+func Operator(op expr.Op) string { return operators[op] }
+
 // expressions renders expression trees over one row.
 type expressions struct {
 	syntax   Syntax
