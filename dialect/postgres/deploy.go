@@ -111,7 +111,7 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 	if !found.hasSchema {
 		add(nil, "CREATE SCHEMA "+sqlgen.Name(dataset.SQLName))
 	}
-	if !found.hasLedger {
+	if !found.has(deploymentsTable) {
 		add(nil, ownObjects(dataset)...)
 	}
 	if !found.has(uploadsTable) {
@@ -185,7 +185,7 @@ func (s *session) migrate(ctx context.Context, dataset *catalog.Dataset, m migra
 	}
 	batch = pgx.Batch{}
 	batch.Queue("INSERT INTO "+own(dataset, deploymentsTable)+" (number, fingerprint, shape) VALUES ($1, $2, $3::json) ON CONFLICT DO NOTHING",
-		number, dataset.Fingerprint, s.encoding.json(shape))
+		number, dataset.Fingerprint, s.engine.encoding.json(shape))
 	return classify(s.send(ctx, &batch))
 }
 

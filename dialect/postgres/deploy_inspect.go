@@ -17,7 +17,7 @@ import (
 // inspection is what deploy finds in the database.
 type inspection struct {
 	migrate.Deployed
-	hasSchema, hasLedger bool
+	hasSchema bool
 	// names is all of the relations in the dataset's schema.
 	names []string
 	// unreplicable is the tables that have neither a primary key nor a replica identity.
@@ -46,8 +46,7 @@ func (s *session) inspectDataset(ctx context.Context, dataset *catalog.Dataset) 
 	}
 
 	batch = &pgx.Batch{}
-	found.hasLedger = found.has(deploymentsTable)
-	if found.hasLedger {
+	if found.has(deploymentsTable) {
 		table := own(dataset, deploymentsTable)
 		batch.Queue(fmt.Sprintf("SELECT number, (SELECT COALESCE(max(number), 0) FROM %s WHERE fingerprint = $1), shape::text FROM %s ORDER BY number DESC LIMIT 1",
 			table, table), dataset.Fingerprint).QueryRow(func(row pgx.Row) error {

@@ -97,8 +97,8 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		statuses.addText(string(entry.Result.Status))
 		messages.addText(entry.Message)
 		fingerprints.addText(entry.Fingerprint)
-		results.addText(s.encoding.json(result))
-		postCommits.addText(s.encoding.json(entry.PostCommit))
+		results.addText(s.engine.encoding.json(result))
+		postCommits.addText(s.engine.encoding.json(entry.PostCommit))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch

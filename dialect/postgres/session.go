@@ -18,10 +18,10 @@ import (
 
 // session is one database transaction.
 type session struct {
-	engine   *Engine
-	opened   time.Time
-	conn     *pgxpool.Conn
-	encoding *serverEncoding
+	engine *Engine
+	opened time.Time
+	conn   *pgxpool.Conn
+
 	// backend is the server's pid, once the transaction has begun. A pooler hides it from the handshake.
 	backend atomic.Int64
 	// began is the server's time then, in microseconds. It tells this transaction from the backend's later ones.
@@ -67,7 +67,7 @@ func (e *Engine) transact(ctx context.Context, work func(context.Context, *sessi
 	if err != nil {
 		return err
 	}
-	s := &session{engine: e, opened: time.Now(), conn: conn, encoding: e.encoding}
+	s := &session{engine: e, opened: time.Now(), conn: conn}
 	defer s.release(ctx)
 
 	ctx, stop := context.WithCancelCause(ctx)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
@@ -71,8 +70,8 @@ func (w buffered) retractDeletes(query string) string {
 		return ""
 	}
 	id := sqlgen.Name(schema.Key[0].Column)
-	return fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT c.%s, c._version FROM %s);\n",
-		sqlgen.Table(*schema.History), strings.Join([]string{id, w.version()}, ", "), id, query)
+	return fmt.Sprintf("DELETE FROM %s WHERE (%s, %s) IN (SELECT c.%s, c._version FROM %s);\n",
+		sqlgen.Table(*schema.History), id, w.version(), id, query)
 }
 
 func (w buffered) version() string {

@@ -71,7 +71,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.CreateTable:
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
-		return sqlgen.SeedHistory(c.Schema, cast("SYSDATE()", typeNames[value.Datetime]))
+		return sqlgen.SeedHistory(c.Schema, currentTime())
 	case migrate.RenameSchema:
 		return sqlgen.RenameSchema(syntax{}, c.Schema, c.FromName)
 	case migrate.RenameTable:
@@ -84,7 +84,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.RestrictColumn:
 		return nil
 	case migrate.NoteGap:
-		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, cast("SYSDATE()", typeNames[value.Datetime]))}
+		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, currentTime())}
 	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START = %d INCREMENT = %d ORDER", table, c.Schema.Start, c.Schema.Increment)}
 	case migrate.SetIncrement:

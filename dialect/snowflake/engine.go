@@ -69,7 +69,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 			return err
 		}))
 	}
-	rows, err := e.briefly(ctx, dataset, "SELECT CASE\n"+deployingArm()+"\n"+supersededArm(dataset)+"\n"+notDeployedArm(dataset)+"\nEND FROM "+own(dataset, gateTable)+" AS g")
+	rows, err := e.briefly(ctx, dataset, selectDeploymentEnding(dataset))
 	if err != nil {
 		return err
 	} else if len(rows) == 0 {

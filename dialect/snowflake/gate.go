@@ -127,6 +127,11 @@ func arm(condition string, then ending) string {
 	return "    WHEN " + condition + " THEN " + quote(string(then))
 }
 
+// selectDeploymentEnding selects null if the dataset's package is the deployed one, and otherwise the ending that a block would have.
+func selectDeploymentEnding(dataset *catalog.Dataset) string {
+	return fmt.Sprintf("SELECT CASE\n%s\n%s\n%s\nEND FROM %s AS g", deployingArm(), supersededArm(dataset), notDeployedArm(dataset), own(dataset, gateTable))
+}
+
 func deployingArm() string { return arm("g.FINGERPRINT LIKE "+quote(deployingPrefix+"%"), deploying) }
 
 // supersededArm holds if the gate g was once open to the dataset's package, and no longer is.

@@ -18,8 +18,7 @@ func (e *Engine) PruneHistory(ctx context.Context, schema *catalog.Schema) error
 		return err
 	}
 	defer s.close()
-	refusal, err := s.text(ctx, fmt.Sprintf("SELECT CASE\n%s\n%s\n%s\nEND FROM %s AS g",
-		deployingArm(), supersededArm(dataset), notDeployedArm(dataset), own(dataset, gateTable)))
+	refusal, err := s.text(ctx, selectDeploymentEnding(dataset))
 	if err != nil {
 		return ownTableError(dataset, err)
 	} else if refusal != "" {

@@ -67,6 +67,9 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	}
 }
 
+// currentTime is the time as a datetime, outside of a block.
+func currentTime() string { return cast("SYSDATE()", typeNames[value.Datetime]) }
+
 // plainText renders a value as fromPlainText reads it.
 func plainText(t value.Type, v value.Value) string {
 	if t.Kind == value.Binary {
@@ -102,7 +105,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		if s.inBlock {
 			return blockTime
 		}
-		return cast("SYSDATE()", typeNames[value.Datetime])
+		return currentTime()
 	case expr.DateOf:
 		return "CAST(" + operands[0] + " AS DATE)"
 	case expr.UUID:

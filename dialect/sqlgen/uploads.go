@@ -18,7 +18,7 @@ const UploadColumns = "feed, object_key, etag, version, size, modified, sequence
 // indexed steers a planner that has indexes to choose from. Statistics that predate a feed say that it has no rows,
 // and then any index that starts with the feed looks free. So the feed's name is hidden, and keys are never sought by time.
 func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) string, indexed bool) string {
-	feed := syntax.Literal(value.Of(value.String), value.Value{State: value.Present, Bytes: []byte(q.Feed)})
+	feed := textLiteral(syntax, q.Feed)
 	at := func(t time.Time) string {
 		return syntax.Literal(value.Of(value.Datetime), value.Value{State: value.Present, Int: t.UnixMicro()})
 	}

@@ -40,7 +40,7 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 		if mayFailCast[guard.Subject] {
 			return w.had("s", w.fieldIndex(guard.Subject)) + " AND " + isNull
 		}
-	case planner.NoKey:
+	case planner.NoKey, planner.NoOrder:
 		return isNull
 	case planner.MissingValue:
 		if w.Partial {
@@ -54,8 +54,6 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 			stored, w.Syntax.Differs("s."+Name(column.Name), stored, column), w.rowAction(), actionLiteral(planner.Update))
 	case planner.NoVersion:
 		return "s._version IS NULL"
-	case planner.NoOrder:
-		return isNull
 	case planner.DeletionWithoutOrder:
 		return "s." + Name(assignments[at].Column.Name) + " IS NULL"
 	case planner.ChangedRow:

@@ -75,7 +75,7 @@ func asPublished(request txn.Request, stored txn.Result, storedFingerprint strin
 	}
 	stored.DryRun = request.DryRun
 	if request.DryRun && stored.Status == txn.Succeeded {
-		stored.Status, stored.Reason = txn.Skipped, "This is a dry run of a transaction that has already succeeded, so a real one would be a replay"
+		stored.Status, stored.Reason = txn.Skipped, runner.AlreadySucceeded
 	}
 	if stored.Error != nil || !request.IncludeActionResults && !request.DryRun {
 		stored.ActionResults = nil

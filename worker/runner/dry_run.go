@@ -10,6 +10,9 @@ import (
 	"github.com/depot/depot/planner"
 )
 
+// AlreadySucceeded is the reason for skipping a dry run whose id has succeeded.
+const AlreadySucceeded = "This is a dry run of a transaction that has already succeeded, so a real one would be a replay"
+
 // isRecorded is false of a dry run that no one polls for. It leaves neither an entry nor a status row.
 func (t *transaction) isRecorded() bool { return !t.Request.DryRun || !t.Local }
 
@@ -28,7 +31,7 @@ func (t *transaction) endDryRun(ctx context.Context, entry dialect.Entry, outcom
 	if t.conflictsWith(entry) {
 		result = t.entryFor(IDConflict()).Result
 	} else if result.Status == txn.Succeeded {
-		result.Status, result.Reason = txn.Skipped, "This is a dry run of a transaction that has already succeeded, so a real one would be a replay"
+		result.Status, result.Reason = txn.Skipped, AlreadySucceeded
 	}
 	result.DryRun, result.Context = true, t.Request.Context
 	return result, err

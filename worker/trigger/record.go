@@ -70,9 +70,7 @@ func (r record) queryFor(uploads []dialect.Upload) dialect.UploadQuery {
 	query := dialect.UploadQuery{Feed: r.feed, Since: uploads[0].Modified}
 	for _, upload := range uploads {
 		query.Keys = append(query.Keys, upload.Key)
-		if upload.Modified.Before(query.Since) {
-			query.Since = upload.Modified
-		}
+		query.Since = earlier(query.Since, upload.Modified)
 	}
 	return query
 }
