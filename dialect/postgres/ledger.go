@@ -207,25 +207,3 @@ func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) (ids 
 	err = e.briefly(ctx, dataset, &batch)
 	return ids, err
 }
-
-// prunedAtOnce keeps each of Prune's statements short.
-const prunedAtOnce = 10_000
-
-// Prune implements dialect.Ledger.
-func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
-	if err := e.pruneRejects(ctx, dataset, cutoff); err != nil {
-		return err
-	}
-	ledger := own(dataset, ledgerTable)
-	for deleted := int64(prunedAtOnce); deleted == prunedAtOnce; {
-		var batch pgx.Batch
-		queuePruneStatus(&batch, dataset, cutoff)
-		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE id = ANY (ARRAY(
-			SELECT id FROM %s WHERE finished_at < $1 AND follow_up IS NULL LIMIT %d FOR UPDATE SKIP LOCKED)) RETURNING 1)
-			SELECT count(*) FROM gone`, ledger, ledger, prunedAtOnce), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
-		if err := e.briefly(ctx, dataset, &batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}

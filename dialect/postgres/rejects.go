@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/dialect/sqlgen"
@@ -55,21 +53,6 @@ func (e *Engine) Rejects(ctx context.Context, dataset *catalog.Dataset, id strin
 		}
 	}
 	return ownTableError(dataset, rows.Err())
-}
-
-// pruneRejects removes those of the entries that Prune is about to remove, or that are gone.
-func (e *Engine) pruneRejects(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
-	rejects := own(dataset, rejectsTable)
-	for deleted := int64(prunedAtOnce); deleted == prunedAtOnce; {
-		var batch pgx.Batch
-		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s AS r WHERE NOT EXISTS (
-			SELECT FROM %s WHERE id = r.transaction_id AND (finished_at >= $1 OR follow_up IS NOT NULL)) LIMIT %d)) RETURNING 1)
-			SELECT count(*) FROM gone`, rejects, own(dataset, ledgerTable), prunedAtOnce), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
-		if err := e.briefly(ctx, dataset, &batch); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // insertRejects ends in its WHERE clause.

@@ -171,20 +171,3 @@ func OrderBy(syntax Syntax, input *planner.Input, positions []int) string {
 		return "s." + Name(field.Name)
 	}), ", ")
 }
-
-func selectList(columns []string) string { return "  SELECT\n    " + strings.Join(columns, ",\n    ") }
-
-// cases is the arms of a CASE.
-type cases []string
-
-func (c *cases) add(when, then string) { *c = append(*c, "WHEN "+when+" THEN "+then) }
-
-func (c cases) sql() string { return "CASE\n      " + strings.Join(c, "\n      ") + "\n    END" }
-
-// number is sql for arms that give integers, of which there may be none.
-func (c cases) number() string {
-	if len(c) == 0 {
-		return "CAST(NULL AS INTEGER)"
-	}
-	return c.sql()
-}

@@ -36,3 +36,27 @@ func Each[T, U any](items []T, render func(T) U) []U {
 func ColumnList(properties []*catalog.Property) string {
 	return strings.Join(Each(properties, func(p *catalog.Property) string { return Name(p.Column) }), ", ")
 }
+
+func selectList(columns []string) string { return "  SELECT\n    " + strings.Join(columns, ",\n    ") }
+
+// cases is the arms of a CASE.
+type cases []string
+
+func (c *cases) add(when, then string) { *c = append(*c, "WHEN "+when+" THEN "+then) }
+
+func (c cases) sql() string { return "CASE\n      " + strings.Join(c, "\n      ") + "\n    END" }
+
+// number is sql for arms that give integers, of which there may be none.
+func (c cases) number() string {
+	if len(c) == 0 {
+		return "CAST(NULL AS INTEGER)"
+	}
+	return c.sql()
+}
+
+func anyOf(conditions []string) string {
+	if len(conditions) == 0 {
+		return "FALSE"
+	}
+	return "(" + strings.Join(conditions, "\n        OR ") + ")"
+}
