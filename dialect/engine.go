@@ -25,7 +25,7 @@ type Engine interface {
 	Migrator
 	Inspector
 	Capabilities() Capabilities
-	// IsAwake is false while a statement about the dataset could start a warehouse that is billed. Upkeep waits until it is true.
+	// IsAwake is false while a statement about the dataset could start a warehouse that is billed. Maintenance waits until it is true.
 	IsAwake(dataset *catalog.Dataset) bool
 	Close()
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Unreadable keeps a row that cannot be encoded or decoded from passing for an outage. It is nil for nil.
+// Unreadable makes an error in encoding or decoding one of Depot's own rows a failure, so that it is not retried as an outage. It is nil for nil.
 func Unreadable(err error) error {
 	if err != nil {
 		return txn.Errorf(txn.Internal, "One of Depot's own rows in the database cannot be read or written: %v", err)

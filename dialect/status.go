@@ -75,16 +75,16 @@ type storedState struct {
 }
 
 // EncodeState is the same for equal heartbeats.
-func (a Heartbeat) EncodeState() ([]byte, error) {
-	text, err := json.Marshal(storedState{a.State, a.Fingerprint, a.NoClaims}, json.Deterministic(true))
+func (h Heartbeat) EncodeState() ([]byte, error) {
+	text, err := json.Marshal(storedState{h.State, h.Fingerprint, h.NoClaims}, json.Deterministic(true))
 	return text, Unreadable(err)
 }
 
 // DecodeState reads what EncodeState wrote.
-func (a *Heartbeat) DecodeState(text []byte) error {
+func (h *Heartbeat) DecodeState(text []byte) error {
 	var stored storedState
 	err := json.Unmarshal(text, &stored)
-	a.State, a.Fingerprint, a.NoClaims = stored.Result, stored.Fingerprint, stored.NoClaims
+	h.State, h.Fingerprint, h.NoClaims = stored.Result, stored.Fingerprint, stored.NoClaims
 	return Unreadable(err)
 }
 
@@ -153,6 +153,6 @@ func (s IDState) Detailed() (txn.Result, bool) {
 }
 
 // isNewerThan tells a new try of the id from a late report of the one that ended.
-func (m *StatusRow) isNewerThan(entry *Entry) bool {
-	return m.Announced || m.Message != "" && m.Message != entry.Message
+func (r *StatusRow) isNewerThan(entry *Entry) bool {
+	return r.Announced || r.Message != "" && r.Message != entry.Message
 }

@@ -84,7 +84,7 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 		if err := w.publish(calls, d.Message, job.Request, result); err != nil {
 			return err
 		}
-		// A state machine has its own way with failures, and its token must not lie in a queue.
+		// A state machine handles failures itself, and its token must not lie in a queue.
 		// A dry run that finds a failure has done its job.
 		if result.Status == txn.Failed && job.Request.TaskToken == "" && !job.Request.DryRun {
 			failure = cmp.Or(failure, result.Error.Code)

@@ -113,7 +113,7 @@ func (s *inFlightSet) finish(d *delivery) {
 	}
 }
 
-// receiptToDelete gives the latest receipt. The lease is still kept, but its loss is no longer news.
+// receiptToDelete gives the latest receipt. The lease is still kept, but its loss is no longer reported.
 func (s *inFlightSet) receiptToDelete(d *delivery) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 const (
 	// leaveFor is how long a message that this worker cannot serve stays out of its way.
 	leaveFor = 5 * time.Second
-	// keptReceives is the fewest receives to leave a message. Every other outdated worker may use one before it stops polling.
+	// keptReceives is the fewest receives to leave a message. Each of the other outdated workers may use one before it stops polling.
 	keptReceives = 10
 )
 

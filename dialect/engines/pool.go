@@ -60,6 +60,7 @@ func (p *Pool) Awake(dataset *catalog.Dataset) (dialect.Engine, bool) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	// Another of the dataset's executors may have just used its warehouse. Postgres engines say that they are awake for any dataset, even another's.
 	for executor, engine := range p.engines {
 		if executor.Type == catalog.Snowflake && engine.IsAwake(dataset) {
 			return engine, true

@@ -36,7 +36,7 @@ type attempt struct {
 	afterEachJob string
 }
 
-// Apply implements dialect.Engine. It commits all of the jobs together, in three round trips if their inputs are small:
+// Apply implements dialect.Applier. It commits all of the jobs together, in three round trips if their inputs are small:
 // claim the ids; run the blocks; store the entries and commit.
 //
 // It first assumes that no trigger, rule or policy skips a row. If a write changes fewer rows than planned, it starts again and verifies each write.

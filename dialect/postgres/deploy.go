@@ -51,7 +51,7 @@ type migration struct {
 	views []string
 }
 
-// Deploy implements dialect.Engine. Apart from building large indexes it is one transaction, so a deployment that is refused changes nothing.
+// Deploy implements dialect.Migrator. Apart from building large indexes it is one transaction, so a deployment that is refused changes nothing.
 func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (deployment dialect.Deployment, err error) {
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
 		if err := cmp.Or(s.checkVersion(), checkWidth(dataset)); err != nil {
@@ -200,7 +200,7 @@ func (st ddl) explain(err error) error {
 	}
 }
 
-// Drift implements dialect.Engine.
+// Drift implements dialect.Migrator.
 func (e *Engine) Drift(ctx context.Context, dataset *catalog.Dataset) (drifts []migrate.Drift, err error) {
 	err = e.transact(ctx, func(ctx context.Context, s *session) error {
 		found, err := s.inspectDataset(ctx, dataset)
@@ -217,7 +217,7 @@ func isOwnType(column planner.Column) bool {
 	return column.Native == strings.Replace(typeNames[column.Type.Kind], "timestamptz", "timestamp with time zone", 1) && (column.Sized == "" || column.Native == "numeric")
 }
 
-// Drop implements dialect.Engine.
+// Drop implements dialect.Migrator.
 func (e *Engine) Drop(ctx context.Context, dataset *catalog.Dataset) error {
 	_, err := e.pool.Exec(ctx, "DROP SCHEMA IF EXISTS "+sqlgen.Name(dataset.SQLName)+" CASCADE")
 	return classify(err)

@@ -65,7 +65,7 @@ func unlessNoRows(err error) error {
 	return err
 }
 
-// Describe implements dialect.Engine.
+// Describe implements dialect.Inspector.
 func (e *Engine) Describe(ctx context.Context, relation planner.RelationID) (columns []planner.Column, err error) {
 	if !relation.IsQuery() {
 		var batch pgx.Batch

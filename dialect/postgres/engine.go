@@ -82,7 +82,7 @@ func New(executor *catalog.Executor, options Options) (*Engine, error) {
 	return &Engine{pool: pool, encoding: encoding, watchEvery: 5 * time.Second, acquireTimeout: config.PingTimeout + conn.ConnectTimeout, inlineRows: mostInlineRows}, err
 }
 
-// Check implements dialect.Engine.
+// Check implements dialect.Migrator.
 func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	var batch pgx.Batch
 	if dataset == nil {
@@ -93,7 +93,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	return e.briefly(ctx, dataset, &batch)
 }
 
-// Version implements dialect.Engine.
+// Version implements dialect.Inspector.
 func (e *Engine) Version(ctx context.Context) (version string, err error) {
 	var batch pgx.Batch
 	batch.Queue("SELECT 'PostgreSQL ' || current_setting('server_version')").QueryRow(func(row pgx.Row) error { return row.Scan(&version) })

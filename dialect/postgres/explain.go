@@ -10,7 +10,7 @@ import (
 	"github.com/depot/depot/internal/value"
 )
 
-// Explain implements dialect.Engine. It reads only as many rows as decide how they would be staged.
+// Explain implements dialect.Applier. It reads only as many rows as decide how they would be staged.
 // Without a database, it takes the tables to be as Depot made them.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
 	t := &stagedJob{Job: *job}

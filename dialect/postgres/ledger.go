@@ -106,9 +106,9 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		queueUploads(&batch, dataset, entry)
 	}
 	queueLoads(&batch, dataset, entries)
-	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
+	clearStatus := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
-		batch.Queue(clearMarks, ids.String())
+		batch.Queue(clearStatus, ids.String())
 	}
 	batch.Queue(fmt.Sprintf(`INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		SELECT id, status, message, fingerprint, finished_at, result::json, brief, NULLIF(follow_up, '')::json
@@ -133,7 +133,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	// Progress reports have changed the status rows since the snapshot, so deleting them under it would be a conflict.
 	batch.Queue(begin)
 	batch.Queue("SET LOCAL synchronous_commit = off")
-	batch.Queue(clearMarks, ids.String())
+	batch.Queue(clearStatus, ids.String())
 	batch.Queue("COMMIT")
 	err := s.send(ctx, &batch)
 	s.chained = err != nil

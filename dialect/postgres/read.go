@@ -17,7 +17,7 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Read implements dialect.Engine.
+// Read implements dialect.Inspector.
 func (e *Engine) Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		return e.transact(ctx, func(ctx context.Context, s *session) error {

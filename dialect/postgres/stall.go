@@ -88,8 +88,8 @@ func (e *Engine) connect(ctx context.Context) (*pgx.Conn, error) {
 func (e *Engine) endAbandoned(ctx context.Context, dataset *catalog.Dataset, reported []dialect.Heartbeat) error {
 	var ids []string
 	var keys []int64
-	for _, activity := range reported {
-		if state := activity.State; state.Query == "" && time.Since(state.StartedAt) > e.watchEvery {
+	for _, heartbeat := range reported {
+		if state := heartbeat.State; state.Query == "" && time.Since(state.StartedAt) > e.watchEvery {
 			ids, keys = append(ids, state.ID), append(keys, lockKey("id", dataset.SQLName, state.ID))
 		}
 	}

@@ -56,14 +56,14 @@ func (e *Engine) Withdraw(ctx context.Context, dataset *catalog.Dataset, id stri
 // at work, and failing that stays with the first while it reports.
 func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running []dialect.Heartbeat) (cancelled []string, err error) {
 	var ids, messages, workers, backends, states []string
-	for _, activity := range running {
-		state, err := activity.EncodeState()
+	for _, heartbeat := range running {
+		state, err := heartbeat.EncodeState()
 		if err != nil {
 			return nil, err
 		}
-		ids, messages = append(ids, activity.State.ID), append(messages, activity.Message)
-		workers, states = append(workers, activity.State.Worker), append(states, e.encoding.json(state))
-		backends = append(backends, activity.State.Query)
+		ids, messages = append(ids, heartbeat.State.ID), append(messages, heartbeat.Message)
+		workers, states = append(workers, heartbeat.State.Worker), append(states, e.encoding.json(state))
+		backends = append(backends, heartbeat.State.Query)
 	}
 	statusRows := own(dataset, statusTable)
 	var batch pgx.Batch
@@ -96,16 +96,16 @@ func queuePruneStatus(batch *pgx.Batch, dataset *catalog.Dataset, cutoff time.Ti
 
 func queueStatusRows(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
 	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, statusTable)+" AS m WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
-		statusRows, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (mark dialect.StatusRow, err error) {
+		statusRows, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (status dialect.StatusRow, err error) {
 			var state []byte
-			if err := row.Scan(&mark.State.ID, &mark.Message, &state, &mark.Announced, &mark.Cancel, &mark.Lapsed); err != nil || state == nil {
-				return mark, err
+			if err := row.Scan(&status.State.ID, &status.Message, &state, &status.Announced, &status.Cancel, &status.Lapsed); err != nil || state == nil {
+				return status, err
 			}
-			err = mark.DecodeState(state)
-			return mark, err
+			err = status.DecodeState(state)
+			return status, err
 		})
-		for _, mark := range statusRows {
-			into[mark.State.ID] = dialect.IDState{Entry: into[mark.State.ID].Entry, Row: &mark}
+		for _, status := range statusRows {
+			into[status.State.ID] = dialect.IDState{Entry: into[status.State.ID].Entry, Row: &status}
 		}
 		return err
 	})

@@ -55,7 +55,7 @@ func (s *session) viewsInTheWay(ctx context.Context, changes []migrate.Change) (
 			switch create := createView(name, query); {
 			case slices.Contains(altered, name):
 			case slices.ContainsFunc(changes, isRename):
-				// The query has the old names. Postgres spells it with the new ones once they are in place.
+				// The query has the old names. Postgres renders it with the new ones once they are in place.
 				setting := quote(fmt.Sprint("depot.view_", len(keep)))
 				keep = append(keep, fmt.Sprintf("SELECT set_config(%s, pg_get_viewdef(%s::regclass), true)", setting, quote(name)))
 				create[0] = "DO " + quote(fmt.Sprintf("BEGIN EXECUTE %s || current_setting(%s); END", quote("CREATE VIEW "+name+" AS "), setting))

@@ -39,7 +39,7 @@ func (w write) beginReplay() string {
 }
 
 // replay applies the changes one by one. A log that is applied again meets values from its own future, so a change that is
-// refused is passed over. If it is its key's last, it is tried once more at the end, and only then fails.
+// refused is skipped. If it is its key's last, it is tried once more at the end, and only then fails.
 func (w write) replay() string {
 	var beforeQuery, afterQuery string
 	if w.dependsOnZone() {

@@ -12,7 +12,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// Apply implements dialect.Engine. The jobs share a session and a block, which carry the first one's query tag.
+// Apply implements dialect.Applier. The jobs share a session and a block, which carry the first one's query tag.
 func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) ([]dialect.Entry, error) {
 	return e.apply(ctx, jobs[0].Plan.Dataset, jobs)
 }
@@ -108,7 +108,7 @@ func (s *session) runWhenUnlocked(ctx context.Context, b block, named func(query
 	}
 }
 
-// Explain implements dialect.Engine. It does not connect, and reads only as many rows as decide how they would be staged.
+// Explain implements dialect.Applier. It does not connect, and reads only as many rows as decide how they would be staged.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
 	var before statements
 	b, err := e.stage(ctx, &before, job.Plan.Dataset, []*dialect.Job{job})

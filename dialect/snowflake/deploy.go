@@ -45,7 +45,7 @@ func (m migration) deployment() dialect.Deployment {
 	return dialect.Deployment{Number: m.Number(), Summary: migrate.Summary(m.changes), Statements: slices.Concat(m.setup, changes)}
 }
 
-// Deploy implements dialect.Engine. DDL cannot be rolled back, so it refuses what it can before it changes anything,
+// Deploy implements dialect.Migrator. DDL cannot be rolled back, so it refuses what it can before it changes anything,
 // keeps writers out with a lease, and records the package only at the end.
 func (e *Engine) Deploy(ctx context.Context, dataset *catalog.Dataset, options dialect.DeployOptions) (_ dialect.Deployment, err error) {
 	s, err := e.connect(ctx, dataset.SQLName, "")
@@ -200,7 +200,7 @@ func (s *session) record(ctx context.Context, l lease, m migration) error {
 		own(l.dataset, deploymentsTable), m.Number(), quoteAll([]string{l.dataset.Fingerprint, string(shape)})))
 }
 
-// Drift implements dialect.Engine.
+// Drift implements dialect.Migrator.
 func (e *Engine) Drift(ctx context.Context, dataset *catalog.Dataset) (drifts []migrate.Drift, err error) {
 	err = e.borrow(ctx, dataset.SQLName, func(ctx context.Context, s *session) error {
 		found, err := s.inspectDataset(ctx, dataset)
@@ -212,7 +212,7 @@ func (e *Engine) Drift(ctx context.Context, dataset *catalog.Dataset) (drifts []
 	return drifts, classify(err)
 }
 
-// Drop implements dialect.Engine.
+// Drop implements dialect.Migrator.
 func (e *Engine) Drop(ctx context.Context, dataset *catalog.Dataset) error {
 	return classify(e.borrow(ctx, "", func(ctx context.Context, s *session) error {
 		return s.exec(ctx, "DROP DATABASE IF EXISTS "+sqlgen.Name(dataset.SQLName))

@@ -12,7 +12,7 @@ import (
 	"github.com/depot/depot/planner/migrate"
 )
 
-// What is replaced loses its policies and tags, and they cannot be carried over: a masking policy is for one type, and
+// What is replaced loses its policies and tags, and they cannot be copied: a masking policy is for one type, and
 // the copy would read masked values and miss hidden rows. GET_DDL shows them even to a role that has no rights on them.
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Describe implements dialect.Engine.
+// Describe implements dialect.Inspector.
 func (e *Engine) Describe(ctx context.Context, relation planner.RelationID) (columns []planner.Column, err error) {
 	var database string
 	if relation.Schema != nil {

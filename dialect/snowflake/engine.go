@@ -24,7 +24,7 @@ const (
 	batchSteps = 50
 	// reportEvery spaces the polls for cancellation. Each is a query on the warehouse.
 	reportEvery = 5 * time.Second
-	// awakeFor is how soon after a block upkeep may follow it.
+	// awakeFor is how soon after a block maintenance may follow it.
 	awakeFor = 5 * time.Second
 )
 
@@ -57,7 +57,7 @@ func New(executor *catalog.Executor) (*Engine, error) {
 	return &Engine{config: *config, inlineBytes: bindBytes, idle: map[string][]*session{}, used: map[*catalog.Dataset]time.Time{}}, nil
 }
 
-// Check implements dialect.Engine.
+// Check implements dialect.Migrator.
 func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	if dataset == nil {
 		return classify(e.borrow(ctx, "", func(ctx context.Context, s *session) error {
@@ -78,7 +78,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	return ending(rows[0][0]).refusal(dataset)
 }
 
-// Version implements dialect.Engine.
+// Version implements dialect.Inspector.
 func (e *Engine) Version(ctx context.Context) (version string, err error) {
 	err = e.borrow(ctx, "", func(ctx context.Context, s *session) error {
 		version, err = s.text(ctx, "SELECT CURRENT_VERSION()")

@@ -126,7 +126,7 @@ func watchedTables(plan *planner.Plan, facts tableFacts) (watched []*planner.Wri
 }
 
 // watch knows a table's rows by two hashes, of the key and of the whole row. A row that the snapshot lacks is
-// passed over if its key is new, and is a conflict if a step is to write it.
+// skipped if its key is new, and is a conflict if a step is to write it.
 type watch struct {
 	table, stored    string
 	part             int

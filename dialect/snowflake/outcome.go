@@ -37,7 +37,7 @@ func (s *session) run(ctx context.Context, b block, named func(query string)) (o
 	if err != nil {
 		return o, err
 	}
-	reply, err := s.announced(ctx, sql, func(id string) {
+	reply, err := s.textWithQueryID(ctx, sql, func(id string) {
 		o.query = id
 		named(id)
 	})

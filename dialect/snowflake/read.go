@@ -21,7 +21,7 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-// Read implements dialect.Engine.
+// Read implements dialect.Inspector.
 func (e *Engine) Read(ctx context.Context, input *planner.Input, orderBy ...int) value.Rows {
 	return func(yield func(*value.Row) error) error {
 		s, err := e.connect(ctx, input.Relation.Schema.Dataset.SQLName, "")

@@ -140,8 +140,8 @@ func (s *session) exec(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// announced is text for a statement that may run long. named hears its query id with Snowflake's first reply.
-func (s *session) announced(ctx context.Context, sql string, named func(query string)) (string, error) {
+// textWithQueryID is text for a statement that may run long. named hears its query id with Snowflake's first reply.
+func (s *session) textWithQueryID(ctx context.Context, sql string, named func(query string)) (string, error) {
 	ids, done := make(chan string, 1), make(chan struct{})
 	var listening sync.WaitGroup
 	listening.Go(func() {

@@ -128,21 +128,21 @@ func (e *Engine) Announce(ctx context.Context, dataset *catalog.Dataset, request
 	if err != nil {
 		return err
 	}
-	return e.raise(ctx, dataset, request.ID, "ANNOUNCED", quote(string(state)))
+	return e.setFlag(ctx, dataset, request.ID, "ANNOUNCED", quote(string(state)))
 }
 
 // Cancel implements dialect.StatusStore.
 func (e *Engine) Cancel(ctx context.Context, dataset *catalog.Dataset, id string) error {
-	return e.raise(ctx, dataset, id, "CANCEL", "NULL")
+	return e.setFlag(ctx, dataset, id, "CANCEL", "NULL")
 }
 
-// raise sets a flag. state is a literal for a status row that no worker reports.
-func (e *Engine) raise(ctx context.Context, dataset *catalog.Dataset, id, flag, state string) error {
+// setFlag sets a flag. state is a literal for a status row that no worker reports.
+func (e *Engine) setFlag(ctx context.Context, dataset *catalog.Dataset, id, flag, state string) error {
 	found, err := e.states(ctx, dataset, id)
 	if err != nil || found[id].finished() {
 		return err
 	}
-	if mark := found[id].Row; mark != nil && !mark.Lapsed {
+	if row := found[id].Row; row != nil && !row.Lapsed {
 		state = "NULL"
 	}
 	_, err = e.briefly(ctx, dataset, fmt.Sprintf(`MERGE INTO %s AS m USING (SELECT %s AS ID) AS a ON m.ID = a.ID
@@ -170,31 +170,31 @@ func (e *Engine) Report(ctx context.Context, dataset *catalog.Dataset, running [
 	if err != nil {
 		return nil, err
 	}
-	var news []string
-	for i, activity := range running {
+	var changed []string
+	for i, heartbeat := range running {
 		s := found[ids[i]]
 		if slices.Index(ids, ids[i]) < i {
 			continue
 		} else if s.stored.Cancel {
 			cancelled = append(cancelled, ids[i])
 		}
-		state, err := activity.EncodeState()
+		state, err := heartbeat.EncodeState()
 		if err != nil {
 			return nil, err
 		}
 		live := s.Row != nil && !s.Row.Lapsed
-		taken := live && s.Row.State.Worker != activity.State.Worker
-		known := live && s.Row.Message == activity.Message && s.stored.State == string(state) && *s.stored.Age < renewSeconds
+		taken := live && s.Row.State.Worker != heartbeat.State.Worker
+		known := live && s.Row.Message == heartbeat.Message && s.stored.State == string(state) && *s.stored.Age < renewSeconds
 		if !s.finished() && !taken && !known {
-			news = append(news, "("+quoteAll([]string{ids[i], activity.Message, string(state)})+")")
+			changed = append(changed, "("+quoteAll([]string{ids[i], heartbeat.Message, string(state)})+")")
 		}
 	}
-	if len(news) > 0 {
+	if len(changed) > 0 {
 		_, err = e.briefly(ctx, dataset, fmt.Sprintf(`MERGE INTO %s AS m
 USING (SELECT * FROM (VALUES %s) AS v (ID, MESSAGE, STATE)) AS a ON m.ID = a.ID
 WHEN MATCHED THEN UPDATE SET MESSAGE = a.MESSAGE, STATE = a.STATE, REPORTED_AT = SYSDATE(), TOUCHED_AT = SYSDATE()
 WHEN NOT MATCHED THEN INSERT (ID, MESSAGE, STATE, REPORTED_AT, TOUCHED_AT) VALUES (a.ID, a.MESSAGE, a.STATE, SYSDATE(), SYSDATE())`,
-			own(dataset, statusTable), strings.Join(news, ", ")))
+			own(dataset, statusTable), strings.Join(changed, ", ")))
 	}
 	return cancelled, err
 }

@@ -63,7 +63,7 @@ func (w write) columns() []definition {
 	return columns
 }
 
-// The places of the numbers that count leaves in detail. The ledger stores them in this order.
+// The positions of the numbers that count leaves in detail. The ledger stores them in this order.
 const (
 	inserted = iota + 1
 	updated

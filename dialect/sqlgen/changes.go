@@ -21,7 +21,7 @@ type Writer struct {
 
 	// Source, if set, stands for the Source of the input's relation.
 	Source string
-	// Visible, if set, is a condition on t. DeleteMissing passes over the rows that fail it.
+	// Visible, if set, is a condition on t. DeleteMissing skips the rows that fail it.
 	Visible string
 
 	// targetIsEmpty spares the look-ups in the target.

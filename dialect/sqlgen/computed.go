@@ -96,7 +96,7 @@ func (w Writer) computed(readings map[string]reading) computation {
 	if w.Rejects == nil {
 		return computation{ctes: []CTE{{Name: "_computed", SQL: sql}}, mayFailCast: mayFailCast}
 	}
-	return computation{[]CTE{{Name: "_assigned", SQL: sql}, {Name: "_computed", SQL: w.judged(mayFailCast)}}, mayFailCast, source}
+	return computation{[]CTE{{Name: "_assigned", SQL: sql}, {Name: "_computed", SQL: w.withRejects(mayFailCast)}}, mayFailCast, source}
 }
 
 // assigned renders an assignment. If its value may not fit, wanted is true where there was one.

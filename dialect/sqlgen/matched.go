@@ -11,7 +11,7 @@ import (
 // matchedColumn is a column of the changes. sql is for a row of the source, and missing for a stored row that the source lacks.
 type matchedColumn struct{ name, sql, missing string }
 
-// matched sets each row beside the stored one, and gives it its row action and its violation.
+// matched joins each row to the stored one, and gives it its row action and its violation.
 func (w Writer) matched(source string, computed computation) string {
 	columns := w.matchedColumns(computed)
 	if w.DeleteMissing != nil && w.joinsOnce() {

@@ -70,7 +70,7 @@ func (w Writer) gives(alias string, a planner.Assignment) string {
 	return alias + "." + Name(a.Column.Name) + " IS NOT NULL"
 }
 
-func actionLiteral(v planner.RowAction) string { return "'" + string(v) + "'" }
+func actionLiteral(action planner.RowAction) string { return "'" + string(action) + "'" }
 
 func actionList(actions ...planner.RowAction) string {
 	return strings.Join(Each(actions, actionLiteral), ", ")

@@ -16,11 +16,11 @@ import (
 // A rejected row stays among the others, with _reject set to the guard that it violates. It outranks no row and repeats
 // no key, but deleteMissing finds its key. So one statement sees both the rows that load and those that do not.
 
-// RejectColumns is the columns of the table of rejects that InsertRejects fills.
+// RejectColumns is the columns of the table of rejects that SelectRejects gives.
 const RejectColumns = "transaction_id, action, target, row_key, file, line, detail"
 
-// judged adds _reject to the rows of _assigned.
-func (w Writer) judged(mayFailCast map[string]bool) string {
+// withRejects adds _reject to the rows of _assigned.
+func (w Writer) withRejects(mayFailCast map[string]bool) string {
 	var arms cases
 	if w.DeleteMissing != nil {
 		unknown := Each(columnsOf("s", w.Key), func(column string) string { return column + " IS NULL" })

@@ -40,7 +40,7 @@ func textLiteral(syntax Syntax, text string) string {
 	return syntax.Literal(value.Of(value.String), value.Value{State: value.Present, Bytes: []byte(text)})
 }
 
-// AsText renders a value as Depot spells it.
+// AsText renders a value as the text that Depot writes for it.
 func AsText(syntax Syntax, sql string, t value.Type) string {
 	return syntax.Apply(expr.Apply(expr.Text, value.Of(value.String), expr.Read("", t)), []string{sql})
 }

@@ -143,7 +143,7 @@ func quoted(text string) string {
 	return string(out)
 }
 
-// described completes the targets and the files from the outcome, which is all that a result of format 1 has.
+// described completes the targets and the files from the outcome, which is all that the first release stored.
 func described(dataset *catalog.Dataset, states []dialect.IDState) (results []txn.Result) {
 	for _, state := range states {
 		result, known := state.Detailed()

@@ -79,9 +79,9 @@ func (b *backlog) claim(lock string, size int) (claimed []*waiter) {
 	return claimed
 }
 
-// awaitTurn waits for the transaction's order locks. It gives the ledger's entry if another's batch has applied it meanwhile,
+// awaitOrderLocks waits for the transaction's order locks. It gives the ledger's entry if another's batch has applied it meanwhile,
 // and a *Skip if another has found it to be a replay.
-func (t *transaction) awaitTurn(ctx context.Context, locks *orderLocks) (applied *dialect.Entry, err error) {
+func (t *transaction) awaitOrderLocks(ctx context.Context, locks *orderLocks) (applied *dialect.Entry, err error) {
 	feed := t.batcher()
 	switch {
 	case feed == nil:
@@ -114,7 +114,7 @@ func (t *transaction) waitInBacklog(ctx context.Context, feed Batcher, grant **s
 	return nil, err
 }
 
-// releaseReplays ends the wait of the replays behind this one. After a listing there can be thousands, which would each take a turn.
+// releaseReplays ends the wait of the replays behind this one. After a listing there can be thousands, which would each take the lock and read the record.
 func (t *transaction) releaseReplays(ctx context.Context, feed Batcher) {
 	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
 	defer limit.stop()
@@ -132,7 +132,7 @@ func (t *transaction) releaseReplays(ctx context.Context, feed Batcher) {
 		}
 		return err
 	}
-	// After an error, each finds out in its own turn.
+	// After an error, each finds out when it gets the lock.
 	_ = recovering(t.log, func() error { return t.withSlot(ctx, limit, nil, release) })
 }
 

@@ -43,7 +43,7 @@ type pendingExport struct {
 	Format  txn.Format        `json:"format"`
 	Options txn.ExportOptions `json:"options"`
 	Columns []value.Column    `json:"columns"`
-	// Claim is the one under which the transaction committed. Format 1 has none.
+	// Claim is the one under which the transaction committed. An entry from the first release has none.
 	Claim export.ID `json:"claim,omitempty"`
 	// Staged is nil until the files are written. Till then a dialect.ExportBuffer has the rows.
 	Staged *export.Staged `json:"staged,omitzero"`

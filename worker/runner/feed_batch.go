@@ -120,7 +120,7 @@ func (b *feedBatch) gather(ctx context.Context, feed Batcher) error {
 			job, err = w.plan(ctx, files)
 		}
 		if err != nil || !slices.Equal(locksFor(w.engine, job.Plan), tables) || !job.MayJoin(b.jobs) {
-			break // It meets any error again in its own turn.
+			break // It meets any error again when it runs by itself.
 		}
 		w.progress.waitFor(tables, "")
 		job.Progress = &runningJob{progress: w.progress}

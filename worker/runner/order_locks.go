@@ -8,7 +8,7 @@ import (
 )
 
 // orderLocks makes this process run one trigger's transactions, its exports to one folder, and its reads with one cursor, in order.
-// The locks are taken apart, the trigger's first, so that a transaction can let go of its folders while its feed waits.
+// The locks are taken separately, the trigger's first, so that a transaction can let go of its folders while its feed waits.
 type orderLocks struct {
 	trigger, folders *scheduler.Grant
 	// batch is for a feed whose transactions run side by side. It is held for one attempt, while the next batch forms.

@@ -33,7 +33,7 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	err := t.refusal
 	var applied *dialect.Entry
 	if err == nil {
-		applied, err = t.awaitTurn(cancellable, &locks)
+		applied, err = t.awaitOrderLocks(cancellable, &locks)
 	}
 	if applied != nil {
 		entry = *applied

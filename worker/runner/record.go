@@ -15,7 +15,7 @@ import (
 // maxRecordBatch is how many outcomes that wrote nothing share a commit.
 const maxRecordBatch = 128
 
-// unrecorded has the outcomes that wait for their turn at a ledger. The one whose turn it is stores the others too.
+// unrecorded has the outcomes that wait for the lock on a ledger. The one that gets it stores the others too.
 type unrecorded struct {
 	mutex   sync.Mutex
 	waiting []*outcome

@@ -12,7 +12,7 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// transaction is a submission whose names are resolved. Only its last three parts change after that.
+// transaction is a submission whose names are resolved. Only attempts, progress and exporter change after that.
 type transaction struct {
 	Submission
 	runner  *Runner

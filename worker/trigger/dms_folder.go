@@ -16,13 +16,13 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// dmsFolder is a table's files, set beside the record.
+// dmsFolder is a table's files, each with what the record says of it.
 type dmsFolder struct {
 	trigger  *Trigger
 	position dmsPosition
 	// files is in the order in which they apply.
 	files []dmsFile
-	// migrated is the files that only a position of format 1 shows to be applied.
+	// migrated is the files that only a format1Position shows to be applied.
 	migrated []dialect.Upload
 }
 
@@ -71,7 +71,7 @@ func (t *Trigger) readFolder(ctx context.Context, r record, position dmsPosition
 		}
 		recorded := byKey(rows)
 		for i := range files {
-			files[i].setBeside(recorded)
+			files[i].compareWith(recorded)
 		}
 	}
 	slices.SortFunc(folder.files, func(a, b dmsFile) int { return format.CompareDMS(a.URI, b.URI) })
@@ -79,8 +79,8 @@ func (t *Trigger) readFolder(ctx context.Context, r record, position dmsPosition
 	return folder, nil
 }
 
-// setBeside goes by the key's last applied upload, since a file may be put back as it once was.
-func (f *dmsFile) setBeside(recorded rowsByKey) {
+// compareWith goes by the key's last applied upload, since a file may be put back as it once was.
+func (f *dmsFile) compareWith(recorded rowsByKey) {
 	f.hasRow = len(recorded.of(f.upload)) > 0
 	applied := slices.DeleteFunc(slices.Clone(recorded[f.upload.Key]), func(row dialect.Upload) bool { return !succeeded(row) })
 	if slices.ContainsFunc(recorded.of(f.upload), succeeded) {

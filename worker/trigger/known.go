@@ -42,8 +42,8 @@ func (k *knownUploads) contains(upload dialect.Upload) bool {
 	return known
 }
 
-// has also notes that the current listing has the upload.
-func (k *knownUploads) has(upload dialect.Upload) bool {
+// noteListed is contains, and also notes that the current listing has the upload.
+func (k *knownUploads) noteListed(upload dialect.Upload) bool {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	hash := hashOf(upload)

@@ -14,7 +14,7 @@ import (
 
 // load runs what a listing found, in order. With retries, an upload's recorded failure does not stop it.
 func (t *Trigger) load(ctx context.Context, r record, found findings, retries bool, report Reporter) error {
-	// A fault of the config's or the deployment's must not be recorded against every upload.
+	// An error in the config or the deployment must not be recorded against every upload.
 	if err := cmp.Or(t.Validate(), r.engine.Check(ctx, r.dataset)); err != nil {
 		return err
 	}

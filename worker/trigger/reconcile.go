@@ -58,7 +58,7 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 	}
 	ended := t.known.beginListing()
 	found, err := t.find(ctx, r, func(upload dialect.Upload) bool {
-		return !upload.Modified.Before(t.start) && !t.known.has(upload) && hashOf(upload) != hashOf(except)
+		return !upload.Modified.Before(t.start) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
 	if err != nil {
 		return err
