@@ -109,7 +109,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
 	}
 	if fillsDefault(c, found.Shape) {
-		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Default)))
+		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Fill)))
 	}
 	return statements
 }
@@ -133,10 +133,10 @@ func staysNullable(c migrate.Change, last migrate.Shape) bool {
 	return was.Required
 }
 
-// fillsDefault is true of a required property that has a default and is new, though a deploy that stopped may have added its column.
+// fillsDefault is true of a property that has a Fill and is new, though a deploy that stopped may have added its column.
 func fillsDefault(c migrate.Change, last migrate.Shape) bool {
 	_, deployed := last[c.Schema.Name].Property(c.Property.Column)
-	return c.Property.Required && c.Property.Default.State == value.Present && !deployed
+	return c.Property.Fill.State == value.Present && !deployed
 }
 
 func alterColumn(c migrate.Change, action string) string {
