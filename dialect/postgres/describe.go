@@ -83,7 +83,7 @@ func (e *Engine) Describe(ctx context.Context, relation planner.RelationID) (col
 		columns, err = s.describeQuery(ctx, relation.Schema)
 		return err
 	})
-	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.SQLError {
+	if txn.HasCode(err, txn.SQLError) {
 		if lag := e.Check(ctx, relation.Schema.Dataset); lag != nil {
 			return nil, lag
 		}

@@ -134,8 +134,7 @@ func ownTableError(dataset *catalog.Dataset, err error) error {
 // stepError is classify for an error that is known to come from one step of a block.
 func stepError(step planner.Step, refusal *gosnowflake.SnowflakeError) error {
 	err := classify(refusal)
-	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.SQLError &&
-		step.Write != nil && hasState(refusal, dataException) && !dialect.RunsUserSQL(step.Write.Input.Relation) {
+	if txn.HasCode(err, txn.SQLError) && step.Write != nil && hasState(refusal, dataException) && !dialect.RunsUserSQL(step.Write.Input.Relation) {
 		err = txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal))
 	}
 	if hasState(refusal, dataException) || hasState(refusal, constraintViolation) {

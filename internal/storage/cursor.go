@@ -53,7 +53,7 @@ func (f Filter) inPages(all objects) objects {
 func (s *Store) AsFolder(ctx context.Context, search Search) (Search, error) {
 	// As in findAny, the key may be out of the role's reach, or be an empty object that marks the folder.
 	object, exists, err := s.Stat(ctx, search.object(), "")
-	if err != nil && !hasCode(err, txn.AccessDenied) {
+	if err != nil && !txn.HasCode(err, txn.AccessDenied) {
 		return search, err
 	}
 	if search.Layout == txn.PathExplicit || exists && object.Size > 0 {

@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/depot/depot/internal/txn"
@@ -26,7 +25,7 @@ func (s *Store) Find(ctx context.Context, search Search) ([]Set, error) {
 	watcher := tableWatcher{s.backend(search.URI), map[string]*tableFormat{}}
 	sets, err := (&Store{remote: watcher, local: watcher}).find(ctx, search)
 	probeErr := <-probed
-	if hasCode(probeErr, txn.InvalidFile) {
+	if txn.HasCode(probeErr, txn.InvalidFile) {
 		return nil, probeErr
 	}
 	if err := cmp.Or(watcher.refusal(search.folder(), sets), err, probeErr); err != nil {
@@ -55,7 +54,7 @@ func (s *Store) findExplicit(ctx context.Context, search Search) ([]Set, error) 
 		return search.explicit(object)
 	}
 	// S3 answers a HEAD alike for a missing key and a missing bucket.
-	if _, err := first(s.Scan(ctx, search.folder()), 1); hasCode(err, txn.SourceNotFound) {
+	if _, err := first(s.Scan(ctx, search.folder()), 1); txn.HasCode(err, txn.SourceNotFound) {
 		return nil, err
 	}
 	return nil, nil
@@ -64,7 +63,7 @@ func (s *Store) findExplicit(ctx context.Context, search Search) ([]Set, error) 
 func (s *Store) findAny(ctx context.Context, search Search) ([]Set, error) {
 	// A role that is limited to the prefix day1/ may not ask about the key day1.
 	object, exists, err := s.Stat(ctx, search.object(), "")
-	if err != nil && !hasCode(err, txn.AccessDenied) {
+	if err != nil && !txn.HasCode(err, txn.AccessDenied) {
 		return nil, err
 	}
 	if exists && object.Size > 0 {
@@ -73,7 +72,7 @@ func (s *Store) findAny(ctx context.Context, search Search) ([]Set, error) {
 	if exists {
 		// Some tools mark a folder with an empty object of its name, so that is a file only if the folder has none.
 		inside, err := first(s.List(ctx, search.URI, ""), 1)
-		if err != nil && !hasCode(err, txn.AccessDenied) {
+		if err != nil && !txn.HasCode(err, txn.AccessDenied) {
 			return nil, err
 		}
 		if len(inside) == 0 {
@@ -113,9 +112,4 @@ func listerOf(all []Object) lister {
 			}
 		}
 	}
-}
-
-func hasCode(err error, code txn.Code) bool {
-	failure, ok := errors.AsType[*txn.Error](err)
-	return ok && failure.Code == code
 }

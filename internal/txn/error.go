@@ -125,6 +125,12 @@ func (e *Error) Printable() *Error {
 	return &printable
 }
 
+// HasCode reports whether err is a failure with the code.
+func HasCode(err error, code Code) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Code == code
+}
+
 // InAction places err in an action, if it is an *Error with no action yet.
 func InAction(index int, err error) error {
 	failure, ok := errors.AsType[*Error](err)

@@ -109,7 +109,7 @@ func inDatasets[T any](c Control, ref string, ask func(*catalog.Dataset, dialect
 			if err == nil {
 				answers[i], err = ask(dataset, engine)
 			}
-			if failure, ok := errors.AsType[*txn.Error](err); err != nil && (!ok || failure.Code != txn.NotDeployed || len(datasets) == 1) {
+			if err != nil && (!txn.HasCode(err, txn.NotDeployed) || len(datasets) == 1) {
 				failures[i] = fmt.Errorf("dataset %s: %w", dataset.Name, err)
 			}
 			return nil

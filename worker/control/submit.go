@@ -50,7 +50,7 @@ func (s *Sender) CheckID(ctx context.Context, request txn.Request) error {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	err := New(s.Runner).CheckID(ctx, request)
-	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.IDConflict {
+	if txn.HasCode(err, txn.IDConflict) {
 		return err
 	}
 	if err != nil {

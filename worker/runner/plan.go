@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sync/singleflight"
@@ -29,7 +28,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 		if err == nil {
 			facts.Columns[unknown.Relation], err = t.runner.describer.describe(ctx, engine, unknown)
 		}
-		if err != nil && (!unknown.Optional || !isNotDeployed(err)) {
+		if err != nil && (!unknown.Optional || !txn.HasCode(err, txn.NotDeployed)) {
 			return nil, txn.InAction(unknown.Action, err)
 		}
 	}
@@ -63,11 +62,6 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 	files.cursors.addTo(job)
 	job.Entry.Result.Status, job.Entry.Result.ActionResults = txn.Succeeded, plan.Results()
 	return job, t.planPostCommit(ctx, job)
-}
-
-func isNotDeployed(err error) bool {
-	failure, ok := errors.AsType[*txn.Error](err)
-	return ok && failure.Code == txn.NotDeployed
 }
 
 // describer lets the transactions that ask about a table at the same moment share one answer.

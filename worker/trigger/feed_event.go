@@ -2,7 +2,6 @@ package trigger
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -99,7 +98,7 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	} else {
 		object, gone, err = f.identify(ctx)
 	}
-	if failure, ok := errors.AsType[*txn.Error](err); err != nil && (t.readsObject() || !ok || failure.Code != txn.AccessDenied) {
+	if err != nil && (t.readsObject() || !txn.HasCode(err, txn.AccessDenied)) {
 		return runner.Choice{}, err
 	}
 	upload := dialect.Upload{Feed: r.feed, Key: f.event.Key, ETag: f.event.ETag, Modified: f.event.Time, Sequencer: f.event.Sequencer, EventTime: f.event.Time}
