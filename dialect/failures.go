@@ -8,12 +8,19 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// Unreadable keeps a row that cannot be encoded or decoded from passing for an outage. It is nil for nil.
+// Unreadable makes an error in encoding or decoding one of Depot's own rows a failure, so that it is not retried as an outage. It is nil for nil.
 func Unreadable(err error) error {
 	if err != nil {
 		return txn.Errorf(txn.Internal, "One of Depot's own rows in the database cannot be read or written: %v", err)
 	}
 	return nil
+}
+
+// IsClassified reports whether err is already one of the errors that an Engine gives.
+func IsClassified(err error) bool {
+	_, isFailure := errors.AsType[*txn.Error](err)
+	_, isTransient := errors.AsType[*txn.TransientError](err)
+	return isFailure || isTransient || errors.Is(err, ErrSuperseded) || errors.Is(err, ErrCancelled)
 }
 
 // RunsUserSQL reports whether reading the relation, which may be nil, runs SQL from a package.

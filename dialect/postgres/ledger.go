@@ -97,8 +97,8 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		statuses.addText(string(entry.Result.Status))
 		messages.addText(entry.Message)
 		fingerprints.addText(entry.Fingerprint)
-		results.addText(s.encoding.json(result))
-		postCommits.addText(s.encoding.json(entry.PostCommit))
+		results.addText(s.engine.encoding.json(result))
+		postCommits.addText(s.engine.encoding.json(entry.PostCommit))
 		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
 	}
 	var batch pgx.Batch
@@ -106,9 +106,9 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 		queueUploads(&batch, dataset, entry)
 	}
 	queueLoads(&batch, dataset, entries)
-	clearMarks := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
+	clearStatus := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
-		batch.Queue(clearMarks, ids.String())
+		batch.Queue(clearStatus, ids.String())
 	}
 	batch.Queue(fmt.Sprintf(`INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
 		SELECT id, status, message, fingerprint, finished_at, result::json, brief, NULLIF(follow_up, '')::json
@@ -133,7 +133,7 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	// Progress reports have changed the status rows since the snapshot, so deleting them under it would be a conflict.
 	batch.Queue(begin)
 	batch.Queue("SET LOCAL synchronous_commit = off")
-	batch.Queue(clearMarks, ids.String())
+	batch.Queue(clearStatus, ids.String())
 	batch.Queue("COMMIT")
 	err := s.send(ctx, &batch)
 	s.chained = err != nil
@@ -206,26 +206,4 @@ func (e *Engine) Unfinished(ctx context.Context, dataset *catalog.Dataset) (ids 
 	batch.Queue("SELECT ARRAY(SELECT id FROM " + own(dataset, ledgerTable) + " WHERE follow_up IS NOT NULL)").QueryRow(func(row pgx.Row) error { return row.Scan(&ids) })
 	err = e.briefly(ctx, dataset, &batch)
 	return ids, err
-}
-
-// prunedAtOnce keeps each of Prune's statements short.
-const prunedAtOnce = 10_000
-
-// Prune implements dialect.Ledger.
-func (e *Engine) Prune(ctx context.Context, dataset *catalog.Dataset, cutoff time.Time) error {
-	if err := e.pruneRejects(ctx, dataset, cutoff); err != nil {
-		return err
-	}
-	ledger := own(dataset, ledgerTable)
-	for deleted := int64(prunedAtOnce); deleted == prunedAtOnce; {
-		var batch pgx.Batch
-		queuePruneStatus(&batch, dataset, cutoff)
-		batch.Queue(fmt.Sprintf(`WITH gone AS (DELETE FROM %s WHERE id = ANY (ARRAY(
-			SELECT id FROM %s WHERE finished_at < $1 AND follow_up IS NULL LIMIT %d FOR UPDATE SKIP LOCKED)) RETURNING 1)
-			SELECT count(*) FROM gone`, ledger, ledger, prunedAtOnce), cutoff).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
-		if err := e.briefly(ctx, dataset, &batch); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// Apply implements dialect.Engine. The jobs share a session and a block, which carry the first one's query tag.
+// Apply implements dialect.Applier. The jobs share a session and a block, which carry the first one's query tag.
 func (e *Engine) Apply(ctx context.Context, jobs ...*dialect.Job) ([]dialect.Entry, error) {
 	return e.apply(ctx, jobs[0].Plan.Dataset, jobs)
 }
@@ -61,7 +61,8 @@ func (s *session) commit(ctx context.Context, b block, named func(query string))
 		case o.Ending != replayed:
 			return nil, o.failure(b)
 		}
-		if b.members, err = s.withoutReplays(ctx, b, entries); err != nil {
+		b.members, err = s.withoutReplays(ctx, b, entries)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +108,7 @@ func (s *session) runWhenUnlocked(ctx context.Context, b block, named func(query
 	}
 }
 
-// Explain implements dialect.Engine. It does not connect, and reads only as many rows as decide how they would be staged.
+// Explain implements dialect.Applier. It does not connect, and reads only as many rows as decide how they would be staged.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
 	var before statements
 	b, err := e.stage(ctx, &before, job.Plan.Dataset, []*dialect.Job{job})

@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
@@ -72,7 +71,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.CreateTable:
 		return []string{createTable(c)}
 	case migrate.SeedHistory:
-		return sqlgen.SeedHistory(c.Schema, cast("SYSDATE()", typeNames[value.Datetime]))
+		return sqlgen.SeedHistory(c.Schema, currentTime())
 	case migrate.RenameSchema:
 		return sqlgen.RenameSchema(syntax{}, c.Schema, c.FromName)
 	case migrate.RenameTable:
@@ -85,7 +84,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.RestrictColumn:
 		return nil
 	case migrate.NoteGap:
-		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, cast("SYSDATE()", typeNames[value.Datetime]))}
+		return []string{insertCommits([]commit{{schema: c.Schema, transaction: "''"}}, currentTime())}
 	case migrate.CreateSequence:
 		return []string{fmt.Sprintf("CREATE SEQUENCE %s START = %d INCREMENT = %d ORDER", table, c.Schema.Start, c.Schema.Increment)}
 	case migrate.SetIncrement:
@@ -110,7 +109,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
 	}
 	if fillsDefault(c, found.Shape) {
-		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Default)))
+		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Fill)))
 	}
 	return statements
 }
@@ -134,10 +133,10 @@ func staysNullable(c migrate.Change, last migrate.Shape) bool {
 	return was.Required
 }
 
-// fillsDefault is true of a required property that has a default and is new, though a deploy that stopped may have added its column.
+// fillsDefault is true of a property that has a Fill and is new, though a deploy that stopped may have added its column.
 func fillsDefault(c migrate.Change, last migrate.Shape) bool {
 	_, deployed := last[c.Schema.Name].Property(c.Property.Column)
-	return c.Property.Required && c.Property.Default.State == value.Present && !deployed
+	return c.Property.Fill.State == value.Present && !deployed
 }
 
 func alterColumn(c migrate.Change, action string) string {
@@ -185,20 +184,11 @@ func renameWider(table catalog.TableName, column string) string {
 
 // createTable declares the key for the tools that read it. Snowflake does not enforce it.
 func createTable(c migrate.Change) string {
-	s := c.Schema
-	columns, key := s.Columns(), s.Key
-	if c.OnHistory() {
-		columns, key = s.HistoryColumns(), s.System[:2]
-	}
-	lines := sqlgen.Each(columns, func(p *catalog.Property) string {
-		line := sqlgen.Name(p.Column) + " " + columnType(p.Type)
-		if p.Required && !(c.OnHistory() && slices.Contains(s.Properties, p)) {
-			line += " NOT NULL"
+	return sqlgen.CreateTable(c, func(p *catalog.Property, notNull bool) string {
+		column := sqlgen.Name(p.Column) + " " + columnType(p.Type)
+		if notNull {
+			column += " NOT NULL"
 		}
-		return line
-	})
-	if len(key) > 0 {
-		lines = append(lines, "PRIMARY KEY ("+sqlgen.ColumnList(key)+")")
-	}
-	return "CREATE TABLE " + sqlgen.Table(c.Table) + " (\n  " + strings.Join(lines, ",\n  ") + "\n) DEFAULT_DDL_COLLATION = ''"
+		return column
+	}) + " DEFAULT_DDL_COLLATION = ''"
 }

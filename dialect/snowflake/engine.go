@@ -24,7 +24,7 @@ const (
 	batchSteps = 50
 	// reportEvery spaces the polls for cancellation. Each is a query on the warehouse.
 	reportEvery = 5 * time.Second
-	// awakeFor is how soon after a block upkeep may follow it.
+	// awakeFor is how soon after a block maintenance may follow it.
 	awakeFor = 5 * time.Second
 )
 
@@ -57,7 +57,7 @@ func New(executor *catalog.Executor) (*Engine, error) {
 	return &Engine{config: *config, inlineBytes: bindBytes, idle: map[string][]*session{}, used: map[*catalog.Dataset]time.Time{}}, nil
 }
 
-// Check implements dialect.Engine.
+// Check implements dialect.Migrator.
 func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	if dataset == nil {
 		return classify(e.borrow(ctx, "", func(ctx context.Context, s *session) error {
@@ -69,7 +69,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 			return err
 		}))
 	}
-	rows, err := e.briefly(ctx, dataset, "SELECT CASE\n"+deployingArm()+"\n"+supersededArm(dataset)+"\n"+notDeployedArm(dataset)+"\nEND FROM "+own(dataset, gateTable)+" AS g")
+	rows, err := e.briefly(ctx, dataset, selectDeploymentEnding(dataset))
 	if err != nil {
 		return err
 	} else if len(rows) == 0 {
@@ -78,7 +78,7 @@ func (e *Engine) Check(ctx context.Context, dataset *catalog.Dataset) error {
 	return ending(rows[0][0]).refusal(dataset)
 }
 
-// Version implements dialect.Engine.
+// Version implements dialect.Inspector.
 func (e *Engine) Version(ctx context.Context) (version string, err error) {
 	err = e.borrow(ctx, "", func(ctx context.Context, s *session) error {
 		version, err = s.text(ctx, "SELECT CURRENT_VERSION()")
@@ -94,50 +94,6 @@ func (e *Engine) briefly(ctx context.Context, dataset *catalog.Dataset, sql stri
 		return err
 	})
 	return rows, ownTableError(dataset, err)
-}
-
-// borrow lends a session for brief work that is safe to repeat and leaves no state behind.
-func (e *Engine) borrow(ctx context.Context, database string, work func(context.Context, *session) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
-	defer cancel()
-	for {
-		s := e.takeIdle(database)
-		wasIdle := s != nil
-		if !wasIdle {
-			s, err = e.connect(ctx, database, "")
-			if err != nil {
-				return err
-			}
-		}
-		err = work(ctx, s)
-		if err != nil || !e.keepIdle(database, s) {
-			s.close()
-		}
-		if !wasIdle || !hasCode(err, sessionGone, sessionExpired, masterTokenExpired) {
-			return err
-		}
-	}
-}
-
-func (e *Engine) takeIdle(database string) *session {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	idle := e.idle[database]
-	if len(idle) == 0 {
-		return nil
-	}
-	e.idle[database] = idle[:len(idle)-1]
-	return idle[len(idle)-1]
-}
-
-func (e *Engine) keepIdle(database string, s *session) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.idle == nil || len(e.idle[database]) >= idleSessions {
-		return false
-	}
-	e.idle[database] = append(e.idle[database], s)
-	return true
 }
 
 // Capabilities implements dialect.Engine.

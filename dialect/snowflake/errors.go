@@ -76,11 +76,9 @@ func loginError(err error) error {
 
 // classify says whether another attempt could end otherwise. What is already classified passes through.
 func classify(err error) error {
-	_, isFailure := errors.AsType[*txn.Error](err)
-	_, isFault := errors.AsType[*txn.TransientError](err)
 	refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
 	switch {
-	case err == nil, isFailure, isFault, errors.Is(err, dialect.ErrSuperseded), errors.Is(err, dialect.ErrCancelled):
+	case err == nil, dialect.IsClassified(err):
 		return err
 	case !ok:
 		return txn.Transient(txn.DatabaseDown, unsigned{err})
@@ -136,8 +134,7 @@ func ownTableError(dataset *catalog.Dataset, err error) error {
 // stepError is classify for an error that is known to come from one step of a block.
 func stepError(step planner.Step, refusal *gosnowflake.SnowflakeError) error {
 	err := classify(refusal)
-	if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.SQLError &&
-		step.Write != nil && hasState(refusal, dataException) && !dialect.RunsUserSQL(step.Write.Input.Relation) {
+	if txn.HasCode(err, txn.SQLError) && step.Write != nil && hasState(refusal, dataException) && !dialect.RunsUserSQL(step.Write.Input.Relation) {
 		err = txn.Errorf(txn.InvalidValue, "A value for %s is not valid: %s", step.Subject().Name, sentence(refusal))
 	}
 	if hasState(refusal, dataException) || hasState(refusal, constraintViolation) {

@@ -67,6 +67,9 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	}
 }
 
+// currentTime is the time as a datetime, outside of a block.
+func currentTime() string { return cast("SYSDATE()", typeNames[value.Datetime]) }
+
 // plainText renders a value as fromPlainText reads it.
 func plainText(t value.Type, v value.Value) string {
 	if t.Kind == value.Binary {
@@ -95,8 +98,6 @@ func fromPlainText(sql string, t value.Type) string {
 	return cast(sql, columnType(t))
 }
 
-var operators = map[expr.Op]string{expr.Add: "+", expr.Subtract: "-", expr.Multiply: "*", expr.Divide: "/", expr.Modulo: "%"}
-
 func (s syntax) Apply(n *expr.Node, operands []string) string {
 	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
@@ -104,7 +105,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		if s.inBlock {
 			return blockTime
 		}
-		return cast("SYSDATE()", typeNames[value.Datetime])
+		return currentTime()
 	case expr.DateOf:
 		return "CAST(" + operands[0] + " AS DATE)"
 	case expr.UUID:
@@ -129,7 +130,7 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		// A quotient would be rounded to six more places than this has, and 1/3 would then seem to fit a decimal exactly.
 		left += " * CAST(1 AS NUMBER(13,12))"
 	}
-	return "(" + left + " " + operators[n.Op] + " " + operands[1] + ")"
+	return "(" + left + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }
 
 // asText renders a scalar as value.AppendJSON does, without quotes.

@@ -109,7 +109,7 @@ func inDatasets[T any](c Control, ref string, ask func(*catalog.Dataset, dialect
 			if err == nil {
 				answers[i], err = ask(dataset, engine)
 			}
-			if failure, ok := errors.AsType[*txn.Error](err); err != nil && (!ok || failure.Code != txn.NotDeployed || len(datasets) == 1) {
+			if err != nil && (!txn.HasCode(err, txn.NotDeployed) || len(datasets) == 1) {
 				failures[i] = fmt.Errorf("dataset %s: %w", dataset.Name, err)
 			}
 			return nil
@@ -143,7 +143,7 @@ func quoted(text string) string {
 	return string(out)
 }
 
-// described completes the targets and the files from the outcome, which is all that a result of format 1 has.
+// described completes the targets and the files from the outcome, which is all that the first release stored.
 func described(dataset *catalog.Dataset, states []dialect.IDState) (results []txn.Result) {
 	for _, state := range states {
 		result, known := state.Detailed()

@@ -10,18 +10,19 @@ import (
 	"time"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
 )
 
-// dmsFolder is a table's files, set beside the record.
+// dmsFolder is a table's files, each with what the record says of it.
 type dmsFolder struct {
 	trigger  *Trigger
 	position dmsPosition
 	// files is in the order in which they apply.
 	files []dmsFile
-	// migrated is the files that only a position of format 1 shows to be applied.
+	// migrated is the files that only a format1Position shows to be applied.
 	migrated []dialect.Upload
 }
 
@@ -36,11 +37,12 @@ type dmsFile struct {
 }
 
 func (t *Trigger) isDMSFile(object storage.Object) bool {
+	action := t.Actions[slices.IndexFunc(t.Actions, catalog.IsDMSAction)]
 	t.compiling.Do(func() {
 		// The trigger's validation reports a bad pattern.
-		t.pattern, _ = regexp.Compile(t.Actions[slices.IndexFunc(t.Actions, readsDMS)].InputPattern)
+		t.pattern, _ = regexp.Compile(action.InputPattern)
 	})
-	key, action := t.key(object.URI), t.Actions[slices.IndexFunc(t.Actions, readsDMS)]
+	key := t.key(object.URI)
 	name := strings.TrimPrefix(key, t.prefix())
 	return object.Size > 0 && !storage.Hidden(name) && !t.ignores(key) && (t.pattern == nil || t.pattern.MatchString(name)) &&
 		strings.HasSuffix(name, t.Suffix) && strings.HasSuffix(name, action.InputSuffix)
@@ -69,7 +71,7 @@ func (t *Trigger) readFolder(ctx context.Context, r record, position dmsPosition
 		}
 		recorded := byKey(rows)
 		for i := range files {
-			files[i].setBeside(recorded)
+			files[i].compareWith(recorded)
 		}
 	}
 	slices.SortFunc(folder.files, func(a, b dmsFile) int { return format.CompareDMS(a.URI, b.URI) })
@@ -77,8 +79,8 @@ func (t *Trigger) readFolder(ctx context.Context, r record, position dmsPosition
 	return folder, nil
 }
 
-// setBeside goes by the key's last applied upload, since a file may be put back as it once was.
-func (f *dmsFile) setBeside(recorded rowsByKey) {
+// compareWith goes by the key's last applied upload, since a file may be put back as it once was.
+func (f *dmsFile) compareWith(recorded rowsByKey) {
 	f.hasRow = len(recorded.of(f.upload)) > 0
 	applied := slices.DeleteFunc(slices.Clone(recorded[f.upload.Key]), func(row dialect.Upload) bool { return !succeeded(row) })
 	if slices.ContainsFunc(recorded.of(f.upload), succeeded) {

@@ -42,8 +42,8 @@ func (k *knownUploads) contains(upload dialect.Upload) bool {
 	return known
 }
 
-// has also notes that the current listing has the upload.
-func (k *knownUploads) has(upload dialect.Upload) bool {
+// noteListed is contains, and also notes that the current listing has the upload.
+func (k *knownUploads) noteListed(upload dialect.Upload) bool {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	hash := hashOf(upload)
@@ -58,7 +58,8 @@ func (k *knownUploads) has(upload dialect.Upload) bool {
 func (k *knownUploads) beginListing() (ended func()) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if k.listing++; k.listings == nil {
+	k.listing++
+	if k.listings == nil {
 		k.listings = map[uint64]uint32{}
 	}
 	return func() {

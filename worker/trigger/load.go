@@ -14,7 +14,7 @@ import (
 
 // load runs what a listing found, in order. With retries, an upload's recorded failure does not stop it.
 func (t *Trigger) load(ctx context.Context, r record, found findings, retries bool, report Reporter) error {
-	// A fault of the config's or the deployment's must not be recorded against every upload.
+	// An error in the config or the deployment must not be recorded against every upload.
 	if err := cmp.Or(t.Validate(), r.engine.Check(ctx, r.dataset)); err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (t *Trigger) load(ctx context.Context, r record, found findings, retries bo
 			return err
 		}
 	}
-	if t.isDMS() && len(found.due) > 0 {
+	if t.ReadsDMS() && len(found.due) > 0 {
 		return t.loadDMS(ctx, &dmsFeed{trigger: t, found: found.due}, report)
 	}
 	for due, most := found.due, keysPerQuery; len(due) > 0; {
@@ -49,7 +49,7 @@ func (t *Trigger) load(ctx context.Context, r record, found findings, retries bo
 }
 
 func (t *Trigger) feedFor(due []dialect.Upload) runner.Feed {
-	if t.isDMS() {
+	if t.ReadsDMS() {
 		return &dmsFeed{trigger: t, found: due}
 	}
 	return &listedFeed{uploadFeed: uploadFeed{trigger: t}, due: due, most: 1}

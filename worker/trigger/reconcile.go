@@ -30,7 +30,8 @@ func (t *Trigger) Start(ctx context.Context) error {
 }
 
 func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
-	if r, err = t.record(); err == nil && t.start.IsZero() {
+	r, err = t.record()
+	if err == nil && t.start.IsZero() {
 		t.start, err = t.started(ctx, r)
 	}
 	return r, err
@@ -57,7 +58,7 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 	}
 	ended := t.known.beginListing()
 	found, err := t.find(ctx, r, func(upload dialect.Upload) bool {
-		return !upload.Modified.Before(t.start) && !t.known.has(upload) && hashOf(upload) != hashOf(except)
+		return !upload.Modified.Before(t.start) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
 	if err != nil {
 		return err
@@ -145,7 +146,7 @@ func (t *Trigger) find(ctx context.Context, r record, isCandidate func(dialect.U
 }
 
 func (t *Trigger) takes(object storage.Object) bool {
-	return t.set.Match(t.Bucket, t.key(object.URI)) == t && (!t.isDMS() || t.isDMSFile(object))
+	return t.set.Match(t.Bucket, t.key(object.URI)) == t && (!t.ReadsDMS() || t.isDMSFile(object))
 }
 
 func (t *Trigger) unfinished(ctx context.Context, r record) ([]string, error) {
