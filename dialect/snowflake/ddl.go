@@ -2,12 +2,14 @@ package snowflake
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/planner/migrate"
 )
 
@@ -109,7 +111,25 @@ func renderChange(c migrate.Change, found inspection) []string {
 		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
 	}
 	if fillsDefault(c, found.Shape) {
-		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", table, column, syntax{}.Literal(p.Type, p.Fill)))
+		statements = append(statements, fill(c.Table, p))
+	}
+	return statements
+}
+
+func fill(table catalog.TableName, p *catalog.Property) string {
+	return fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", sqlgen.Table(table), sqlgen.Name(p.Column), syntax{}.Literal(p.Type, p.Fill))
+}
+
+// unfinishedFills is for the columns that a deploy added to a secondary before it stopped.
+// A secondary requires nothing, so no change to such a column is left that would fill it.
+func (f *inspection) unfinishedFills(dataset *catalog.Dataset) (statements []string) {
+	for _, schema := range dataset.Schemas {
+		for _, p := range schema.Properties {
+			exists := slices.ContainsFunc(f.Tables[schema.Table].Columns, func(c planner.Column) bool { return c.Name == p.Column })
+			if schema.Owned() && exists && !p.Required && fillsDefault(migrate.Change{Schema: schema, Property: p}, f.Shape) {
+				statements = append(statements, fill(schema.Table, p))
+			}
+		}
 	}
 	return statements
 }

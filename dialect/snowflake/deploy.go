@@ -155,6 +155,7 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 			m.constraints = append(m.constraints, statement{sql, &change})
 		}
 	}
+	m.add(nil, m.unfinishedFills(dataset)...)
 	return m, s.checkAhead(ctx, dataset, m)
 }
 

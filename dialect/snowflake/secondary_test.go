@@ -40,4 +40,9 @@ func TestSecondaryFillsANewRequiredPropertyAsThePrimaryDoes(t *testing.T) {
 	f := old.asSecondary("p.A: {properties: {name: string, state: {type: string!, default: new}}}")
 	f.deploy()
 	f.wantRows("SELECT NAME, STATE FROM P.A", "Rex|new")
+
+	f.sql("ALTER TABLE P.A ADD COLUMN KIND VARCHAR") // as a deploy that was killed leaves it
+	f = f.asSecondary("p.A: {properties: {name: string, state: {type: string!, default: new}, kind: {type: string!, default: dog}}}")
+	f.deploy()
+	f.wantRows("SELECT STATE, KIND FROM P.A", "new|dog")
 }
