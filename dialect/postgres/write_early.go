@@ -32,6 +32,11 @@ func (w write) afterEarlyUpdate(usual string) string {
 	sample := fmt.Sprintf("%s TABLESAMPLE SYSTEM (100.0 * %d / %s) REPEATABLE (0)", selection, sampledRows, staged)
 	isLarge := fmt.Sprintf("%s >= %d AND pg_relation_size(%s) <= %d * pg_relation_size('pg_temp.%s')",
 		staged, leastEarlyRows, quote(w.table()), largestEarlyTable, w.input.table)
+	if w.IsPerKey() {
+		// A stored row is updated at most once, so each row of the input then had a key of its own, and passed its guards.
+		usual = fmt.Sprintf("IF _early = %s THEN -- nothing is left\n"+
+			"SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, %s INTO _outcome;\nELSE\n%sEND IF;\n", staged, w.restoreSettings(), usual)
+	}
 	return fmt.Sprintf(`DECLARE _early bigint := 0; _copied bigint; BEGIN
 IF %s THEN IF (%s)
 AND (%s) >= %g THEN BEGIN -- most rows change

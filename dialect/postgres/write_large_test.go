@@ -76,6 +76,9 @@ func TestAWriteThatChangesMostRows(t *testing.T) {
 	d.wantSuccess(<-d.start(`{"operation": "REVERT", "transaction": "` + result.ID + `"}`))
 	d.want("SELECT count(*), sum(n) FROM d.p_a", fmt.Sprintf("%d|%d", rows+2, rows))
 
+	d.wantCounts(<-d.start(d.numbers(rows, 7)), txn.Counts{Updated: rows})
+	d.want("SELECT count(*) FROM d.p_a JOIN d.p_a__history AS h USING (id, version, n) WHERE n = 7", fmt.Sprint(rows))
+
 	// An earlier action's rows have the same time, and so cannot be told from those of an early update.
 	first := `{"operation": "UPSERT", "target": "p.A", "data": [{"id": "same", "n": 9}]}`
 	result = <-d.start(first + ", " + d.numbers(rows, 3))

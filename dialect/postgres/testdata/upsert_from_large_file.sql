@@ -164,6 +164,9 @@ IF _copied <> _early THEN RAISE unique_violation; END IF;
   WHERE (ids IS NOT NULL OR _early > 100000);
 EXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
 END; END IF; END IF;
+IF _early = (_job ->> 0)::bigint THEN -- nothing is left
+SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, set_config('enable_nestloop', _nested_loops, true) INTO _outcome;
+ELSE
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
 WITH _input AS (
@@ -296,6 +299,7 @@ IF _outcome.written < _outcome.inserted + _outcome.updated + _outcome.deleted TH
 END IF;
 _outcome.updated := _outcome.updated + _early;
 _outcome.unchanged := _outcome.unchanged - _early;
+END IF;
 END;
 _counts := _counts || json_build_object('inserted', _outcome.inserted, 'updated', _outcome.updated, 'deleted', _outcome.deleted,
   'unchanged', _outcome.unchanged, 'notFound', _outcome.not_found, 'skipped', 0);
