@@ -148,6 +148,15 @@ func (w *Write) assign(m semantics) {
 	}
 }
 
+// IDField is the index of the field that is the object's id as it stands, wherever a row gives it.
+// It is false if the id is computed, or the target is not one of Depot's objects.
+func (w *Write) IDField() (int, bool) {
+	if !w.Target.Schema.Versioned() || w.Key[0].Value.Op != expr.NonEmpty {
+		return 0, false
+	}
+	return slices.IndexFunc(w.Input.Fields, func(f Field) bool { return f.Name == catalog.ID }), true
+}
+
 // nonEmpty is because an empty id is no id.
 func nonEmpty(n *expr.Node) *expr.Node {
 	if !n.Type.Kind.Textual() {

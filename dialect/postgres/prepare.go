@@ -25,7 +25,7 @@ func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, row
 			continue
 		}
 		t.inputs[i] = &staged{
-			columns: sqlgen.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
+			write: w, columns: sqlgen.StagedColumns(w), outlivesCommit: a.isolation.snapshot,
 			spareRows: a.inlineRows, spareBytes: min(mostInlineBytes, mostInlineBytesInAll/len(t.inputs)),
 		}
 		if err := stage(t.inputs[i], sqlgen.StagedRows(w, t.Source.Rows(ctx, step)), fmt.Sprintf("%s%d_%d", inputTablePrefix, n, i)); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 )
 
 // A temporary table costs several times what a small write does, and churns the catalogs.
@@ -27,11 +28,14 @@ const inputTablePrefix = "depot_input_"
 
 // staged is where one step's streamed rows wait for the block.
 type staged struct {
+	write   *planner.Write
 	columns []value.Column
 	// table is a temporary table. Without one, the rows are here.
 	table string
 	kept  value.RowBuffer
 	count int64
+	// hasDistinctIDs is true if each copied row is known to have an id of its own.
+	hasDistinctIDs bool
 	// outlivesCommit is for an attempt that commits its staging before it takes a snapshot.
 	outlivesCommit bool
 	// spareRows and spareBytes are how much more may be kept here.
@@ -54,14 +58,16 @@ func (st *staged) keep(row *value.Row) bool {
 // stage reads rows into st, and switches to the named temporary table once they prove to be many.
 func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table string) (err error) {
 	var copying *copier
+	var ids distinctIDs
 	defer func() {
 		if copying != nil {
-			err = copying.finish(err)
+			st.hasDistinctIDs, err = ids.proven(), copying.finish(err)
 		}
 	}()
 	return rows(func(row *value.Row) error {
 		st.count++
 		if copying != nil {
+			ids.add(row)
 			return copying.add(row)
 		} else if st.keep(row) {
 			return nil
@@ -73,8 +79,9 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 		if err := s.exec(ctx, st.create()); err != nil {
 			return classify(err)
 		}
-		copying = s.startCopy(ctx, table, st.columns)
+		copying, ids = s.startCopy(ctx, table, st.columns), newDistinctIDs(st.write)
 		for _, early := range append(st.kept.Rows, *row) {
+			ids.add(&early)
 			if err := copying.add(&early); err != nil {
 				return err
 			}

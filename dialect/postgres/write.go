@@ -34,6 +34,9 @@ func (c *compiler) writeAt(step int) write {
 	if !w.isInline() {
 		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)"}
 		w.SkipEmptyHistory = true
+		if w.input != nil && w.input.hasDistinctIDs {
+			w.Prefilter.DistinctRows = w.stagedCount()
+		}
 	}
 	return w
 }

@@ -105,3 +105,30 @@ func TestALargeWriteNeedsOnlyGrantsOnColumns(t *testing.T) {
 	d.want("SELECT has_table_privilege('d.p_a', 'SELECT')", "f")
 	d.wantCounts(<-d.start(d.numbers(rows, 2)), txn.Counts{Updated: rows})
 }
+
+func TestALargeReloadFindsARepeatedID(t *testing.T) {
+	const rows = 3000
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantSuccess(<-d.start(d.numbers(rows, 1)))
+	// The first 1,000 rows are held back before the COPY starts. No row here changes, so only the count of ids can tell.
+	for _, id := range []string{"1", "1001", "3000"} {
+		d.wantError(<-d.start(d.numbers(rows, 1, id+",1")), txn.DuplicateID, id)
+	}
+	d.wantError(<-d.start(d.numbers(rows, 1, ",1")), txn.NullID, "")
+	d.wantCounts(<-d.start(d.numbers(rows, 1, "new,1")), txn.Counts{Inserted: 1, Unchanged: rows})
+}
+
+func TestALargeReloadFindsARepeatedComputedID(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy("p.A: {id: {expression: code}, properties: {code: string}}"))
+	csv := "id,code\n"
+	for i := range 2000 {
+		csv += fmt.Sprintf("%d,c%d\n", i, i)
+	}
+	const load = `{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/codes.csv"}`
+	d.file("codes.csv", csv)
+	d.wantSuccess(<-d.start(load))
+	d.file("codes.csv", csv+"other,c7\n")
+	d.wantError(<-d.start(load), txn.DuplicateID, "c7")
+}

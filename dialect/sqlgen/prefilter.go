@@ -17,6 +17,8 @@ import (
 type Prefilter struct {
 	// HashID is a format that makes a number of an object's id. Numbers are quicker to count than text.
 	HashID string
+	// DistinctRows, if set, is the number of the input's rows, which are known to have different keys.
+	DistinctRows string
 }
 
 func (w Writer) repeatGuard() int {
@@ -65,6 +67,9 @@ func (w Writer) prefilteredChanges(computed computation) []CTE {
 
 // countKeys selects the total of the rows, and how many different keys they have. Each rejected row counts as another.
 func (w Writer) countKeys() string {
+	if rows := w.Prefilter.DistinctRows; rows != "" {
+		return "  SELECT " + rows + " AS total, " + rows + " AS different"
+	}
 	key, rejected := w.KeyOf("s"), ""
 	if w.Target.Schema.Versioned() {
 		if w.Rejects != nil {

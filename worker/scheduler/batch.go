@@ -7,7 +7,8 @@ import (
 	"github.com/depot/depot/dialect"
 )
 
-const maxBatch = 128
+// maxBatch is bounded by Postgres's table of locks, which has room for 6,400 by default. Each id of a batch takes one.
+const maxBatch = 256
 
 // BatchError means that a shared commit failed. Its transactions are to be retried in smaller batches, and at last alone,
 // where the error can be placed.
@@ -35,22 +36,13 @@ func NewMember(ctx context.Context, job *dialect.Job) *Member {
 
 // addToBatch makes other a member of the batch that g leads, if it can be one.
 func (g *Grant) addToBatch(other *Grant) bool {
-	if g.Member == nil || other.Member == nil || g.probe != nil || 1+len(g.members) == maxBatch ||
-		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs()) {
+	if g.Member == nil || other.Member == nil || g.probe != nil || len(g.jobs) == maxBatch ||
+		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs) {
 		return false
 	}
-	g.members, other.isMember = append(g.members, other.Member), true
+	g.members, g.jobs, other.isMember = append(g.members, other.Member), append(g.jobs, other.Member.job), true
 	close(other.ready)
 	return true
-}
-
-// jobs is the batch that g leads, its own job first.
-func (g *Grant) jobs() []*dialect.Job {
-	jobs := append(make([]*dialect.Job, 0, 1+len(g.members)), g.Member.job)
-	for _, member := range g.members {
-		jobs = append(jobs, member.job)
-	}
-	return jobs
 }
 
 // Apply applies the job: alone, as the leader of a batch, or by waiting for its leader.
@@ -83,7 +75,7 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 		defer context.AfterFunc(member.ctx, cancel)()
 	}
 	var entries []dialect.Entry
-	for _, job := range g.jobs() {
+	for _, job := range g.jobs {
 		g.Member.batchSteps += len(job.Plan.Steps)
 	}
 	defer func() {
@@ -97,7 +89,7 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 			}
 		}
 	}()
-	entries, err := engine.Apply(ctx, g.jobs()...)
+	entries, err := engine.Apply(ctx, g.jobs...)
 	if err != nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -26,6 +27,8 @@ type Grant struct {
 	// A member of another's batch holds nothing itself.
 	isMember bool
 	members  []*Member
+	// jobs is the batch that it leads, its own job first.
+	jobs []*dialect.Job
 }
 
 // LockTables implements dialect.TableLocker. The grant is parked while it waits.

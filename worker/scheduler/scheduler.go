@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
 )
 
@@ -78,6 +79,9 @@ func (s *Scheduler) Acquire(ctx context.Context, request Request) (*Grant, error
 		return nil, ErrDraining
 	}
 	g := &Grant{Request: request, scheduler: s}
+	if request.Member != nil {
+		g.jobs = []*dialect.Job{request.Member.job}
+	}
 	if err := s.wait(ctx, g); err != nil {
 		return nil, err
 	}
