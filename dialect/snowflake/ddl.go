@@ -2,14 +2,12 @@ package snowflake
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
-	"github.com/depot/depot/planner"
 	"github.com/depot/depot/planner/migrate"
 )
 
@@ -104,30 +102,26 @@ func renderChange(c migrate.Change, found inspection) []string {
 	case migrate.RelaxColumn:
 		return []string{alterColumn(c, "DROP NOT NULL")}
 	}
-	// A default that came with ADD COLUMN could never be dropped, and cannot be a VARIANT.
-	var statements []string
-	p, column := c.Property, sqlgen.Name(c.Property.Column)
 	if c.Kind == migrate.AddColumn {
-		statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN "+column+" "+columnType(p.Type))
+		return []string{"ALTER TABLE " + table + " ADD COLUMN " + sqlgen.Name(c.Property.Column) + " " + columnType(c.Property.Type)}
 	}
-	if fillsDefault(c, found.Shape) {
-		statements = append(statements, fill(c.Table, p))
-	}
-	return statements
+	return nil
 }
 
-func fill(table catalog.TableName, p *catalog.Property) string {
-	return fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", sqlgen.Table(table), sqlgen.Name(p.Column), syntax{}.Literal(p.Type, p.Fill))
-}
-
-// unfinishedFills is for the columns that a deploy added to a secondary before it stopped.
-// A secondary requires nothing, so no change to such a column is left that would fill it.
-func (f *inspection) unfinishedFills(dataset *catalog.Dataset) (statements []string) {
-	for _, schema := range dataset.Schemas {
+// fills gives the stored rows the Fill of each new property. A default that came with ADD COLUMN could never be dropped, and cannot be a VARIANT.
+// It goes by the last deployment and not by the changes, since a deploy that stopped may have added the column already.
+func (f *inspection) fills(schema *catalog.Schema) (statements []string) {
+	if existing, exists := f.Tables[schema.Table]; !exists || existing.IsView || !schema.Owned() {
+		return nil
+	}
+	tables := []catalog.TableName{schema.Table}
+	if schema.History != nil {
+		tables = append(tables, *schema.History)
+	}
+	for _, table := range tables {
 		for _, p := range schema.Properties {
-			exists := slices.ContainsFunc(f.Tables[schema.Table].Columns, func(c planner.Column) bool { return c.Name == p.Column })
-			if schema.Owned() && exists && !p.Required && fillsDefault(migrate.Change{Schema: schema, Property: p}, f.Shape) {
-				statements = append(statements, fill(schema.Table, p))
+			if fillsDefault(schema, p, f.Shape) {
+				statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", sqlgen.Table(table), sqlgen.Name(p.Column), syntax{}.Literal(p.Type, p.Fill)))
 			}
 		}
 	}
@@ -154,9 +148,9 @@ func staysNullable(c migrate.Change, last migrate.Shape) bool {
 }
 
 // fillsDefault is true of a property that has a Fill and is new, though a deploy that stopped may have added its column.
-func fillsDefault(c migrate.Change, last migrate.Shape) bool {
-	_, deployed := last[c.Schema.Name].Property(c.Property.Column)
-	return c.Property.Fill.State == value.Present && !deployed
+func fillsDefault(schema *catalog.Schema, p *catalog.Property, last migrate.Shape) bool {
+	_, deployed := last[schema.Name].Property(p.Column)
+	return p.Fill.State == value.Present && !deployed
 }
 
 func alterColumn(c migrate.Change, action string) string {

@@ -155,7 +155,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, optio
 			m.constraints = append(m.constraints, statement{sql, &change})
 		}
 	}
-	m.add(nil, m.unfinishedFills(dataset)...)
+	for _, schema := range dataset.Schemas {
+		m.add(nil, m.fills(schema)...)
+	}
 	return m, s.checkAhead(ctx, dataset, m)
 }
 

@@ -24,7 +24,7 @@ func (s *session) checkAhead(ctx context.Context, dataset *catalog.Dataset, m mi
 		if slices.Contains(m.repairs, renameWider(c.FromTable, c.From.Name)) {
 			c.From.Name = widerPrefix + c.From.Name
 		}
-		if c.Kind != migrate.RequireColumn || !fillsDefault(c, m.Shape) {
+		if c.Kind != migrate.RequireColumn || !fillsDefault(c.Schema, c.Property, m.Shape) {
 			onRows = append(onRows, c)
 		}
 	}

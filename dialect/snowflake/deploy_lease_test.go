@@ -183,3 +183,15 @@ func TestInterruptedDeploy(t *testing.T) {
 		})
 	}
 }
+
+func TestDeployFillsTheHistoryThatAnInterruptedOneLeft(t *testing.T) {
+	server := snowflaketest.Emulator(t)
+	old := deployed(t, server.Executor(), "p.A: {properties: {name: string}}")
+	old.counts("{operation: UPSERT, target: p.A, data: [{id: a, name: Rex}]}", txn.Counts{Inserted: 1})
+	old.sql("ALTER TABLE P.A ADD COLUMN STATE VARCHAR")
+	old.sql("ALTER TABLE P_HISTORY.A ADD COLUMN STATE VARCHAR")
+
+	f := old.with("p.A: {properties: {name: string, state: {type: string!, default: new}}}")
+	f.deploy()
+	f.wantRows("SELECT STATE FROM P.A UNION ALL SELECT STATE FROM P_HISTORY.A", "new", "new")
+}
