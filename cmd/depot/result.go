@@ -36,7 +36,7 @@ func showResult(r txn.Result) {
 	} else if r.CancelRequested {
 		status += " (cancel requested)"
 	}
-	if r.DryRun {
+	if r.DryRun && r.Reason == "" { // A reason says so itself.
 		status += " (dry run: nothing was written)"
 	}
 	line("Transaction", r.ID)

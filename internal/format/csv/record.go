@@ -135,6 +135,8 @@ func (r *Reader) wrongWidth(rec *record) *txn.Error {
 		source, advice = "the first row", "one of them may be cut short, or have a line end outside quotes"
 	case r.splitter.needsEscape(rec.raw, true):
 		advice = escapeAdvice
+	case rec.count < r.width && !rec.hasLineEnd():
+		advice = "it is the last row and has no line end, so the file may be cut short: upload it again. If it is a note below the data, set formatOptions.footerRows"
 	case rec.count > r.width && r.op != nil && !r.hasHeader:
 		advice = "if the table has gained a column, extend columnOrder"
 	case rec.count > r.width && r.splitter.noQuotes:
