@@ -12,11 +12,11 @@ func createDeletions(dataset *catalog.Dataset) string {
 	return "CREATE TABLE " + own(dataset, deletionsTable) + ` (
   target text COLLATE "C" NOT NULL,
   row_key text COLLATE "C" NOT NULL,
-  order_values text,
-  transaction_id text,
-  earlier_values text,
-  earlier_transaction text,
-  PRIMARY KEY (target, row_key)
+  order_values text COLLATE "C" NOT NULL,
+  transaction_id text NOT NULL,
+  is_undone boolean NOT NULL,
+  reverted_by text,
+  PRIMARY KEY (target, row_key, order_values)
 )`
 }
 
@@ -26,6 +26,6 @@ func (w write) noteDeletions(changes, more string) string {
 }
 
 func (w write) upsertDeletions(selection string) string {
-	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s\n  ON CONFLICT (target, row_key) DO UPDATE SET %s",
-		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, selection, sqlgen.ReplaceDeletion("excluded"))
+	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s\n  ON CONFLICT (target, row_key, order_values) DO UPDATE SET %s WHERE d.is_undone",
+		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, selection, sqlgen.RenewDeletion("excluded"))
 }

@@ -108,7 +108,7 @@ func TestSetsEqualTransactionsInOrder(t *testing.T) {
 				kinds[5] = `"UPSERT"`
 			}
 			const columns = "id, version, code, n, note, note IS NULL, blob, extra, price"
-			queries := []string{"SELECT " + columns + " FROM @." + table + " ORDER BY id", "SELECT * FROM @._depot_deletions ORDER BY row_key"}
+			queries := []string{"SELECT " + columns + " FROM @." + table + " ORDER BY id", "SELECT * FROM @._depot_deletions ORDER BY row_key, order_values"}
 			if hasHistory {
 				kinds = append(kinds, `"ROLLUP"`)
 				queries = append(queries,

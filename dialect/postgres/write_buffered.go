@@ -180,8 +180,8 @@ func (w buffered) bookkeeping() (statements []string) {
 	if w.Can(planner.NoteDeletion) {
 		statements = append(statements, w.noteDeletions(w.buffer, ""))
 	}
-	if forget := w.ForgetDeletions(); forget != "" {
-		statements = append(statements, forget)
+	if revert := w.RevertDeletions(transactionID); revert != "" {
+		statements = append(statements, revert)
 	}
 	return statements
 }

@@ -100,8 +100,8 @@ func (w write) checkAndApply() string {
 	if w.Can(planner.NoteDeletion) {
 		ctes = append(ctes, sqlgen.CTE{Name: "_deletions", SQL: w.noteDeletions("_changes", " AND "+passed)})
 	}
-	if forget := w.ForgetDeletions(); forget != "" {
-		ctes = append(ctes, sqlgen.CTE{Name: "_forgotten", SQL: forget})
+	if revert := w.RevertDeletions(transactionID); revert != "" {
+		ctes = append(ctes, sqlgen.CTE{Name: "_reverted_deletions", SQL: revert})
 	}
 	if len(history) > 0 {
 		ctes = append(ctes, sqlgen.CTE{Name: "_history", SQL: "  " + sqlgen.IntoHistory(schema) + "\n  " + strings.Join(history, "\n  UNION ALL ")})

@@ -12,18 +12,18 @@ func createDeletions(dataset *catalog.Dataset) string {
 	return "CREATE TABLE IF NOT EXISTS " + own(dataset, deletionsTable) + ` (
   TARGET VARCHAR NOT NULL,
   ROW_KEY VARCHAR NOT NULL,
-  ORDER_VALUES VARCHAR,
-  TRANSACTION_ID VARCHAR,
-  EARLIER_VALUES VARCHAR,
-  EARLIER_TRANSACTION VARCHAR
+  ORDER_VALUES VARCHAR NOT NULL,
+  TRANSACTION_ID VARCHAR NOT NULL,
+  IS_UNDONE BOOLEAN NOT NULL,
+  REVERTED_BY VARCHAR
 )`
 }
 
 func (w write) noteDeletions(changes, transaction string) string {
 	return fmt.Sprintf(`MERGE INTO %s AS d USING (
 %s
-) AS n ON d.TARGET = n.TARGET AND d.ROW_KEY = n.ROW_KEY
-WHEN MATCHED THEN UPDATE SET %s
-WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.TRANSACTION_ID)`,
-		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.ReplaceDeletion("n"), sqlgen.DeletionColumns)
+) AS n ON d.TARGET = n.TARGET AND d.ROW_KEY = n.ROW_KEY AND d.ORDER_VALUES = n.ORDER_VALUES
+WHEN MATCHED AND d.IS_UNDONE THEN UPDATE SET %s
+WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.TRANSACTION_ID, n.IS_UNDONE)`,
+		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.RenewDeletion("n"), sqlgen.DeletionColumns)
 }

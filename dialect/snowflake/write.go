@@ -124,8 +124,8 @@ func (w write) sql(staged, transaction string) string {
 	if w.Can(planner.NoteDeletion) {
 		unlessZero(sum(deleted, notFoundRows), w.noteDeletions(changes, transaction))
 	}
-	if forget := w.ForgetDeletions(); forget != "" {
-		sql.WriteString(forget + ";\n")
+	if revert := w.RevertDeletions(transaction); revert != "" {
+		sql.WriteString(revert + ";\n")
 	}
 	if w.Erasure != nil {
 		unlessZero(sum(deleted, notFoundRows), strings.Join(w.Erase(changes, transaction), ";\n"))

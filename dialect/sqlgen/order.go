@@ -8,10 +8,10 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// DeletionColumns is the columns of the table that remembers the Order of each key's last deletion, as text.
+// DeletionColumns is the columns of the table that remembers the Order of each deletion, as text. The first three are its key.
 // It is apart from history, which a bound object lacks and ERASE empties.
-// For REVERT, earlier_values and earlier_transaction keep the deletion that another transaction's has replaced.
-const DeletionColumns = "target, row_key, order_values, transaction_id"
+// A deletion does not count while is_undone. One more column, reverted_by, has the last REVERT that switched that.
+const DeletionColumns = "target, row_key, order_values, transaction_id, is_undone"
 
 // propertyValue is an assignment's column, of the row with the alias, in its property's type.
 func (w Writer) propertyValue(alias string, a planner.Assignment) string {
@@ -50,28 +50,40 @@ func isBelow(a, b []string) string {
 	return fmt.Sprintf("(%s < %s OR %[1]s = %[2]s AND %[3]s)", a[0], b[0], isBelow(a[1:], b[1:]))
 }
 
-// isOlder renders planner.Older.
-func (w Writer) isOlder() string {
-	remembered := make([]string, len(w.Order))
+// deletionOrder is the Order of the remembered deletion d.
+func (w Writer) deletionOrder() []string {
+	order := make([]string, len(w.Order))
 	for i, a := range w.Order {
 		sql, _ := w.Syntax.Convert(fmt.Sprintf("SPLIT_PART(d.order_values, %s, %d)", separatorSQL, i+1), value.Of(value.String), a.Property.Type)
-		remembered[i] = w.sortable(sql, a)
+		order[i] = w.sortable(sql, a)
 	}
-	deletedLater := isBelow(w.orderOf("s"), remembered)
+	return order
+}
+
+// isOlder renders planner.Older.
+func (w Writer) isOlder() string {
+	deletedLater := isBelow(w.orderOf("s"), w.deletionOrder())
 	if !w.JoinsHistory {
 		// Most tables have no deletions, and then no row has to look for one.
-		deletedLater = fmt.Sprintf("(SELECT MIN(d.row_key) FROM %s) IS NOT NULL AND (SELECT %s FROM %[1]s AND d.row_key = %[3]s)",
-			w.deletions()+" AS d WHERE d.target = "+w.targetName(), deletedLater, w.RowKey("s"))
+		deletedLater = fmt.Sprintf("(SELECT MIN(d.row_key) FROM %s) IS NOT NULL AND (SELECT BOOL_OR(%s) FROM %[1]s AND d.row_key = %[3]s)",
+			w.deletionsInForce(), deletedLater, w.RowKey("s"))
 	}
 	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", w.condition(planner.Absent), deletedLater, isBelow(w.orderOf("s"), w.orderOf("t")))
 }
 
-// deletionsJoin goes in the FROM clause of a query that uses isOlder.
+// deletionsJoin goes in the FROM clause of a query that uses isOlder. It gives each key its highest deletion.
 func (w Writer) deletionsJoin() string {
 	if !w.JoinsHistory || len(w.Order) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("\n  LEFT JOIN %s AS d ON d.target = %s AND d.row_key = %s", w.deletions(), w.targetName(), w.RowKey("s"))
+	highestFirst := strings.Join(Each(w.deletionOrder(), func(sql string) string { return sql + " DESC NULLS LAST" }), ", ")
+	return fmt.Sprintf("\n  LEFT JOIN (SELECT d.row_key, d.order_values, ROW_NUMBER() OVER (PARTITION BY d.row_key ORDER BY %s) AS _place\n"+
+		"    FROM %s) AS d ON d._place = 1 AND d.row_key = %s", highestFirst, w.deletionsInForce(), w.RowKey("s"))
+}
+
+// deletionsInForce follows FROM, and ends in its WHERE clause.
+func (w Writer) deletionsInForce() string {
+	return w.deletions() + " AS d WHERE d.target = " + w.targetName() + " AND NOT d.is_undone"
 }
 
 func (w Writer) deletions() string { return w.Syntax.Own(w.Target.Schema.Dataset, Deletions) }
@@ -81,22 +93,21 @@ func (w Writer) targetName() string { return textLiteral(w.Syntax, w.Target.Sche
 // SelectDeletions gives the DeletionColumns of the changes' deletions that have an Order. It ends in its WHERE clause.
 func (w Writer) SelectDeletions(changes, transaction string) string {
 	order := w.joinedText("c", w.Order)
-	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_values, %s AS transaction_id\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[3]s IS NOT NULL",
+	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_values, %s AS transaction_id, FALSE AS is_undone\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[3]s IS NOT NULL",
 		w.targetName(), w.RowKey("c"), order, transaction, changes, actionList(planner.Delete, planner.NoteDeletion))
 }
 
-// ReplaceDeletion is the assignments that give the stored deletion d the values of the row with the alias.
-func ReplaceDeletion(alias string) string {
-	return fmt.Sprintf(`order_values = %s.order_values, transaction_id = %[1]s.transaction_id,
-    earlier_values = CASE WHEN d.transaction_id = %[1]s.transaction_id THEN d.earlier_values ELSE d.order_values END,
-    earlier_transaction = CASE WHEN d.transaction_id = %[1]s.transaction_id THEN d.earlier_transaction ELSE d.transaction_id END`, alias)
+// RenewDeletion is the assignments that make an undone deletion that of the row with the alias.
+func RenewDeletion(alias string) string {
+	return "transaction_id = " + alias + ".transaction_id, is_undone = FALSE, reverted_by = NULL"
 }
 
-// ForgetDeletions puts back what the reverted transaction's deletions replaced, which may be nulls. It is empty if there can be none.
-func (w Writer) ForgetDeletions() string {
+// RevertDeletions undoes the reverted transaction's deletions or, if that was itself a REVERT, switches back those that it switched.
+// transaction is SQL for this one's id. It is empty if there can be none.
+func (w Writer) RevertDeletions(transaction string) string {
 	if w.Undo() == nil || len(w.Target.Schema.OrderBy) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("  UPDATE %s SET order_values = earlier_values, transaction_id = earlier_transaction, earlier_values = NULL, earlier_transaction = NULL\n"+
-		"  WHERE target = %s AND transaction_id = %s", w.deletions(), w.targetName(), textLiteral(w.Syntax, w.Undo().Commits.Transaction))
+	return fmt.Sprintf("  UPDATE %s SET is_undone = NOT is_undone, reverted_by = %s\n  WHERE target = %s AND (transaction_id = %s AND NOT is_undone OR reverted_by = %[4]s)",
+		w.deletions(), transaction, w.targetName(), textLiteral(w.Syntax, w.Undo().Commits.Transaction))
 }

@@ -98,6 +98,20 @@ func testOrder(t *testing.T, backend Backend) {
 	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
 	f.counts(action("UPSERT", row("before the deletion that stands", 7, "")), txn.Counts{Unchanged: 1})
 	f.counts(action("UPSERT", row("before the one that was undone", 8, "")), txn.Counts{Inserted: 1})
+
+	revert := func(result txn.Result) txn.Result {
+		return f.apply("{operation: REVERT, transaction: " + result.ID + "}")
+	}
+	other := func(action string) string { return strings.Replace(action, `"a"`, `"c"`, 1) }
+	f.apply(other(deletion(2)))
+	second, third := f.apply(other(deletion(4))), f.apply(other(deletion(6)))
+	revert(third)
+	redo := revert(revert(second))
+	f.counts(other(action("UPSERT", row("before a deletion that was undone and redone", 3, ""))), txn.Counts{Unchanged: 1})
+	revert(redo)
+	f.counts(other(action("UPSERT", row("before the first of three deletions", 1, ""))), txn.Counts{Unchanged: 1})
+	f.apply(other(deletion(6)))
+	f.counts(other(action("UPSERT", row("before a deletion that was undone and sent again", 5, ""))), txn.Counts{Unchanged: 1})
 }
 
 // testLastPatchInSequence has a row that its own file supersedes, which must not shield a column from a late file.
