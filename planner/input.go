@@ -144,4 +144,6 @@ type FileSet struct {
 	// Applied, unless it is nil, is parallel to URIs and makes them a sequence: they are in the order in which they count,
 	// and earlier transactions have written those that are true. See Write.Applied.
 	Applied []bool
+	// Later is as in Write. Only an INSERT_IGNORE into an object with history takes notice of it.
+	Later []string
 }

@@ -63,9 +63,8 @@ func (in *Intent) RelationsToDescribe(files map[int][]FileSet) []DescribeRequest
 
 // part is an action's work on one schema.
 type part struct {
-	target  *catalog.Schema
-	files   []string
-	applied []bool
+	target *catalog.Schema
+	FileSet
 }
 
 func (in *Intent) parts(a Action, found []FileSet) []part {
@@ -75,7 +74,7 @@ func (in *Intent) parts(a Action, found []FileSet) []part {
 	var parts []part
 	for _, set := range found {
 		if target, err := in.Dataset.Schema(set.Schema); err == nil {
-			parts = append(parts, part{target, set.URIs, set.Applied})
+			parts = append(parts, part{target, set})
 		}
 	}
 	return parts
@@ -138,10 +137,13 @@ func (in *Intent) steps(index int, a Action, facts Facts) ([]Step, error) {
 		if err := checkReplicable(a.Operation, part.target); err != nil {
 			return nil, err
 		}
-		for _, uri := range part.files {
+		for _, uri := range part.URIs {
 			if err := checkFound(in.Dataset.Location, uri); err != nil {
 				return nil, err
 			}
+		}
+		if !KeepsFirstFile(a.Operation, part.target) || in.writers(part.target) > 1 {
+			part.Later = nil // With another writer, history cannot tell which action a version is from.
 		}
 		write, err := planWrite(a, part, facts)
 		if err != nil {

@@ -69,6 +69,8 @@ type Write struct {
 	// as if all had been applied one after another: a later file's row outranks an earlier one's or, in a Partial write,
 	// the values that it gives do. The rows of applied files are not written, counted or guarded.
 	Applied []bool
+	// Later is the transactions that have run, though they count as coming after this one.
+	Later []string
 	// Rules end with one that always holds.
 	Rules []Rule
 	// DeleteMissing deletes the target's rows that the input lacks.
@@ -130,7 +132,8 @@ const (
 	Absent                        // no stored row has the key
 	Differs                       // writing the row would change a value
 	Stale                         // the row's version is not above the last one stored, a deletion included
-	Older                         // the row's Order is below the stored row's or, without one, below that of the key's last deletion
+	Older                         // the row's Order is below the stored row's or, without one, below that of one of the key's deletions
+	FromLater                     // one of the Later transactions wrote the stored row
 	ChangedSince                  // the stored row is not as the transaction that is reverted left it
 )
 
@@ -177,7 +180,7 @@ func (w *Write) IsPerKey() bool {
 	makesUpKeys := slices.ContainsFunc(w.Key, func(a Assignment) bool { return a.Fallback != nil || a.Sequence != nil })
 	checksWholeInput := w.Rejects != nil || w.ActionWrites > 0 || w.Undo() != nil || w.hasOwnGuards()
 	writesMore := w.DeleteMissing != nil || w.Clear || w.Erasure != nil
-	return len(w.Key) > 0 && w.Applied == nil && !w.Preview && !makesUpKeys && !checksWholeInput && !writesMore
+	return len(w.Key) > 0 && w.Applied == nil && w.Later == nil && !w.Preview && !makesUpKeys && !checksWholeInput && !writesMore
 }
 
 // Assignments is the key and then the values.

@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 )
 
@@ -24,4 +25,20 @@ func (w *Write) checkSequence(operation txn.Operation) error {
 		return nil
 	}
 	return txn.Errorf(txn.InvalidRequest, "%s cannot apply these files in sequence: %s", operation, reason)
+}
+
+// KeepsFirstFile reports whether the operation, given a file that comes late, replaces the rows that later files inserted.
+// Only history can tell which those are. It replaces equal values too, so that history shows whose the row now is.
+func KeepsFirstFile(operation txn.Operation, target *catalog.Schema) bool {
+	return operation == txn.InsertIgnore && hasHistory(target)
+}
+
+// writers counts the actions that may write the schema.
+func (in *Intent) writers(schema *catalog.Schema) (n int) {
+	for _, a := range in.Actions {
+		if isWrite(a.Operation) && (a.target == nil || a.target == schema) {
+			n++
+		}
+	}
+	return n
 }

@@ -22,14 +22,17 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 		Target:  Relation{RelationID: RelationID{p.target, p.target.Table}},
 		Partial: m.reads == givenValues,
 		Repeats: m.repeats,
-		Applied: p.applied,
+		Applied: p.Applied,
 		Rules:   m.rules,
 		Clear:   a.Operation == txn.Refresh,
 		Rejects: a.Rejects, operation: a.Operation,
 		Input: Input{
 			Fields: fieldsFor(p.target, m, a.Action), NeedsProperty: m.reads == givenValues,
-			Data: a.Data, Files: p.files, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions, YieldsFaults: true,
+			Data: a.Data, Files: p.URIs, Format: a.Format, ColumnOrder: a.ColumnOrder, Options: a.FormatOptions, YieldsFaults: true,
 		},
+	}
+	if p.Later != nil {
+		w.Later, w.Rules = p.Later, slices.Concat([]Rule{{when(FromLater), Update}}, w.Rules)
 	}
 	w.Input.ExtraColumns = a.ExtraColumns
 	for _, property := range p.target.Properties {

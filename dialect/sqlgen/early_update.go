@@ -18,7 +18,7 @@ func (w Writer) MayUpdateEarly() bool {
 		return a.Sequence != nil || a.Fallback != nil && a.Fallback.IsRandom()
 	})
 	hasScope := w.DeleteMissing != nil && w.DeleteMissing.Scope != nil
-	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && !makesUpValues && !hasScope
+	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && w.Later == nil && !makesUpValues && !hasScope
 }
 
 // UpdateEarly is the statement. It changes only the stored rows t that meet the condition.

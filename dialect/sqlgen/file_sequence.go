@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
 
@@ -79,4 +80,14 @@ func (w Writer) missingFromLastFile(source string) string {
 		return w.table() + " AS t WHERE FALSE"
 	}
 	return w.missingFrom("(SELECT * FROM " + source + " WHERE _file = _last_file)")
+}
+
+// laterJoin goes in the FROM clause of a query that uses planner.FromLater.
+func (w Writer) laterJoin() string {
+	if w.Later == nil {
+		return ""
+	}
+	transactions := Each(w.Later, func(id string) string { return textLiteral(w.Syntax, id) })
+	return fmt.Sprintf("\n  LEFT JOIN %s AS later ON later.%s = t.%[2]s AND later.%s = t.%[3]s AND later.%s IN (%s)", Table(*w.Target.Schema.History),
+		w.system(catalog.ID), w.system(catalog.Version), w.system(catalog.Transaction), strings.Join(transactions, ", "))
 }

@@ -26,7 +26,7 @@ func (w Writer) matched(source string, computed computation) string {
 	if w.Repeats == planner.HighestVersion {
 		query += w.historyJoin(source)
 	}
-	query += w.deletionsJoin()
+	query += w.deletionsJoin() + w.laterJoin()
 	if w.DeleteMissing == nil {
 		return query
 	}

@@ -42,6 +42,8 @@ func (w Writer) condition(c planner.Condition) string {
 		return "t." + Name(w.Key[0].Column.Name) + " IS NULL"
 	case planner.Older:
 		return w.isOlder()
+	case planner.FromLater:
+		return "later." + w.system(catalog.ID) + " IS NOT NULL"
 	case planner.ChangedSince:
 		return "s._changed"
 	case planner.Stale:

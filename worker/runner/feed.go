@@ -9,6 +9,7 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/planner"
 )
 
 // Feed supplies the files for the actions whose locationUri is its URI.
@@ -36,6 +37,8 @@ type Choice struct {
 	// Applied is set if the objects are uploads that each stand for the whole URI, in the order in which they count.
 	// It is true for those that earlier transactions wrote, which are read only to leave their rows alone.
 	Applied []bool
+	// Later is the transactions that have loaded uploads which count as later than the first of these.
+	Later []string
 	// Store, if set, is read in place of the runner's. It has some of the objects in memory.
 	Store *storage.Store
 
@@ -59,9 +62,17 @@ type Wait struct{ Until func(context.Context) }
 
 func (*Wait) Error() string { return "the trigger has earlier files to load" }
 
-// NeedsOrder reports whether a table ends otherwise if two files reach the action the other way round. An empty target
+// NeedsOrder reports whether a table ends otherwise if two files reach the action the other way round.
+func NeedsOrder(a txn.Action, dataset *catalog.Dataset) bool {
+	firstFileWins := func(s *catalog.Schema) bool {
+		return (a.Target == "" || s.Name == a.Target) && planner.KeepsFirstFile(a.Operation, s)
+	}
+	return RereadsLater(a, dataset, a.Target) || slices.ContainsFunc(dataset.Schemas, firstFileWins)
+}
+
+// RereadsLater reports whether the last file wins, so that the action must read the later ones with a file that comes late. An empty target
 // stands for any of the dataset's objects. A snapshot, DMS files and a target with orderBy have their own rules.
-func NeedsOrder(a txn.Action, dataset *catalog.Dataset, target string) bool {
+func RereadsLater(a txn.Action, dataset *catalog.Dataset, target string) bool {
 	lastFileWins := func(s *catalog.Schema) bool {
 		return s.Kind == catalog.Object && (target == "" || s.Name == target) && len(s.OrderBy) == 0
 	}
@@ -85,7 +96,7 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 		return fileSets(found), err
 	}
 	for i, object := range c.Objects {
-		if c.Applied[i] && !NeedsOrder(action, dataset, action.Target) {
+		if c.Applied[i] && !RereadsLater(action, dataset, action.Target) {
 			continue
 		}
 		search.URI = object.URI
@@ -94,7 +105,7 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 			return nil, err
 		}
 		for _, one := range found {
-			ordered := NeedsOrder(action, dataset, one.Schema)
+			ordered := RereadsLater(action, dataset, one.Schema)
 			if c.Applied[i] && !ordered {
 				continue
 			}

@@ -31,7 +31,7 @@ type Batcher interface {
 
 // IsSmall reports whether the choice is one small file that is in memory, and needs no other.
 func (c Choice) IsSmall() bool {
-	return c.Store != nil && len(c.Objects) == 1 && c.Objects[0].Size <= maxSharedBytes && c.Applied == nil && c.Cursor == nil
+	return c.Store != nil && len(c.Objects) == 1 && c.Objects[0].Size <= maxSharedBytes && c.Later == nil && c.Cursor == nil
 }
 
 // batcher is nil unless all of the transaction's rows come from its feed or are inline.

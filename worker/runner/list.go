@@ -48,6 +48,9 @@ func (t *transaction) listWith(ctx context.Context, fed Choice) (_ listing, err 
 			err = CursorOnObject()
 		case isFed:
 			found.byAction[i], err = found.fed.assign(t.dataset, search, action.Action)
+			for n := range found.byAction[i] {
+				found.byAction[i][n].later = fed.Later
+			}
 			err = cmp.Or(t.runner.Store.RefuseTables(ctx, found.fed.Objects), err)
 		case action.Cursor != "":
 			sets, err = found.cursors.find(ctx, t, i, search)
@@ -73,10 +76,11 @@ func (t *transaction) listWith(ctx context.Context, fed Choice) (_ listing, err 
 	return found, nil
 }
 
-// fileSet is the files of one schema. applied is nil, or as in Choice.
+// fileSet is the files of one schema. applied and later are nil, or as in Choice.
 type fileSet struct {
 	storage.Set
 	applied []bool
+	later   []string
 }
 
 func fileSets(sets []storage.Set) []fileSet {

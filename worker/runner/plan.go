@@ -16,7 +16,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
 	for action, sets := range files.byAction {
 		for _, set := range sets {
-			found := planner.FileSet{Schema: set.Schema, Applied: set.applied}
+			found := planner.FileSet{Schema: set.Schema, Applied: set.applied, Later: set.later}
 			for _, object := range set.Objects {
 				found.URIs = append(found.URIs, object.URI)
 			}

@@ -62,7 +62,10 @@ func (f *uploadFeed) choose(ctx context.Context, r record, objects []storage.Obj
 	if t.isSnapshot() {
 		choice.Cursor, err = t.advanceSnapshot(ctx, r, f.own[0])
 	}
-	if err != nil || len(later) == 0 {
+	for _, upload := range later {
+		choice.Later = append(choice.Later, upload.Transaction)
+	}
+	if err != nil || len(later) == 0 || !t.rereadsLater(r.dataset) {
 		return choice, err
 	}
 	if err := f.findLater(ctx, later); err != nil {

@@ -235,3 +235,37 @@ func TestCatchingUpLeavesTheRestOfABacklogToItsEvents(t *testing.T) {
 	p.deliver(late, ok)
 	w.wantItems("all|19", "late|late", "lost|lost")
 }
+
+func TestFirstFileWinsAnInsertIgnore(t *testing.T) {
+	onEachEngine(t, `actions: [{operation: INSERT_IGNORE, target: Item, format: JSON}]`, func(w *world) {
+		dice, p := seed.Rand(w.T, 3), w.process(nil)
+		first := map[int]string{}
+		var events []trigger.Event
+		for file := range 8 {
+			var content string
+			for _, id := range dice.Perm(9)[:4] {
+				name := []string{"x", "y"}[dice.IntN(2)] // so that a late row often equals the stored one
+				content += item(fmt.Sprint(id), name)
+				if first[id] == "" {
+					first[id] = fmt.Sprint(id, "|", name)
+				}
+			}
+			events = append(events, w.upload(fmt.Sprint(file), content))
+		}
+		for _, file := range dice.Perm(len(events)) {
+			p.deliver(events[file], ok)
+			w.remove(fmt.Sprint(file)) // A late file does not need the later ones.
+		}
+		w.wantItems(slices.Sorted(maps.Values(first))...)
+	})
+}
+
+func TestLateInsertIgnoreKeepsWhatAnotherActionWrote(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: INSERT_IGNORE, target: Item, format: JSON}, {operation: PATCH, target: Item, format: JSON}]`)
+	p := w.process(nil)
+	p.deliver(w.upload("1", item("a", "first")), ok)
+	late := w.upload("2", item("a", "late"))
+	p.deliver(w.upload("3", item("a", "last")), ok)
+	p.deliver(late, ok)
+	w.wantItems("a|last")
+}

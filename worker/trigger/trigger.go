@@ -77,11 +77,16 @@ func (t *Trigger) isSnapshot() bool {
 	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return a.DeleteMissing })
 }
 
-// isOrdered is true if a late upload must leave alone the rows that later ones hold.
+// isOrdered is true if a late upload must take account of the later ones.
 func (t *Trigger) isOrdered() bool {
 	dataset, err := t.runner.Catalog.Dataset(t.Dataset)
 	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() &&
-		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a, dataset, a.Target) })
+		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a, dataset) })
+}
+
+// rereadsLater is true if it must read them again, to leave alone the rows that they hold.
+func (t *Trigger) rereadsLater(dataset *catalog.Dataset) bool {
+	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.RereadsLater(a, dataset, a.Target) })
 }
 
 // Submission is the transaction that an event starts. The caller adds the message's id.
