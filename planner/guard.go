@@ -145,7 +145,7 @@ func (w *Write) NeedsToRead(field Field) bool {
 // GuardRenames adds the guards that only reading the whole input can call for. It replaces those of an earlier reading.
 func (w *Write) GuardRenames(renames []binding.Rename) {
 	w.Guards = slices.DeleteFunc(w.Guards, func(g Guard) bool { return g.Check == ClearedValue })
-	if w.Partial || !w.Can(Update) {
+	if w.Partial || !w.Can(Update) || w.Later != nil { // In order, it would have inserted the rows that it replaces.
 		return
 	}
 	for _, rename := range renames {

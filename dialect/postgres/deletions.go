@@ -13,9 +13,9 @@ func createDeletions(dataset *catalog.Dataset) string {
   target text COLLATE "C" NOT NULL,
   row_key text COLLATE "C" NOT NULL,
   order_values text COLLATE "C" NOT NULL,
-  transaction_id text NOT NULL,
   is_undone boolean NOT NULL,
-  reverted_by text,
+  made_by text NOT NULL,
+  undone_by text NOT NULL,
   PRIMARY KEY (target, row_key, order_values)
 )`
 }

@@ -2,12 +2,14 @@ package snowflake
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/dialect/deploycheck"
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
+	"github.com/depot/depot/planner"
 	"github.com/depot/depot/planner/migrate"
 )
 
@@ -120,7 +122,9 @@ func (f *inspection) fills(schema *catalog.Schema) (statements []string) {
 	}
 	for _, table := range tables {
 		for _, p := range schema.Properties {
-			if fillsDefault(schema, p, f.Shape) {
+			// History that was off has missed the properties that came meanwhile.
+			isAdded := !slices.ContainsFunc(f.Tables[table].Columns, func(c planner.Column) bool { return c.Name == p.Column })
+			if fillsDefault(schema, p, f.Shape) || isAdded && p.Fill.State == value.Present {
 				statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = %s WHERE %[2]s IS NULL", sqlgen.Table(table), sqlgen.Name(p.Column), syntax{}.Literal(p.Type, p.Fill)))
 			}
 		}

@@ -13,9 +13,9 @@ func createDeletions(dataset *catalog.Dataset) string {
   TARGET VARCHAR NOT NULL,
   ROW_KEY VARCHAR NOT NULL,
   ORDER_VALUES VARCHAR NOT NULL,
-  TRANSACTION_ID VARCHAR NOT NULL,
   IS_UNDONE BOOLEAN NOT NULL,
-  REVERTED_BY VARCHAR
+  MADE_BY VARCHAR NOT NULL,
+  UNDONE_BY VARCHAR NOT NULL
 )`
 }
 
@@ -24,6 +24,6 @@ func (w write) noteDeletions(changes, transaction string) string {
 %s
 ) AS n ON d.TARGET = n.TARGET AND d.ROW_KEY = n.ROW_KEY AND d.ORDER_VALUES = n.ORDER_VALUES
 WHEN MATCHED AND d.IS_UNDONE THEN UPDATE SET %s
-WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.TRANSACTION_ID, n.IS_UNDONE)`,
+WHEN NOT MATCHED THEN INSERT (%s) VALUES (n.TARGET, n.ROW_KEY, n.ORDER_VALUES, n.IS_UNDONE, n.MADE_BY, n.UNDONE_BY)`,
 		own(w.Target.Schema.Dataset, deletionsTable), w.SelectDeletions(changes, transaction), sqlgen.RenewDeletion("n"), sqlgen.DeletionColumns)
 }

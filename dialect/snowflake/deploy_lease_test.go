@@ -195,3 +195,12 @@ func TestDeployFillsTheHistoryThatAnInterruptedOneLeft(t *testing.T) {
 	f.deploy()
 	f.wantRows("SELECT STATE FROM P.A UNION ALL SELECT STATE FROM P_HISTORY.A", "new", "new")
 }
+
+func TestHistoryThatIsSwitchedOnAgainGetsTheDefaultsThatItMissed(t *testing.T) {
+	const properties = "properties: {name: string, state: {type: string!, default: new}}}"
+	f := deployed(t, snowflaketest.Executor(t), "p.A: {properties: {name: string}}")
+	f.counts("{operation: UPSERT, target: p.A, data: [{id: a, name: Rex}]}", txn.Counts{Inserted: 1})
+	f.with("p.A: {history: DISABLED, " + properties).deploy()
+	f.with("p.A: {" + properties).deploy()
+	f.wantRows("SELECT STATE FROM P_HISTORY.A", "new")
+}

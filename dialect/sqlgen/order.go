@@ -8,10 +8,15 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// DeletionColumns is the columns of the table that remembers the Order of each deletion, as text. The first three are its key.
+// DeletionColumns is the columns of the table that remembers the Order of deletions, as text. The first three are its key.
 // It is apart from history, which a bound object lacks and ERASE empties.
-// A deletion does not count while is_undone. One more column, reverted_by, has the last REVERT that switched that.
-const DeletionColumns = "target, row_key, order_values, transaction_id, is_undone"
+// A deletion does not count while is_undone. For REVERT, made_by and undone_by list the transactions that have switched that off and on.
+const DeletionColumns = "target, row_key, order_values, is_undone, made_by, undone_by"
+
+// listed is a transaction's id as an item of such a list. No id has the separator in it.
+func listed(transaction string) string {
+	return separatorSQL + " || " + transaction + " || " + separatorSQL
+}
 
 // propertyValue is an assignment's column, of the row with the alias, in its property's type.
 func (w Writer) propertyValue(alias string, a planner.Assignment) string {
@@ -93,21 +98,27 @@ func (w Writer) targetName() string { return textLiteral(w.Syntax, w.Target.Sche
 // SelectDeletions gives the DeletionColumns of the changes' deletions that have an Order. It ends in its WHERE clause.
 func (w Writer) SelectDeletions(changes, transaction string) string {
 	order := w.joinedText("c", w.Order)
-	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_values, %s AS transaction_id, FALSE AS is_undone\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[3]s IS NOT NULL",
-		w.targetName(), w.RowKey("c"), order, transaction, changes, actionList(planner.Delete, planner.NoteDeletion))
+	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_values, FALSE AS is_undone, %s AS made_by, '' AS undone_by\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[3]s IS NOT NULL",
+		w.targetName(), w.RowKey("c"), order, listed(transaction), changes, actionList(planner.Delete, planner.NoteDeletion))
 }
 
-// RenewDeletion is the assignments that make an undone deletion that of the row with the alias.
+// RenewDeletion is the assignments with which the row that has the alias makes the undone deletion d again.
 func RenewDeletion(alias string) string {
-	return "transaction_id = " + alias + ".transaction_id, is_undone = FALSE, reverted_by = NULL"
+	return "is_undone = FALSE, made_by = d.made_by || " + alias + ".made_by"
 }
 
-// RevertDeletions undoes the reverted transaction's deletions or, if that was itself a REVERT, switches back those that it switched.
+// RevertDeletions switches back the deletions that the reverted transaction made or undid. If it did both, it changed nothing.
 // transaction is SQL for this one's id. It is empty if there can be none.
 func (w Writer) RevertDeletions(transaction string) string {
 	if w.Undo() == nil || len(w.Target.Schema.OrderBy) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("  UPDATE %s SET is_undone = NOT is_undone, reverted_by = %s\n  WHERE target = %s AND (transaction_id = %s AND NOT is_undone OR reverted_by = %[4]s)",
-		w.deletions(), transaction, w.targetName(), textLiteral(w.Syntax, w.Undo().Commits.Transaction))
+	hasReverted := func(list string) string {
+		return fmt.Sprintf("(REPLACE(%s, %s, '') <> %[1]s)", list, listed(textLiteral(w.Syntax, w.Undo().Commits.Transaction)))
+	}
+	return fmt.Sprintf(`  UPDATE %s SET is_undone = NOT is_undone,
+    made_by = CASE WHEN is_undone THEN made_by || %s ELSE made_by END,
+    undone_by = CASE WHEN is_undone THEN undone_by ELSE undone_by || %[2]s END
+  WHERE target = %s AND %s = is_undone AND %s <> is_undone`,
+		w.deletions(), listed(transaction), w.targetName(), hasReverted("undone_by"), hasReverted("made_by"))
 }

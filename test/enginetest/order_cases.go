@@ -106,12 +106,19 @@ func testOrder(t *testing.T, backend Backend) {
 	f.apply(other(deletion(2)))
 	second, third := f.apply(other(deletion(4))), f.apply(other(deletion(6)))
 	revert(third)
-	redo := revert(revert(second))
+	undo := revert(second)
+	redo := revert(undo)
 	f.counts(other(action("UPSERT", row("before a deletion that was undone and redone", 3, ""))), txn.Counts{Unchanged: 1})
 	revert(redo)
 	f.counts(other(action("UPSERT", row("before the first of three deletions", 1, ""))), txn.Counts{Unchanged: 1})
-	f.apply(other(deletion(6)))
-	f.counts(other(action("UPSERT", row("before a deletion that was undone and sent again", 5, ""))), txn.Counts{Unchanged: 1})
+	again := f.apply(other(deletion(4)))
+	f.counts(other(action("UPSERT", row("before a deletion that was undone and sent again", 3, ""))), txn.Counts{Unchanged: 1})
+	revert(again)
+	redo = revert(undo)
+	revert(f.apply("{operation: REVERT, transaction: "+redo.ID+"}", other(deletion(4))))
+	f.counts(other(action("UPSERT", row("after an undo of what undid and repeated the deletion", 3, ""))), txn.Counts{Unchanged: 1})
+	revert(redo)
+	f.counts(other(action("UPSERT", row("after the last undo", 3, ""))), txn.Counts{Inserted: 1})
 }
 
 // testLastPatchInSequence has a row that its own file supersedes, which must not shield a column from a late file.

@@ -269,3 +269,11 @@ func TestLateInsertIgnoreKeepsWhatAnotherActionWrote(t *testing.T) {
 	p.deliver(late, ok)
 	w.wantItems("a|last")
 }
+
+func TestLateInsertIgnoreIsNotTakenForARenamedKey(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: INSERT_IGNORE, target: Item, format: JSON}]`)
+	p, late := w.process(nil), w.upload("1", `{"id": "a", "name": "first", "note": "x"}`)
+	p.deliver(w.upload("2", `{"id": "a", "name": "second", "size": 2}`), ok)
+	p.deliver(late, ok)
+	equal(w, "the item", w.rows("name, COALESCE(size, 0)", "item"), []string{"first|0"})
+}
