@@ -55,3 +55,14 @@ func testOtherPlacesForValues(t *testing.T, backend Backend) {
 	f.wantRows("shop.Stock", "id units region", "a|4|a/b")
 	f.wantRows("shop.Kept", "id units others", `a|4|{"colour":"red"}`)
 }
+
+func testRestOfEveryLength(t *testing.T, backend Backend) {
+	f := deployed(t, backend, stockPackage)
+	const longest = 40
+	csv := "id,units,colour\n"
+	for length := 1; length <= longest; length++ {
+		csv += fmt.Sprintf("%d,1,%s\n", length, strings.Repeat("x", length))
+	}
+	f.file("growing.csv", csv)
+	f.counts(`{operation: UPSERT, target: shop.Kept, locationUri: "s3://files/growing.csv", format: CSV}`, txn.Counts{Inserted: longest})
+}

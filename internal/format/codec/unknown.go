@@ -67,7 +67,8 @@ func (e *Emitter) fillRest(row Cells, to *value.Converter, out *value.Value) err
 	if out.State == value.Present && len(out.Bytes) > len("{}") {
 		e.kept = append(append(e.kept, ','), out.Bytes[1:len(out.Bytes)-1]...)
 	}
-	e.kept[0], e.kept = '{', append(e.kept, '}')
+	e.kept = append(e.kept, '}')
+	e.kept[0] = '{'
 	if err := to.JSON(out, e.kept); err != nil {
 		return &originError{err, e.kept}
 	}
