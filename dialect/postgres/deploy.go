@@ -144,9 +144,9 @@ func (s *session) migration(ctx context.Context, dataset *catalog.Dataset, found
 		case change.Kind != migrate.CreateIndex && change.Kind != migrate.DropIndex:
 			add(&change, renderChange(change)...)
 		case slices.Contains(found.large, change.FromTable.Name):
-			m.concurrent = append(m.concurrent, ddl{renderIndex(change, found.Number(), " CONCURRENTLY"), &change})
+			m.concurrent = append(m.concurrent, renderIndex(&change, found.Number(), " CONCURRENTLY")...)
 		default:
-			add(&change, renderIndex(change, found.Number(), ""))
+			m.statements = append(m.statements, renderIndex(&change, found.Number(), "")...)
 		}
 	}
 	add(nil, restoreViews...)

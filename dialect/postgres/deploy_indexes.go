@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner/migrate"
 )
@@ -24,7 +26,7 @@ const largeTablesQuery = `SELECT ARRAY(SELECT relname::text FROM pg_class AS c J
 const indexesQuery = `SELECT relname::text,
   ARRAY(SELECT attname::text FROM unnest(indkey) WITH ORDINALITY AS part (number, position)
     JOIN pg_attribute ON attrelid = indrelid AND attnum = number ORDER BY position),
-  indisunique, NOT indisvalid
+  indisunique, NOT indisvalid OR indisunique AND indimmediate
 FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = to_regclass($1) AND starts_with(relname, '` + indexPrefix + `') ORDER BY 1`
 
 func queueIndexes(batch *pgx.Batch, table catalog.TableName, into *[]migrate.Index) {
@@ -39,15 +41,22 @@ func indexName(c migrate.Change, deployment int64) string {
 	return fmt.Sprintf("%s%x", indexPrefix, uint64(lockKey(c.Table.Name, c.Index.String(), fmt.Sprint(deployment))))
 }
 
-func renderIndex(c migrate.Change, deployment int64, how string) string {
-	if c.Kind == migrate.DropIndex {
-		return "DROP INDEX" + how + " IF EXISTS " + own(c.Schema.Dataset, c.Index.Name)
+// renderIndex gives the statements that make or drop an index. how is empty, or " CONCURRENTLY".
+//
+// A unique one becomes a deferrable constraint, which Postgres checks at the end of a statement and not at each row.
+// So a write can pass a value from one row to another.
+func renderIndex(c *migrate.Change, deployment int64, how string) []ddl {
+	table, name := sqlgen.Table(c.Table), indexName(*c, deployment)
+	create := fmt.Sprintf("INDEX%s %s ON %s (%s)", how, name, table, strings.Join(sqlgen.Each(c.Index.Columns, sqlgen.Name), ", "))
+	switch {
+	case c.Kind == migrate.DropIndex && c.Index.Unique && !c.Index.Unfinished:
+		return []ddl{{"ALTER TABLE " + table + " DROP CONSTRAINT IF EXISTS " + sqlgen.Name(c.Index.Name), c}}
+	case c.Kind == migrate.DropIndex:
+		return []ddl{{"DROP INDEX" + how + " IF EXISTS " + own(c.Schema.Dataset, c.Index.Name), c}}
+	case c.Index.Unique:
+		return []ddl{{"CREATE UNIQUE " + create, c}, {"ALTER TABLE " + table + " ADD UNIQUE USING INDEX " + name + " DEFERRABLE", c}}
 	}
-	create := "CREATE INDEX"
-	if c.Index.Unique {
-		create = "CREATE UNIQUE INDEX"
-	}
-	return fmt.Sprintf("%s%s %s ON %s (%s)", create, how, indexName(c, deployment), sqlgen.Table(c.Table), strings.Join(sqlgen.Each(c.Index.Columns, sqlgen.Name), ", "))
+	return []ddl{{"CREATE " + create, c}}
 }
 
 var errIndexBusy = txn.Transient(txn.Busy, errors.New("another session is building an index"))
@@ -69,7 +78,7 @@ func (s *session) checkNoIndexBuild(ctx context.Context, changes []migrate.Chang
 // buildConcurrently runs outside of a transaction. An index that it leaves unfinished is built again by the next deploy.
 func (s *session) buildConcurrently(ctx context.Context, statements []ddl) error {
 	for _, st := range statements {
-		err := s.conn.Conn().PgConn().Exec(ctx, st.sql).Close()
+		err := s.execBesideWriters(ctx, st.sql)
 		if hasCode(err, duplicateTable) {
 			return errIndexBusy
 		} else if hasCode(err, uniqueViolation) {
@@ -79,4 +88,19 @@ func (s *session) buildConcurrently(ctx context.Context, statements []ddl) error
 		}
 	}
 	return nil
+}
+
+// execBesideWriters runs a statement in a transaction of its own. ALTER TABLE needs the table to itself for a moment,
+// and writers would queue behind its wait. So it waits only briefly each time.
+func (s *session) execBesideWriters(ctx context.Context, sql string) error {
+	isBrief := strings.HasPrefix(sql, "ALTER")
+	if isBrief {
+		sql = "SET LOCAL lock_timeout = '100ms'; " + sql
+	}
+	for {
+		err := s.conn.Conn().PgConn().Exec(ctx, sql).Close()
+		if !isBrief || !hasCode(err, lockNotAvailable) || !retry.Sleep(ctx, time.Second) {
+			return err
+		}
+	}
 }

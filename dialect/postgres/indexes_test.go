@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,4 +52,34 @@ func TestAViewOfSomeoneElsesStopsAConversion(t *testing.T) {
 	if err := d.tryDeploy(strings.Replace(indexed(""), "status: string", "status: integer", 1)); err == nil || !strings.Contains(err.Error(), "The view mine uses d.t") {
 		t.Errorf("the deployment gave %v", err)
 	}
+}
+
+func TestAUniqueValuePassesBetweenRows(t *testing.T) {
+	for name, rows := range map[string]int{"small table": 2, "large table": 20_000} {
+		t.Run(name, func(t *testing.T) {
+			d := newDatabase(t, "SELECT 1")
+			d.must(d.tryDeploy(indexed("")))
+			d.exec(fmt.Sprintf("INSERT INTO d.t SELECT n, 1, now(), now(), n, n FROM generate_series(1, %d) AS n", rows))
+			d.must(d.tryDeploy(indexed("{properties: [email], unique: true}")))
+			d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "T", "data": [{"id": "1", "email": "2"}, {"id": "2", "email": "1"}]}`), txn.Counts{Updated: 2})
+			repeat := `{"operation": "UPSERT", "target": "T", "data": [{"id": "1", "email": "1"}]}`
+			d.wantError(<-d.start(repeat), txn.SQLError, "(email)=(1)")
+			d.must(d.tryDeploy(indexed("")))
+			d.wantSuccess(<-d.start(repeat))
+		})
+	}
+}
+
+func TestAUniqueIndexWaitsForAReaderWithoutBlockingWriters(t *testing.T) {
+	d := newDatabase(t, "SELECT 1")
+	d.must(d.tryDeploy(indexed("")))
+	d.exec("INSERT INTO d.t SELECT n, 1, now(), now(), n, n FROM generate_series(1, 20000) AS n")
+	reader := d.begin("LOCK TABLE d.t IN ACCESS SHARE MODE")
+	deployed := make(chan error)
+	go func() { deployed <- d.tryDeploy(indexed("{properties: [email], unique: true}")) }()
+	d.awaitLockWait()
+	d.exec("UPDATE d.t SET status = 'open' WHERE id = '2'")
+	reader("COMMIT")
+	d.must(<-deployed)
+	d.want("SELECT count(*) FROM pg_constraint WHERE conrelid = 'd.t'::regclass AND condeferrable", "1")
 }
