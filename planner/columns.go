@@ -15,7 +15,7 @@ import (
 func (in *Input) BindingFields() binding.Fields {
 	fields := make(binding.Fields, len(in.Fields))
 	for i, f := range in.Fields {
-		fields[i] = binding.Field{Name: f.Name, Source: f.Source, Mapped: f.Mapped, Optional: f.Optional, MakesID: f.MakesID, Property: f.Property}
+		fields[i] = binding.Field{Name: f.Name, Source: f.Source, Mapped: f.Mapped, Optional: f.Optional, MakesID: f.MakesID, Property: f.Property, MarksDeletions: f.DeletesIf != nil}
 	}
 	return fields
 }

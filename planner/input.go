@@ -71,7 +71,7 @@ type Field struct {
 	Default    value.Value
 	Identifies bool // it is read even of a row that deletes
 	Orders     bool // so is this, which is one of the target's orderBy
-	// DeletesIf, unless it is nil, makes the row a deletion if the field's text is one of these or, with none, is not null.
+	// DeletesIf, unless it is nil, makes the row a deletion if the field's text is one of these or, with none, is not null or blank.
 	DeletesIf []string
 	MakesID   bool // a source that has no id column must have it, for the id expression
 	Rest      bool // it keeps the columns that fill no other field

@@ -130,7 +130,7 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 	case TakenKey:
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
 	case ClearedValue:
-		return binding.Renamed(subject, subject, "so "+row+" would lose its stored value", guard.Rename.Unknown)
+		return binding.Renamed(binding.Field{Name: subject, Source: subject}, "so "+row+" would lose its stored value", guard.Rename.Unknown)
 	case TooManyRejects:
 		return w.tooManyRejects(guard, detail)
 	case UnexpectedCount:

@@ -92,6 +92,8 @@ func renderChange(c migrate.Change) []string {
 			return []string{createTable(c), replicateWholeRows(c.Table)}
 		}
 		return []string{createTable(c)}
+	case migrate.RestoreHistory:
+		return []string{sqlgen.RestoreHistory(c.Schema, c.Property)}
 	case migrate.SeedHistory:
 		return sqlgen.SeedHistory(c.Schema, "now()")
 	case migrate.RenameSchema:

@@ -51,7 +51,7 @@ func (s *session) checkConversions(ctx context.Context, dataset *catalog.Dataset
 func (s *session) checkPermissions(ctx context.Context, dataset *catalog.Dataset, found inspection, m migration) error {
 	var altered []string
 	for _, c := range m.Changes {
-		if !slices.Contains([]migrate.ChangeKind{migrate.RestrictColumn, migrate.SeedHistory, migrate.NoteGap, migrate.RenameSchema}, c.Kind) {
+		if !slices.Contains([]migrate.ChangeKind{migrate.RestrictColumn, migrate.SeedHistory, migrate.RestoreHistory, migrate.NoteGap, migrate.RenameSchema}, c.Kind) {
 			altered = append(altered, quote(sqlgen.Table(c.FromTable)))
 		}
 	}

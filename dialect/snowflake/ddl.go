@@ -72,6 +72,8 @@ func renderChange(c migrate.Change, found inspection) []string {
 	switch c.Kind {
 	case migrate.CreateTable:
 		return []string{createTable(c)}
+	case migrate.RestoreHistory:
+		return []string{sqlgen.RestoreHistory(c.Schema, c.Property)}
 	case migrate.SeedHistory:
 		return sqlgen.SeedHistory(c.Schema, currentTime())
 	case migrate.RenameSchema:

@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/catalog"
@@ -43,6 +44,7 @@ func (w Writer) InsertTombstones(changes, transaction string) string {
 }
 
 // Deletion is the schema's Columns as history keeps them for a deleted row: the last values of t, at the version of c.
+// It has the Order of c, if that gives one, so that a change feed ranks the deletion as its source did.
 func (w Writer) Deletion() string {
 	return strings.Join(Each(w.Target.Schema.Columns(), func(p *catalog.Property) string {
 		switch p.Name {
@@ -50,6 +52,9 @@ func (w Writer) Deletion() string {
 			return "c._version AS " + Name(p.Column)
 		case catalog.Updated:
 			return w.Now() + " AS " + Name(p.Column)
+		}
+		if w.Can(planner.NoteDeletion) && slices.Contains(w.Target.Schema.OrderBy, p) {
+			return fmt.Sprintf("COALESCE(c.%s, t.%[1]s) AS %[1]s", Name(p.Column))
 		}
 		return "t." + Name(p.Column)
 	}), ", ")
@@ -81,4 +86,17 @@ func SeedHistory(schema *catalog.Schema, now string) []string {
 		IntoHistory(schema) + "\nSELECT " + strings.Join(deletion, ", ") + ", TRUE, '' FROM {history} AS h\n" +
 			"WHERE NOT h.{deleted} AND NOT EXISTS (SELECT 1 FROM {table} AS t WHERE t.{id} = h.{id})\n  AND " + isLast,
 	}, names.Replace)
+}
+
+// RestoreHistory is for a property that is declared again. Its column kept its values, but the versions written meanwhile lack them.
+// Those are the ones after an id's last version that has a value.
+func RestoreHistory(schema *catalog.Schema, p *catalog.Property) string {
+	return strings.NewReplacer(
+		"{table}", Table(schema.Table), "{history}", Table(*schema.History), "{column}", Name(p.Column),
+		"{id}", SystemColumn(schema, catalog.ID), "{version}", SystemColumn(schema, catalog.Version), "{created}", SystemColumn(schema, catalog.Created),
+	).Replace(`UPDATE {history} AS h SET {column} = l.{column}
+FROM (SELECT t.{id}, t.{created}, t.{column}, o._last FROM {table} AS t
+  LEFT JOIN (SELECT {id}, MAX({version}) AS _last FROM {history} WHERE {column} IS NOT NULL GROUP BY {id}) AS o ON o.{id} = t.{id}
+  WHERE t.{column} IS NOT NULL) AS l
+WHERE h.{id} = l.{id} AND h.{created} = l.{created} AND h.{version} > COALESCE(l._last, 0)`)
 }

@@ -72,21 +72,22 @@ func (r historyRead) undoneRows() string {
 }
 
 // undo sets three of each id's versions side by side: the one before the transaction, the one that it left, and the latest.
+// The values that it left are compared with the table's, since a procedure's writes are not in history.
 // A first version whose row is older than itself had one before it. A row that a later REVERT put back has not changed.
 func (r historyRead) undo() string {
 	values := Each(r.schema.Properties, func(p *catalog.Property) string { return "prior_row." + Name(p.Column) + ", " })
 	differences := Each(r.schema.Properties, func(p *catalog.Property) string {
-		return r.syntax.Differs("latest."+Name(p.Column), "left_row."+Name(p.Column), planner.Column{Type: p.Type})
+		return r.syntax.Differs("stored."+Name(p.Column), "left_row."+Name(p.Column), planner.Column{Type: p.Type})
 	})
 	return strings.NewReplacer(
-		"{history}", r.history, "{id}", r.id, "{version}", r.version, "{deleted}", r.deleted, "{updated}", r.updated, "{transaction}", r.transaction,
+		"{table}", Table(r.schema.Table), "{history}", r.history, "{id}", r.id, "{version}", r.version, "{deleted}", r.deleted, "{updated}", r.updated, "{transaction}", r.transaction,
 		"{created}", SystemColumn(r.schema, catalog.Created), "{changed}", Name(planner.ChangedField), "{values}", strings.Join(values, ""),
 		"{differs}", anyOf(differences), "{rows}", r.undoneRows(), "{commits}", r.syntax.Own(r.schema.Dataset, Commits), "{own}", isOf(r.syntax, r.schema),
 	).Replace(`SELECT v.{id}, {values}COALESCE(prior_row.{deleted}, TRUE) AS {deleted},
     CASE
       WHEN v._before IS NULL AND v._had_before = 1 THEN TRUE
+      WHEN (stored.{id} IS NULL) <> left_row.{deleted} OR stored.{id} IS NOT NULL AND {differs} THEN TRUE
       WHEN v._latest = v._last THEN FALSE
-      WHEN latest.{deleted} <> left_row.{deleted} OR NOT latest.{deleted} AND {differs} THEN TRUE
       ELSE latest.{transaction} NOT IN (SELECT c.transaction_id FROM {commits} AS c WHERE {own} AND c.is_revert)
     END AS {changed}
   FROM (
@@ -98,7 +99,8 @@ func (r historyRead) undo() string {
     JOIN {history} AS h ON h.{id} = u.{id} GROUP BY u.{id}, u._last
   ) AS v
   LEFT JOIN {history} AS prior_row ON prior_row.{id} = v.{id} AND prior_row.{version} = v._before
-  LEFT JOIN {history} AS left_row ON left_row.{id} = v.{id} AND left_row.{version} = NULLIF(v._last, v._latest)
+  LEFT JOIN {history} AS left_row ON left_row.{id} = v.{id} AND left_row.{version} = v._last
+  LEFT JOIN {table} AS stored ON stored.{id} = v.{id}
   LEFT JOIN {history} AS latest ON latest.{id} = v.{id} AND latest.{version} = NULLIF(v._latest, v._last)`)
 }
 

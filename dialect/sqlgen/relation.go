@@ -141,7 +141,7 @@ func isMarked(syntax Syntax, input *planner.Input, valueOf func(planner.Field) s
 			texts := Each(field.DeletesIf, func(text string) string { return textLiteral(syntax, text) })
 			conditions = append(conditions, "COALESCE("+valueOf(field)+" IN ("+strings.Join(texts, ", ")+"), FALSE)")
 		case field.DeletesIf != nil:
-			conditions = append(conditions, valueOf(field)+" IS NOT NULL")
+			conditions = append(conditions, "COALESCE(TRIM("+valueOf(field)+") <> '', FALSE)")
 		}
 	}
 	if len(conditions) == 1 {

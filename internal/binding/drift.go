@@ -40,10 +40,10 @@ func (d *Drift) Compare(fields Fields, file int, unknown []string, found []bool)
 		return nil
 	}
 	for i, field := range fields {
-		if found[i] || !field.Property {
+		if found[i] || !field.Property && !field.InEveryRow {
 			continue
 		} else if field.Mapped {
-			return Renamed(field.Name, field.Source, "which columnMapping gives for "+field.Name, unknown)
+			return Renamed(field, field.Mapping(), unknown)
 		}
 		at := slices.IndexFunc(d.Renames, func(r Rename) bool { return r.Field == field.Name })
 		if at < 0 {
@@ -68,7 +68,7 @@ func (d *Drift) Append(later Drift) {
 }
 
 // Renamed is the error for a field whose source no row has, beside unknown keys. why says what makes that matter.
-func Renamed(field, source, why string, unknown []string) *txn.Error {
+func Renamed(field Field, why string, unknown []string) *txn.Error {
 	return txn.Errorf(txn.ColumnNotFound, "Column not found in source: no row has %s, %s. The source has %s instead. "+
-		"If the key was renamed, set columnMapping; if it is meant to be null, set extraColumns to IGNORE", txn.Quote(source), why, List(unknown)).InColumn(field)
+		"If the key was renamed, set %s; if it is meant to be null, set extraColumns to IGNORE", txn.Quote(field.Source), why, List(unknown), field.Option()).InColumn(field.Name)
 }

@@ -17,6 +17,24 @@ type Field struct {
 	MakesID bool
 	// Property marks one of the target's properties.
 	Property bool
+	// MarksDeletions says that deletedWhen gave Source, and InEveryRow that rows which do not delete can be expected to have it too.
+	MarksDeletions, InEveryRow bool
+}
+
+// Option is the one that gave a Mapped field its Source.
+func (f Field) Option() string {
+	if f.MarksDeletions {
+		return "deletedWhen.column"
+	}
+	return "columnMapping"
+}
+
+// Mapping says, for an error, where a Mapped field's Source is from.
+func (f Field) Mapping() string {
+	if f.MarksDeletions {
+		return "which deletedWhen names"
+	}
+	return "which columnMapping gives for " + f.Name
 }
 
 // Fields is all that is wanted from a source. The id, if it is wanted, comes first. In its methods,

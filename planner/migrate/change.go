@@ -44,6 +44,8 @@ const (
 	RenameColumn
 	// SeedHistory copies to history the current rows and the deletions that it lacks.
 	SeedHistory
+	// RestoreHistory gives history the values that a property's column kept while the property was removed.
+	RestoreHistory
 	// NoteGap stores a commit which says that history may have rows that are in no other. A cursor that meets it reads everything.
 	NoteGap
 	// AddColumn gives existing rows the property's Fill. For a required property with none, it fails if there are rows.
@@ -105,7 +107,7 @@ func (c Change) describe() string {
 		return "drop the view"
 	case PutView:
 		return "create or replace the view"
-	case RenameSchema, NoteGap:
+	case RenameSchema, RestoreHistory, NoteGap:
 	}
 	return ""
 }

@@ -216,6 +216,12 @@ func (m *migration) tables(s *catalog.Schema) {
 	} else {
 		m.add(Change{Kind: CreateTable, Schema: s, Table: *s.History})
 	}
+	for _, p := range s.Properties {
+		_, wasDeclared := last.Property(p.Column)
+		if _, wasKept := existing.column(p.Column); hasHistory && wasKept && !wasDeclared {
+			m.add(Change{Kind: RestoreHistory, Schema: s, Table: *s.History, Property: p})
+		}
+	}
 	if exists && (!hasHistory || !last.History) {
 		m.add(Change{Kind: SeedHistory, Schema: s, Table: *s.History})
 	}

@@ -112,6 +112,10 @@ func testRevert(t *testing.T, backend Backend) {
 	f.counts(revert("pruned", ", skipChanged: true"), txn.Counts{Unchanged: 1})
 	f.wantRows("c.Person", "id age", "b|1", "c|9")
 
+	run("overwritten", people("PATCH", "{id: b, age: 5}"))
+	backend.Exec(t, "UPDATE "+sqlgen.Table(schema.Table)+" SET age = 6 WHERE id = 'b'") // as a procedure would
+	f.fails(txn.Error{Code: txn.RevertConflict, Message: `"b"`}, revert("overwritten", ""))
+
 	f.fails(txn.Error{Code: txn.InvalidRequest, Message: "does not have it"}, revert("unknown", ""))
 	run("records", "{operation: INSERT_RECORD, target: c.Feed, data: [{id: a}]}")
 	f.fails(txn.Error{Code: txn.InvalidRequest, Message: "c.Feed, which has no history"}, revert("records", ""))

@@ -134,3 +134,17 @@ func testLastPatchInSequence(t *testing.T, backend Backend) {
 	}
 	f.wantRows("e.Pair", "a b", "late|applied")
 }
+
+func testDeletionMarks(t *testing.T, backend Backend) {
+	f := deployed(t, backend, "e.Row: {orderBy: [n], properties: {n: integer}}")
+	const merge = "{operation: MERGE, target: e.Row, deletedWhen: {column: gone}, locationUri: %q%s}"
+	f.apply("{operation: UPSERT, target: e.Row, data: [{id: a, n: 1}, {id: b, n: 1}, {id: c, n: 1}]}")
+	f.file("quoted.csv", `"id","n","gone"`+"\n"+`"a","1",""`+"\n"+`"b","9","today"`+"\n")
+	f.counts(fmt.Sprintf(merge, "s3://files/quoted.csv", ", format: CSV"), txn.Counts{Deleted: 1, Unchanged: 1})
+	f.counts(fmt.Sprintf(merge, f.tableURI("id VARCHAR, n INTEGER, gone VARCHAR", "('a', 1, ' ')", "('c', 8, 'today')"), ""), txn.Counts{Deleted: 1, Unchanged: 1})
+	f.wantRows("e.Row history", "id n _deleted", "a|1|false", "b|1|false", "b|9|true", "c|1|false", "c|8|true")
+
+	f.fails(txn.Error{Code: txn.ColumnNotFound, Message: "deletedWhen.column"},
+		"{operation: MERGE, target: e.Row, deletedWhen: {column: op, in: [d]}, data: [{id: a, n: 2, operation: d}]}")
+	f.counts("{operation: MERGE, target: e.Row, deletedWhen: {column: op, in: [d]}, data: [{id: a, n: 2}]}", txn.Counts{Updated: 1})
+}

@@ -145,3 +145,16 @@ func testAlteredTables(t *testing.T, backend Backend) {
 	equal(f, "drift", drift(f), []string{"false has no column lost", "false has the column gross", "true has a column added,"})
 	equal(f, "drift once the package agrees", drift(f.migrated("d.T: {properties: {lost: string, gross: date}}")), nil)
 }
+
+func testPropertyThatReturns(t *testing.T, backend Backend) {
+	const wide = "r.Item: {properties: {n: integer, note: string}}"
+	f := deployed(t, backend, wide)
+	f.apply("{operation: UPSERT, target: r.Item, data: [{id: a, n: 1}, {id: b, n: 1}]}")
+	f.apply("{operation: UPSERT, target: r.Item, data: [{id: a, n: 2, note: kept}]}")
+	f.migrated("r.Item: {properties: {n: integer}}").apply("{operation: UPSERT, target: r.Item, data: [{id: a, n: 3}, {id: b, n: 3}]}")
+	f.deploy()
+	f.wantRows("r.Item history", "id version note", "a|1|~", "a|2|kept", "a|3|kept", "b|1|~", "b|2|~")
+	wrong := f.apply("{operation: UPSERT, target: r.Item, data: [{id: a, n: 4}]}")
+	f.apply("{operation: REVERT, transaction: " + wrong.ID + "}")
+	f.wantRows("r.Item", "id n note", "a|3|kept", "b|3|~")
+}

@@ -36,10 +36,10 @@ WITH _input AS (
   FROM (SELECT v."id", prior_row."name", prior_row."age", prior_row."kennel", COALESCE(prior_row."_deleted", TRUE) AS "_deleted",
     CASE
       WHEN v._before IS NULL AND v._had_before = 1 THEN TRUE
+      WHEN (stored."id" IS NULL) <> left_row."_deleted" OR stored."id" IS NOT NULL AND (stored."name" IS DISTINCT FROM left_row."name"
+        OR stored."age" IS DISTINCT FROM left_row."age"
+        OR stored."kennel" IS DISTINCT FROM left_row."kennel") THEN TRUE
       WHEN v._latest = v._last THEN FALSE
-      WHEN latest."_deleted" <> left_row."_deleted" OR NOT latest."_deleted" AND (latest."name" IS DISTINCT FROM left_row."name"
-        OR latest."age" IS DISTINCT FROM left_row."age"
-        OR latest."kennel" IS DISTINCT FROM left_row."kennel") THEN TRUE
       ELSE latest."_transaction" NOT IN (SELECT c.transaction_id FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' AND c.is_revert)
     END AS "_changed"
   FROM (
@@ -55,7 +55,8 @@ WITH _input AS (
     JOIN "golden"."pet_dog__history" AS h ON h."id" = u."id" GROUP BY u."id", u._last
   ) AS v
   LEFT JOIN "golden"."pet_dog__history" AS prior_row ON prior_row."id" = v."id" AND prior_row."version" = v._before
-  LEFT JOIN "golden"."pet_dog__history" AS left_row ON left_row."id" = v."id" AND left_row."version" = NULLIF(v._last, v._latest)
+  LEFT JOIN "golden"."pet_dog__history" AS left_row ON left_row."id" = v."id" AND left_row."version" = v._last
+  LEFT JOIN "golden"."pet_dog" AS stored ON stored."id" = v."id"
   LEFT JOIN "golden"."pet_dog__history" AS latest ON latest."id" = v."id" AND latest."version" = NULLIF(v._latest, v._last)) AS r
   OFFSET 0
 ), _computed AS (

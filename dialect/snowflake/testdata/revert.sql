@@ -44,10 +44,10 @@ WITH _input AS (
   FROM (SELECT v."ID", prior_row."NAME", prior_row."AGE", prior_row."KENNEL", COALESCE(prior_row."_DELETED", TRUE) AS "_DELETED",
     CASE
       WHEN v._before IS NULL AND v._had_before = 1 THEN TRUE
+      WHEN (stored."ID" IS NULL) <> left_row."_DELETED" OR stored."ID" IS NOT NULL AND (stored."NAME" IS DISTINCT FROM left_row."NAME"
+        OR stored."AGE" IS DISTINCT FROM left_row."AGE"
+        OR stored."KENNEL" IS DISTINCT FROM left_row."KENNEL") THEN TRUE
       WHEN v._latest = v._last THEN FALSE
-      WHEN latest."_DELETED" <> left_row."_DELETED" OR NOT latest."_DELETED" AND (latest."NAME" IS DISTINCT FROM left_row."NAME"
-        OR latest."AGE" IS DISTINCT FROM left_row."AGE"
-        OR latest."KENNEL" IS DISTINCT FROM left_row."KENNEL") THEN TRUE
       ELSE latest."_TRANSACTION" NOT IN (SELECT c.transaction_id FROM "GOLDEN"."_DEPOT"."COMMITS" AS c WHERE c.target = 'pet.Dog' AND c.is_revert)
     END AS "_changed"
   FROM (
@@ -60,7 +60,8 @@ WITH _input AS (
     JOIN "GOLDEN"."PET_HISTORY"."DOG" AS h ON h."ID" = u."ID" GROUP BY u."ID", u._last
   ) AS v
   LEFT JOIN "GOLDEN"."PET_HISTORY"."DOG" AS prior_row ON prior_row."ID" = v."ID" AND prior_row."VERSION" = v._before
-  LEFT JOIN "GOLDEN"."PET_HISTORY"."DOG" AS left_row ON left_row."ID" = v."ID" AND left_row."VERSION" = NULLIF(v._last, v._latest)
+  LEFT JOIN "GOLDEN"."PET_HISTORY"."DOG" AS left_row ON left_row."ID" = v."ID" AND left_row."VERSION" = v._last
+  LEFT JOIN "GOLDEN"."PET"."DOG" AS stored ON stored."ID" = v."ID"
   LEFT JOIN "GOLDEN"."PET_HISTORY"."DOG" AS latest ON latest."ID" = v."ID" AND latest."VERSION" = NULLIF(v._latest, v._last)) AS r
 ), _computed AS (
   SELECT

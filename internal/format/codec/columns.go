@@ -137,10 +137,10 @@ func (c *Columns) ConvertOp(op []byte, out *value.Value) (done bool, err error) 
 func columnNotFound(field binding.Field, names []string) *txn.Error {
 	wanted := txn.Quote(field.Source)
 	if field.Mapped {
-		wanted += ", which columnMapping gives for " + field.Name
+		wanted += ", " + field.Mapping()
 	}
-	return txn.Errorf(txn.ColumnNotFound, "Column not found in source: %s. It has %s. Add the column, or name another in columnMapping",
-		wanted, binding.List(names)).InColumn(field.Name)
+	return txn.Errorf(txn.ColumnNotFound, "Column not found in source: %s. It has %s. Add the column, or name another in %s",
+		wanted, binding.List(names), field.Option()).InColumn(field.Name)
 }
 
 // WrongFile is the error for a file whose columns, names, fill none of the target's properties.

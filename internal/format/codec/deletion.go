@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/depot/depot/internal/value"
@@ -32,6 +33,11 @@ func (e *Emitter) readDeletion(row Cells) error {
 }
 
 func (f *Field) isDeletion(v *value.Value) bool {
-	matches := func(text string) bool { return text == string(v.Bytes) }
-	return v.State == value.Present && (len(f.DeletesIf) == 0 || slices.ContainsFunc(f.DeletesIf, matches))
+	switch {
+	case v.State != value.Present:
+		return false
+	case len(f.DeletesIf) == 0:
+		return len(bytes.Trim(v.Bytes, " ")) > 0 // A CSV file that quotes every field writes a null as "".
+	}
+	return slices.ContainsFunc(f.DeletesIf, func(text string) bool { return text == string(v.Bytes) })
 }

@@ -124,7 +124,7 @@ func (p *nestedPath) noteKeys(object []byte) {
 func (e *Emitter) checkPaths() *txn.Error {
 	for i, path := range e.paths {
 		if field := e.Fields[i]; path != nil && !path.found && path.beside != nil && e.Drift.Policy != txn.IgnoreExtra {
-			return binding.Renamed(field.Name, field.Source, "which columnMapping gives for "+field.Name, path.beside)
+			return binding.Renamed(field, field.Mapping(), path.beside)
 		}
 	}
 	return nil

@@ -47,6 +47,7 @@ func (f *Field) binding() binding.Field {
 	return binding.Field{
 		Name: f.Name, Source: f.Source, Mapped: mapped,
 		Optional: f.Optional && !mapped, MakesID: f.MakesID, Property: f.Property,
+		MarksDeletions: f.DeletesIf != nil, InEveryRow: len(f.DeletesIf) > 0,
 	}
 }
 
