@@ -87,7 +87,9 @@ var requestField = regexp.MustCompile(`formatOptions\.\w+|\b(footerRows|inputSuf
 func namingFlags(message string) string {
 	message = strings.NewReplacer(
 		`escape to "\\"`, `escape to '\'`,
-		"set extraColumns to IGNORE", "set --rows to ''",
+		"the row, set extraColumns to IGNORE", "the row, set --rows to ''",
+		"If the key was renamed, set columnMapping; if it is meant to be null, set extraColumns to IGNORE",
+		"Give init the files that have it, and then set extraColumns to IGNORE in the request",
 		"Add the column, or name another in columnMapping", "Every file needs every column: give init one file, or narrow them with inputSuffix",
 	).Replace(message)
 	return requestField.ReplaceAllStringFunc(message, func(field string) string {

@@ -77,6 +77,9 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	return cast(quote(text), t.Kind)
 }
 
+// quotientPlaces is well past the 38 that a property can have.
+const quotientPlaces = 60
+
 func (s syntax) Apply(n *expr.Node, operands []string) string {
 	//exhaustive:ignore // Only arithmetic is left.
 	switch n.Op {
@@ -103,7 +106,11 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 		return asText(operands[0], n.Operands[0].Type.Kind)
 	}
 	if n.Op == expr.Modulo && n.Type.Kind == value.Number {
-		return cast("("+cast(operands[0], value.Decimal)+" % "+cast(operands[1], value.Decimal)+")", value.Number)
+		return cast("("+operands[0]+"::text::numeric % "+operands[1]+"::text::numeric)", value.Number) // A plain cast keeps only 15 digits.
+	}
+	if n.Op == expr.Divide && n.Type.Kind == value.Decimal {
+		// Postgres would round the quotient to 16 digits, and it would then seem to fit. It keeps as many places as the dividend has.
+		return fmt.Sprintf("((%s + 0::numeric(%d, %[2]d)) / %s)", operands[0], quotientPlaces, operands[1])
 	}
 	return "(" + cast(operands[0], n.Type.Kind) + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }

@@ -51,8 +51,13 @@ func (m *Matcher) AppendMatches(dst []Match, column []byte) []Match {
 
 // Unknown reports whether a column fills no field, and is not one that Depot itself exports.
 func (m *Matcher) Unknown(column []byte) bool {
+	return m.FillsNone(column) && !isSystem(string(m.folded))
+}
+
+// FillsNone reports whether a column fills no field.
+func (m *Matcher) FillsNone(column []byte) bool {
 	m.folded = value.AppendFoldedName(m.folded[:0], column)
-	return len(m.byFolded[string(m.folded)]) == 0 && !isSystem(string(m.folded))
+	return len(m.byFolded[string(m.folded)]) == 0
 }
 
 // IsSystemColumn reports whether a column is one that Depot itself exports.

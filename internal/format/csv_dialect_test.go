@@ -115,7 +115,9 @@ func TestCSVEscapesAndQuoting(t *testing.T) {
 	)
 	expectFiles(t, dogsWith(txn.CSV, txn.FormatOptions{Quote: txn.NoQuotes, Escape: `\`, Null: txn.Texts{`\N`, "NA"}}),
 		header+"\"a\\,b\\\n\\t,\\\\N,\\N\n2,NA, NA", "2:\"a,b\n\t|\\N|∅ 4:2|∅|∅",
+		header+"1,,", "2:1||∅",
 	)
+	expectFiles(t, dogsWith(txn.CSV, txn.FormatOptions{Quote: txn.NoQuotes, Escape: `\`, Null: txn.Texts{`\N`, ""}}), header+"1,,", "2:1|∅|∅")
 }
 
 func TestCSVExportsHaveNoSpellingOfTheirOwn(t *testing.T) {

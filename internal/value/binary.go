@@ -28,7 +28,7 @@ func (c *Converter) Finish() error {
 	if s := &c.binaryStyle; s.doubtful != "" && !s.proven {
 		return fmt.Errorf("the column's values, such as %s, read as both hex and Base64; %s", s.doubtful, setBinary)
 	}
-	return nil
+	return c.separators.check()
 }
 
 // fromBinaryCell is fromBinaryText where Base64 is not the custom, as it is in JSON. Rows stream, so a

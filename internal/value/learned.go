@@ -7,6 +7,7 @@ type learned struct {
 	dateOrder   txn.DateOrder
 	currency    rune
 	binaryStyle binaryStyle
+	separators  separators
 }
 
 // undo is what was learned before the last row that may have added to it.

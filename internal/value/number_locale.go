@@ -35,7 +35,27 @@ func (c *Converter) doubtsPoint(n *plainNumber, text []byte) bool {
 	if c.locale.DecimalSeparator == ',' {
 		return bytes.IndexByte(text, '.') >= 0
 	}
-	return c.locale.PointMayGroup && len(n.fraction) == 3
+	return len(n.fraction) == 3 && (c.locale.PointMayGroup || c.locale.DecimalSeparator == 0 && c.separators.lonePoint == "")
+}
+
+// separators has the first of a column's numbers whose point was taken for a decimal point though it could mark thousands,
+// and the first that shows that the column's points do mark thousands.
+type separators struct{ lonePoint, decimalComma string }
+
+func (s *separators) check() error {
+	if s.lonePoint == "" || s.decimalComma == "" {
+		return nil
+	}
+	return fmt.Errorf(`%s has two readings, with decimals or with thousands, in a column that also has %s; set formatOptions.decimalSeparator to "." or ","`,
+		s.lonePoint, s.decimalComma)
+}
+
+// noteExample keeps the text, if it is the first of its kind.
+func (c *Converter) noteExample(example *string, text []byte) {
+	if *example == "" {
+		c.willLearn()
+		*example = quote(text)
+	}
 }
 
 // normalize puts the plain form of a person's number in c.plain.
@@ -66,12 +86,16 @@ func (c *Converter) normalize(t *Type, text []byte) error {
 	case separator != 0:
 	case !byPoint:
 		separator = ','
+		c.noteExample(&c.separators.decimalComma, text)
 	case byComma && exponent == nil && (bytes.IndexByte(body, ',') >= 0 || c.locale.PointMayGroup && bytes.IndexByte(body, '.') >= 0):
 		return fmt.Errorf(`%s has two readings, with decimals or with thousands; set formatOptions.decimalSeparator to "." or ","`, quote(text))
 	case byComma && bytes.IndexByte(body, ',') >= 0:
 		separator = ',' // digits before an exponent are never grouped
 	default:
 		separator = '.'
+		if byComma && exponent == nil && bytes.IndexByte(body, '.') >= 0 {
+			c.noteExample(&c.separators.lonePoint, text)
+		}
 	}
 	for _, b := range body {
 		if isDigit(b) {

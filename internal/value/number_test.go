@@ -58,6 +58,23 @@ func TestAColumnHasOneCurrency(t *testing.T) {
 	}
 }
 
+func TestAPointIsDoubtedInAColumnWithDecimalCommas(t *testing.T) {
+	for column, isRefused := range map[string]bool{
+		"12.000 1.250.000": true, "1.234,50 12.500": true, "$1.250 2,5": true, "12.500 1,234.50": false, "0.125 2,5": false, "1234.125 1.5 2,5": false,
+	} {
+		c := NewConverter(money)
+		c.Reset(Locale{Round: true})
+		for text := range strings.FieldsSeq(column) {
+			if err := c.Text(&Value{}, []byte(text)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := c.Finish(); (err != nil) != isRefused {
+			t.Errorf("%s gave %v", column, err)
+		}
+	}
+}
+
 func TestNumbersAreExactOrRefused(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`[+-]?[0-9]{1,20}(\.[0-9]{0,4}0{0,3})?(e[+-]?[0-2]?[0-9])?`).Draw(t, "text")

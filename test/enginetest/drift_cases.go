@@ -65,4 +65,6 @@ func testRestOfEveryLength(t *testing.T, backend Backend) {
 	}
 	f.file("growing.csv", csv)
 	f.counts(`{operation: UPSERT, target: shop.Kept, locationUri: "s3://files/growing.csv", format: CSV}`, txn.Counts{Inserted: longest})
+	f.apply("{operation: DELETE, target: shop.Kept, source: shop.Kept}", "{operation: UPSERT, target: shop.Kept, data: [{id: a, units: 1, created: today}]}")
+	f.wantRows("shop.Kept", "others", `{"created":"today"}`)
 }

@@ -65,6 +65,8 @@ func testExpressions(t *testing.T, backend Backend) {
 		{"integer", "-n % 4", "-3", "~"},
 		{"integer", "n * 2147483647 * 2", "30064771058", "~"},
 		{"decimal", "n / 2", "3.5", "~"},
+		{"decimal", "(1700000000123456782 + n) / 1000", "1700000000123456.789", "~"},
+		{"number", "(ratio * 4 + 1700000000123455) % 1000", "456", "~"},
 		{"decimal", "price * 3 + 0.1", "4.6", "~"},
 		{"number", "ratio * n", "1.75", "~"},
 		{"string", "text + n + '/' + price + '/' + day + '/' + flag", " Ab 7/1.5/2024-03-05/true", "~"},
@@ -109,4 +111,5 @@ e.Row:
 	}
 	f.apply(`{operation: UPSERT, target: e.Third, data: [{id: a, "n": 6}]}`)
 	f.fails(txn.Error{Code: txn.InvalidValue, Column: "third"}, `{operation: UPSERT, target: e.Third, data: [{id: a, "n": 7}]}`)
+	f.fails(txn.Error{Code: txn.InvalidValue, Column: "third"}, `{"operation": "UPSERT", "target": "e.Third", "data": [{"id": "a", "n": 1234567890123456790}]}`)
 }

@@ -167,3 +167,9 @@ s.Item:
 	reject := f.rejects(result.ID)[0]
 	equal(f, "reject", fmt.Sprintf("%d %s %s", reject.Line, reject.Column, reject.Code), "2 share INVALID_VALUE")
 }
+
+func testRowWithNoIDHasNoSay(t *testing.T, backend Backend) {
+	f := deployed(t, backend, "r.Price: {properties: {amount: decimal}}")
+	f.file("prices.csv", "id,amount\n,$5\n2,€5\n3,€6\n")
+	f.counts(`{operation: UPSERT, target: r.Price, locationUri: "s3://files/prices.csv", format: CSV, rejects: {max: 9}}`, txn.Counts{Inserted: 2, Rejected: 1})
+}

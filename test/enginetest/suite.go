@@ -44,6 +44,7 @@ func Run(t *testing.T, backend Backend) {
 		{"RejectsInBulk", testRejectsInBulk},
 		{"RejectsInLateFile", testRejectsInLateFile},
 		{"RejectsZeroDivisor", testRejectsZeroDivisor},
+		{"RowWithNoIDHasNoSay", testRowWithNoIDHasNoSay},
 		{"ErrorPlaces", testErrorPlaces},
 		{"AbandonedStatusRows", testAbandonedStatusRows},
 		{"Checks", testChecks},

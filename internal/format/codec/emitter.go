@@ -108,7 +108,7 @@ func (e *Emitter) ResetConverters(pointMayGroup bool) {
 	locale, _ := LocaleOf(e.Spec.Options) // CheckOptions has passed them
 	locale.PointMayGroup = pointMayGroup
 	for i, converter := range e.converters {
-		locale.Identifies = e.Spec.makesID(i)
+		locale.Identifies = e.Spec.MakesID(i)
 		converter.Reset(locale)
 	}
 }
@@ -162,8 +162,27 @@ func (e *Emitter) Emit(row Cells) error {
 	if e.faults.first != nil {
 		return e.yieldBadValues()
 	}
+	if e.lacksID() {
+		e.unlearn() // The database will refuse the row.
+	}
 	e.stopped = e.yield(&e.Row)
 	return e.stopped
+}
+
+// lacksID reports whether the row has no id, or only a part of its key, and nothing will make one up.
+func (e *Emitter) lacksID() bool {
+	for i := range e.Row.Values {
+		if field := &e.Spec.Fields[i]; field.Identifies && !field.Property && !field.Optional && i != e.marker && e.Row.Values[i].State != value.Present {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Emitter) unlearn() {
+	for _, converter := range e.converters {
+		converter.Unlearn()
+	}
 }
 
 func (e *Emitter) invalidValue(i int, reason error) *txn.Error {

@@ -71,9 +71,7 @@ func (e *Emitter) yieldBadValues() error {
 			hasID = false
 		}
 	}
-	for _, converter := range e.converters {
-		converter.Unlearn()
-	}
+	e.unlearn()
 	f.row = append(f.row[:0], '{')
 	for _, group := range f.bySource {
 		e.appendMember(group)

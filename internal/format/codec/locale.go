@@ -23,8 +23,8 @@ func LocaleOf(options txn.FormatOptions) (value.Locale, error) {
 	return locale, nil
 }
 
-// makesID reports whether the i-th field is an id, or a part of one. A record has none: its fields are all
+// MakesID reports whether the i-th field is an id, or a part of one. A record has none: its fields are all
 // properties, though each of them Identifies.
-func (s *Spec) makesID(i int) bool {
+func (s *Spec) MakesID(i int) bool {
 	return s.Fields[i].Identifies && slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Identifies && !f.Property })
 }

@@ -14,7 +14,8 @@ import (
 
 // IsUnknown reports whether a column is nothing to the target. One with no name is a spreadsheet's padding, or an index.
 func (e *Emitter) IsUnknown(column []byte) bool {
-	return e.Matcher.Unknown(column) && len(bytes.TrimSpace(column)) > 0 && binding.IndexFolded(e.Spec.Unread, string(column)) < 0
+	isUnknown := e.Matcher.Unknown(column) || e.KeepsUnknown() && e.Matcher.FillsNone(column)
+	return isUnknown && len(bytes.TrimSpace(column)) > 0 && binding.IndexFolded(e.Spec.Unread, string(column)) < 0
 }
 
 // KeepsUnknown reports whether a field takes the unknown columns.

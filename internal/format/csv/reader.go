@@ -13,11 +13,13 @@ const invisibleNull = "\u2060"
 
 // Reader reads CSV files.
 type Reader struct {
-	rows      *codec.Emitter
-	nulls     []string // bare fields that are null, beside the empty one
-	unescaped [][]byte // by field
-	input     window
-	splitter  splitter
+	rows  *codec.Emitter
+	nulls []string // bare fields that are null
+	// emptyIsText is for the text format of Postgres, which has no quotes to set the empty string apart.
+	emptyIsText bool
+	unescaped   [][]byte // by field
+	input       window
+	splitter    splitter
 
 	// Of the current file.
 	op        *codec.OpColumn // nil unless it is a change log
@@ -32,6 +34,7 @@ func NewReader(rows *codec.Emitter, nulls ...string) *Reader {
 	r := &Reader{rows: rows, nulls: append([]string{invisibleNull}, nulls...)}
 	r.nulls = append(r.nulls, rows.Spec.Options.Null...)
 	r.splitter.noQuotes, r.splitter.backslash = rows.Spec.Options.Quote == txn.NoQuotes, rows.Spec.Options.Escape == codec.Backslash
+	r.emptyIsText = r.splitter.noQuotes && r.splitter.backslash && len(rows.Spec.Options.Null) > 0
 	return r
 }
 

@@ -119,7 +119,7 @@ func (r *Reader) isNull(bare []byte) bool {
 			return true
 		}
 	}
-	return len(bare) == 0
+	return len(bare) == 0 && !r.emptyIsText
 }
 
 func (r *Reader) wrongWidth(rec *record) *txn.Error {

@@ -110,7 +110,7 @@ func (r *row) Convert(i int, to *value.Converter, out *value.Value) error {
 		}
 		return grid.AdviseNull(to.Text(out, content), content)
 	case number:
-		if math.Abs(c.number) > 1<<53 && (field.Type.Kind == value.Integer || field.Identifies) {
+		if math.Abs(c.number) > 1<<53 && (field.Type.Kind == value.Integer || spec.MakesID(i)) {
 			return fmt.Errorf("cell %s holds %s, of which a workbook keeps only the first 15 digits; format the column as text, and enter it again", r.cellName(position), content)
 		}
 		if c.number == math.Trunc(c.number) && math.Abs(c.number) <= 1<<53 && field.Type.Kind != value.Number {
