@@ -165,7 +165,7 @@ type DeleteMissing struct {
 
 // Can reports whether any row may get the row action.
 func (w *Write) Can(action RowAction) bool {
-	return action == Delete && w.DeleteMissing != nil || action == Reject && w.Rejects != nil ||
+	return action == Delete && w.DeleteMissing != nil || action == Reject && w.Rejects != nil || action == Keep && w.Applied != nil ||
 		slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Then == action })
 }
 

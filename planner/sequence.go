@@ -15,8 +15,8 @@ func (w *Write) checkSequence(operation txn.Operation) error {
 		return nil
 	case len(w.Applied) != len(w.Input.Files) || len(w.Applied) == 0:
 		reason = "it is not known which of them were applied"
-	case operation != txn.Upsert && operation != txn.Merge && operation != txn.Patch:
-		reason = "only UPSERT, MERGE and PATCH can"
+	case !slices.Contains([]txn.Operation{txn.Upsert, txn.Merge, txn.Patch, txn.Delete, txn.Erase}, operation):
+		reason = "only UPSERT, MERGE, PATCH, DELETE and ERASE can"
 	case w.Partial && (w.Applied[0] || slices.Contains(w.Applied[1:], false)):
 		reason = "the first must be the only one that is yet to be applied"
 	case w.DeleteMissing != nil && w.DeleteMissing.Scope != nil:

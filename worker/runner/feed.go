@@ -9,7 +9,6 @@ import (
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/storage"
 	"github.com/depot/depot/internal/txn"
-	"github.com/depot/depot/planner"
 )
 
 // Feed supplies the files for the actions whose locationUri is its URI.
@@ -39,6 +38,8 @@ type Choice struct {
 	Applied []bool
 	// Later is the transactions that have loaded uploads which count as later than the first of these.
 	Later []string
+	// Again has the URIs of the DMS files that are applied once more, after a late one. Other actions have had them.
+	Again map[string]bool
 	// Store, if set, is read in place of the runner's. It has some of the objects in memory.
 	Store *storage.Store
 
@@ -62,24 +63,6 @@ type Wait struct{ Until func(context.Context) }
 
 func (*Wait) Error() string { return "the trigger has earlier files to load" }
 
-// NeedsOrder reports whether a table ends otherwise if two files reach the action the other way round.
-func NeedsOrder(a txn.Action, dataset *catalog.Dataset) bool {
-	firstFileWins := func(s *catalog.Schema) bool {
-		return (a.Target == "" || s.Name == a.Target) && planner.KeepsFirstFile(a.Operation, s)
-	}
-	return RereadsLater(a, dataset, a.Target) || slices.ContainsFunc(dataset.Schemas, firstFileWins)
-}
-
-// RereadsLater reports whether the last file wins, so that the action must read the later ones with a file that comes late. An empty target
-// stands for any of the dataset's objects. A snapshot, DMS files and a target with orderBy have their own rules.
-func RereadsLater(a txn.Action, dataset *catalog.Dataset, target string) bool {
-	lastFileWins := func(s *catalog.Schema) bool {
-		return s.Kind == catalog.Object && (target == "" || s.Name == target) && len(s.OrderBy) == 0
-	}
-	return slices.Contains([]txn.Operation{txn.Upsert, txn.Merge, txn.Patch}, a.Operation) && !a.DeleteMissing && a.Format != txn.DMS &&
-		slices.ContainsFunc(dataset.Schemas, lastFileWins)
-}
-
 // LedgerOf is where the request's outcome would be stored. The error is a *txn.Error.
 func (r *Runner) LedgerOf(request txn.Request) (*catalog.Dataset, dialect.Engine, error) {
 	t := r.resolve(Submission{Request: request})
@@ -90,13 +73,16 @@ func (r *Runner) LedgerOf(request txn.Request) (*catalog.Dataset, dialect.Engine
 }
 
 // assign gives an action its part of the choice.
-func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action txn.Action) (sets []fileSet, err error) {
+func (c Choice) assign(actions FeedActions, search storage.Search, action txn.Action) (sets []fileSet, err error) {
+	if action.Format != txn.DMS {
+		c.Objects = slices.DeleteFunc(slices.Clone(c.Objects), func(object storage.Object) bool { return c.Again[object.URI] })
+	}
 	if c.Applied == nil {
 		found, err := search.Assign(c.Objects)
 		return fileSets(found), err
 	}
 	for i, object := range c.Objects {
-		if c.Applied[i] && !RereadsLater(action, dataset, action.Target) {
+		if c.Applied[i] && !actions.RereadLater(action) {
 			continue
 		}
 		search.URI = object.URI
@@ -105,7 +91,8 @@ func (c Choice) assign(dataset *catalog.Dataset, search storage.Search, action t
 			return nil, err
 		}
 		for _, one := range found {
-			ordered := RereadsLater(action, dataset, one.Schema)
+			target, err := actions.Dataset.Schema(one.Schema)
+			ordered := err == nil && mayWrite(action, target) && actions.lastFileWins(action, target)
 			if c.Applied[i] && !ordered {
 				continue
 			}

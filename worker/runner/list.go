@@ -47,7 +47,7 @@ func (t *transaction) listWith(ctx context.Context, fed Choice) (_ listing, err 
 		case isFed && action.Cursor != "":
 			err = CursorOnObject()
 		case isFed:
-			found.byAction[i], err = found.fed.assign(t.dataset, search, action.Action)
+			found.byAction[i], err = found.fed.assign(FeedActions{t.dataset, t.Request.Actions}, search, action.Action)
 			for n := range found.byAction[i] {
 				found.byAction[i][n].later = fed.Later
 			}

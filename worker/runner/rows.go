@@ -42,7 +42,11 @@ func (s *rowSource) Rows(ctx context.Context, step planner.Step) value.Rows {
 			s.job.NoteDrift(step, drift)
 			return err
 		}
-		reader, err := format.NewReader(specOf(input))
+		spec := specOf(input)
+		if step.Write != nil {
+			spec.Applied = step.Write.Applied
+		}
+		reader, err := format.NewReader(spec)
 		if err == nil {
 			err = s.readFiles(ctx, reader, s.objectsOf(step), yield)
 			s.job.NoteDrift(step, reader.Drift())

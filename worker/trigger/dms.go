@@ -99,8 +99,9 @@ func (f *dmsFeed) Open(ctx context.Context) (choice runner.Choice, err error) {
 	if err != nil {
 		return choice, err
 	}
+	choice.Again = map[string]bool{}
 	for _, file := range files {
-		choice.Objects = append(choice.Objects, file.Object)
+		choice.Objects, choice.Again[file.URI] = append(choice.Objects, file.Object), file.applied
 		if !file.applied {
 			f.due = append(f.due, file.upload)
 		}

@@ -140,3 +140,12 @@ func TestDMSListingThatIsRepeatedEndsTheInterruptedTransaction(t *testing.T) {
 	w.must(err)
 	equal(w, "whether it has an outcome", state.Entry != nil, true)
 }
+
+func TestOtherActionsGetEachDMSFileOnce(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: UPSERT, target: Item, format: DMS}, {operation: INSERT_RECORD, target: Log, format: CSV}]`)
+	p := w.process(nil)
+	p.deliver(w.upload("20260102-000000000.csv", "Op,id,name,size\nU,a,two,1\n"), ok)
+	p.deliver(w.upload("20260101-000000000.csv", "Op,id,name,size\nI,a,one,1\n"), ok)
+	w.wantItems("a|two")
+	w.wantLog("one", "two")
+}

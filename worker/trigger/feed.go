@@ -65,8 +65,12 @@ func (f *uploadFeed) choose(ctx context.Context, r record, objects []storage.Obj
 	for _, upload := range later {
 		choice.Later = append(choice.Later, upload.Transaction)
 	}
-	if err != nil || len(later) == 0 || !t.rereadsLater(r.dataset) {
+	actions := t.actionsIn(r.dataset)
+	if err != nil || len(later) == 0 || !t.anyReader(actions.RereadLater) {
 		return choice, err
+	}
+	if obstacle := actions.Obstacle(readsObject); obstacle != "" {
+		return choice, f.tooLate(later[0], ". The trigger's actions "+obstacle+", so Depot cannot put this file in its place", "set order to NONE")
 	}
 	if err := f.findLater(ctx, later); err != nil {
 		return choice, err
@@ -100,15 +104,20 @@ func (f *uploadFeed) findLater(ctx context.Context, later []dialect.Upload) erro
 	}
 	for i, upload := range missing {
 		if objects[i].URI == "" {
-			failure := txn.Errorf(txn.InvalidFile, "%s comes before %s, which has been loaded and is now gone or replaced. "+
-				"Depot cannot tell which rows that later file holds: upload this file again so that it comes last in the trigger's order, or put the later file back",
-				f.trigger.uri(f.own[0].Key), f.trigger.uri(upload.Key))
-			failure.File = f.trigger.uri(f.own[0].Key)
-			return failure
+			return f.tooLate(upload, " and is now gone or replaced. Depot cannot tell which rows that later file holds", "put the later file back")
 		}
 		f.found[upload] = objects[i]
 	}
 	return nil
+}
+
+// tooLate is the failure of an upload that cannot be put before a later one.
+func (f *uploadFeed) tooLate(later dialect.Upload, why, otherWay string) error {
+	own := f.trigger.uri(f.own[0].Key)
+	failure := txn.Errorf(txn.InvalidFile, "%s comes before %s, which has been loaded%s: upload this file again so that it comes last in the trigger's order, or %s",
+		own, f.trigger.uri(later.Key), why, otherWay)
+	failure.File = own
+	return failure
 }
 
 // stat gives each upload's content, or the zero Object if that is gone. It asks for a version only if it must, since that needs a further permission.

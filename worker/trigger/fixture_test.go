@@ -70,21 +70,29 @@ func newWorld(t *testing.T, executor *catalog.Executor, settings string) *world 
 	name := "t" + strings.ToLower(rand.Text()[:12])
 	config := catalog.Trigger{Name: "files", Bucket: "in", Prefix: "files/", Dataset: name}
 	text, err := yaml.YAMLToJSON([]byte("{" + settings + "}"))
-	w.must(errors.Join(err, json.Unmarshal(text, &config), os.WriteFile(filepath.Join(w.root, "package.yaml"), []byte(schemas), 0o600), os.MkdirAll(w.path(""), 0o700)))
+	w.must(errors.Join(err, json.Unmarshal(text, &config), os.MkdirAll(w.path(""), 0o700)))
+	p := w.redeploy(schemas, config)
+	t.Cleanup(func() { w.must(p.engine().Drop(context.WithoutCancel(t.Context()), w.catalog.Datasets[0])) })
+	return w
+}
+
+// redeploy gives the dataset a package and triggers. A process delivers to the first.
+func (w *world) redeploy(schemas string, triggers ...catalog.Trigger) *process {
+	err := os.WriteFile(filepath.Join(w.root, "package.yaml"), []byte(schemas), 0o600)
+	w.must(err)
 	w.catalog, err = catalog.New(catalog.Config{
-		Executors: map[string]*catalog.Executor{"main": executor},
+		Executors: map[string]*catalog.Executor{"main": w.executor},
 		Locations: map[string]catalog.LocationConfig{"db": {
-			Type: executor.Type, Executor: "main", DataLocations: []string{"s3://in/"}, ExportLocations: []string{"s3://out/"},
+			Type: w.executor.Type, Executor: "main", DataLocations: []string{"s3://in/"}, ExportLocations: []string{"s3://out/"},
 		}},
-		Datasets: []catalog.DatasetConfig{{Name: name, Location: "db", Package: "package.yaml"}},
-		Triggers: []catalog.Trigger{config},
+		Datasets: []catalog.DatasetConfig{{Name: triggers[0].Dataset, Location: "db", Package: "package.yaml"}},
+		Triggers: triggers,
 	}, w.root)
 	w.must(err)
 	p := w.process(nil)
-	_, err = control.New(p.runner).Deploy(t.Context(), dialect.DeployOptions{})
+	_, err = control.New(p.runner).Deploy(w.Context(), dialect.DeployOptions{})
 	w.must(err)
-	t.Cleanup(func() { w.must(p.engine().Drop(context.WithoutCancel(t.Context()), w.catalog.Datasets[0])) })
-	return w
+	return p
 }
 
 func (w *world) must(err error) {

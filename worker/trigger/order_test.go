@@ -277,3 +277,46 @@ func TestLateInsertIgnoreIsNotTakenForARenamedKey(t *testing.T) {
 	p.deliver(late, ok)
 	equal(w, "the item", w.rows("name, COALESCE(size, 0)", "item"), []string{"first|0"})
 }
+
+func TestLateDeleteLeavesWhatALaterFilePutBack(t *testing.T) {
+	onEachEngine(t, `actions: [{operation: DELETE, target: Item, format: JSON}, {operation: UPSERT, target: Item, format: JSON}]`, func(w *world) {
+		p := w.process(nil)
+		p.deliver(w.upload("0", item("b", "first")), ok)
+		late := w.upload("1", item("a", "late")+item("b", "late"))
+		p.deliver(w.upload("2", item("a", "later")), ok)
+		equal(w, "the counts", *p.deliver(late, ok).ActionResults[0].Counts, txn.Counts{Deleted: 1, Unchanged: 1})
+		w.wantItems("a|later", "b|late")
+	})
+}
+
+func TestLateFileFailsIfTheActionsCannotPutItInItsPlace(t *testing.T) {
+	const upsert = "{operation: UPSERT, target: Item, format: JSON}"
+	for obstacle, actions := range map[string]string{
+		"different columns": upsert + ", {operation: DELETE, target: Item, format: JSON, columnMapping: {id: name}}",
+		"delete other rows": "{operation: DELETE, target: Item, source: Item}, " + upsert,
+	} {
+		w := newWorld(t, postgres(t), "actions: ["+actions+"]")
+		p, late := w.process(nil), w.upload("1", item("a", "none")+item("b", "late"))
+		p.deliver(w.upload("2", item("b", "a")), ok)
+		p.refuses(late, obstacle)
+		w.wantItems("b|a")
+	}
+}
+
+func TestLateFilePassesThroughAStagingTable(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: DELETE, target: Item, source: Item}, {operation: UPSERT, target: Item, format: JSON},
+		{operation: UPSERT, target: Event, source: Item}]`)
+	p, late := w.process(nil), w.upload("1", `{"id": "a", "name": "late", "size": 1} {"id": "b", "name": "late", "size": 1}`)
+	p.deliver(w.upload("2", `{"id": "a", "name": "later", "size": 1}`), ok)
+	p.deliver(late, ok)
+	equal(w, "the events", w.rows("id, name", "event"), []string{"a|later", "b|late"})
+}
+
+func TestLaterFileMayBeFromBeforeAProperty(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: UPSERT, target: Item, format: CSV}]`)
+	p, late := w.process(nil), w.upload("1", "id,name,size,colour\na,late,1,red\nb,late,1,red\n")
+	p.deliver(w.upload("2", "id,name,size\na,later,2\n"), ok)
+	w.redeploy(strings.Replace(schemas, "size: integer", "size: integer, colour: string", 1), w.catalog.Triggers...)
+	w.process(nil).deliver(late, ok)
+	w.wantItems("a|later", "b|late")
+}

@@ -157,3 +157,25 @@ func TestRemovedAndReplacedObjectsAreSkipped(t *testing.T) {
 	p.reconcile(ok)
 	w.wantLog("new")
 }
+
+func TestRemovedTriggersUploadsDoNotLoadAgain(t *testing.T) {
+	w := newWorld(t, postgres(t), appends)
+	wide, narrow := w.catalog.Triggers[0], w.catalog.Triggers[0]
+	narrow.Name, narrow.Suffix = "narrow", ".json"
+	w.redeploy(schemas, narrow, wide)
+	w.clock = time.Now().Add(-time.Second)
+	w.process(nil).deliver(w.upload("1.json", item("a", "once")), ok)
+	w.redeploy(schemas, wide)
+	w.process(nil).reconcile()
+	w.wantLog("once")
+}
+
+func TestListedSnapshotsOfOneSecondGoByName(t *testing.T) {
+	w := newWorld(t, postgres(t), `actions: [{operation: MERGE, deleteMissing: true, target: Item, format: JSON}]`)
+	p, second := w.process(nil), w.clock
+	w.upload("4", item("a", "older"))
+	w.clock = second
+	p.deliver(w.upload("5", item("a", "newer")), ok)
+	p.reconcile(txn.Skipped)
+	w.wantItems("a|newer")
+}

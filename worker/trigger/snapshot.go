@@ -3,6 +3,7 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,11 +20,13 @@ type snapshot struct {
 	Sequencer string `json:"sequencer"`
 	// Listed is true if Time is a listing's, in whole seconds.
 	Listed bool `json:"listed,omitzero"`
+	// Name is the key itself, which the first release did not store.
+	Name string `json:"name,omitzero"`
 }
 
 // advanceSnapshot makes the upload the latest one applied, or skips it.
 func (t *Trigger) advanceSnapshot(ctx context.Context, r record, upload dialect.Upload) (_ *dialect.CursorMove, err error) {
-	this := snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero()}
+	this := snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero(), strings.ToValidUTF8(upload.Key, "?")}
 	var applied snapshot
 	move := &dialect.CursorMove{Name: "snapshot/" + t.Name}
 	move.From, err = readCursor(ctx, r, move.Name, &applied)
@@ -38,11 +41,11 @@ func (t *Trigger) advanceSnapshot(ctx context.Context, r record, upload dialect.
 	return move, err
 }
 
-// before breaks a tie by the sequencer, since EventBridge's times are whole seconds.
+// before breaks a tie by the name or the sequencer, since a listing's times and EventBridge's are whole seconds.
 func (s snapshot) before(other snapshot) bool {
 	switch {
 	case s.Listed || other.Listed:
-		return s.Time.Truncate(time.Second).Before(other.Time.Truncate(time.Second))
+		return cmp.Or(s.Time.Truncate(time.Second).Compare(other.Time.Truncate(time.Second)), strings.Compare(s.Name, other.Name)) < 0
 	case !s.Time.Equal(other.Time) || s.Key != other.Key:
 		return s.Time.Before(other.Time)
 	}

@@ -80,13 +80,16 @@ func (t *Trigger) isSnapshot() bool {
 // isOrdered is true if a late upload must take account of the later ones.
 func (t *Trigger) isOrdered() bool {
 	dataset, err := t.runner.Catalog.Dataset(t.Dataset)
-	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() &&
-		slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.NeedsOrder(a, dataset) })
+	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() && t.anyReader(t.actionsIn(dataset).NeedOrder)
 }
 
-// rereadsLater is true if it must read them again, to leave alone the rows that they hold.
-func (t *Trigger) rereadsLater(dataset *catalog.Dataset) bool {
-	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && runner.RereadsLater(a, dataset, a.Target) })
+func (t *Trigger) actionsIn(dataset *catalog.Dataset) runner.FeedActions {
+	return runner.FeedActions{Dataset: dataset, All: t.Actions}
+}
+
+// anyReader reports whether the condition holds of an action that reads the object.
+func (t *Trigger) anyReader(holds func(txn.Action) bool) bool {
+	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool { return readsObject(a) && holds(a) })
 }
 
 // Submission is the transaction that an event starts. The caller adds the message's id.

@@ -89,8 +89,9 @@ func (e *Emitter) bind(names []string, op *OpColumn, mayBeOlder bool) (Columns, 
 	}
 	found = e.WithOrigins(found)
 	excused := slices.Clone(found)
+	isApplied := e.Row.File < len(e.Spec.Applied) && e.Spec.Applied[e.Row.File]
 	for i, field := range e.Spec.Fields {
-		excused[i] = found[i] || mayBeOlder && field.Nullable
+		excused[i] = found[i] || mayBeOlder && field.Nullable || isApplied && field.Property && !field.Identifies
 	}
 	missing := e.Fields.FirstMissing(excused)
 	// A file with nothing but the key is more likely another table's, or split at the wrong delimiter, than old.

@@ -61,6 +61,9 @@ type Spec struct {
 	ColumnOrder []string
 	Options     txn.FormatOptions
 
+	// Applied marks, by position, the files that are read only for their ids. They may lack any other column.
+	Applied []bool
+
 	// YieldFaults yields a bad row with its Fault, and goes on. Otherwise the first one is the error.
 	YieldFaults bool
 
