@@ -40,6 +40,7 @@ type statusStore struct {
 }
 
 type watch struct {
+	id       string
 	store    statusStore
 	engine   dialect.StatusStore
 	every    time.Duration
@@ -73,7 +74,7 @@ func (r *reporter) watch(ctx context.Context, t *transaction) (_ context.Context
 		return ctx, func() {}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &watch{store: statusStore{t.executor, t.dataset}, engine: t.engine, progress: t.progress, cancel: cancel, reported: time.Now()}
+	w := &watch{id: t.Request.ID, store: statusStore{t.executor, t.dataset}, engine: t.engine, progress: t.progress, cancel: cancel, reported: time.Now()}
 	w.every = t.engine.Capabilities().ReportEvery
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -125,12 +126,13 @@ func (r *reporter) report(ctx context.Context, store statusStore, due []report) 
 	if err != nil {
 		r.log.Debug("progress was not reported", "dataset", store.dataset.Name, "reason", txn.ReasonOf(err))
 	}
-	for _, one := range due {
-		if slices.Contains(cancelled, one.State.ID) {
-			one.cancel(dialect.ErrCancelled)
-		}
-	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	delete(r.busy, store)
+	// A request that was sent twice waits behind itself, and would run once the first copy has used up the cancel.
+	for w := range r.watches {
+		if w.store == store && slices.Contains(cancelled, w.id) {
+			w.cancel(dialect.ErrCancelled)
+		}
+	}
 }

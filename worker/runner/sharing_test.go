@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/catalog"
@@ -142,6 +143,23 @@ pet.Nap: {type: procedure, using: {dog: pet.Dog}, sql: 'SELECT pg_sleep(600)'}`}
 	must(t, other.Cancel(t.Context(), "d", nap.Request.ID))
 	if napped, loaded := <-napping, <-loading; napped.Status != txn.Cancelled || loaded.Status != txn.Succeeded {
 		t.Errorf("got %s and %s", napped.Status, loaded.Status)
+	}
+}
+
+func TestCancelStopsEveryCopyThatAWorkerHolds(t *testing.T) {
+	w := newWorld(t, postgres, postgres)
+	p := w.start(nil, catalog.DatasetConfig{Name: "d", Location: "near", Package: dogs + `
+pet.Nap: {type: procedure, using: {dog: pet.Dog}, sql: 'SELECT pg_sleep(20)'}`})
+	nap := p.message("d", `{"operation": "CALL", "target": "pet.Nap"}`)
+	again := nap
+	again.Message += " again"
+	first := p.background(nap)
+	p.await(nap, func(state txn.Result) bool { return state.Phase == txn.PhaseExecute })
+	second := p.background(again)
+	time.Sleep(time.Second) // It has had its first report, and the next is not soon.
+	must(t, p.Cancel(t.Context(), "d", nap.Request.ID))
+	if first, second := <-first, <-second; first.Status != txn.Cancelled || second.Status != txn.Cancelled {
+		t.Errorf("got %s and %s", first.Status, second.Status)
 	}
 }
 
