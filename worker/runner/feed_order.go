@@ -47,21 +47,36 @@ func deletes(a txn.Action) bool { return a.Operation == txn.Delete || a.Operatio
 // Obstacle says why the actions cannot put a late file in its place, or is empty. readsFiles is true of those that read the feed's.
 func (f FeedActions) Obstacle(readsFiles func(txn.Action) bool) string {
 	for _, target := range f.Dataset.Schemas {
-		keepsOrder := func(a txn.Action) bool { return readsFiles(a) && mayWrite(a, target) && f.lastFileWins(a, target) }
-		first := slices.IndexFunc(f.All, keepsOrder)
-		if first < 0 {
-			continue
+		for i, load := range f.All {
+			if !readsFiles(load) || !mayWrite(load, target) || deletes(load) {
+				continue
+			}
+			for j, other := range f.All {
+				if obstacle := f.obstacleTo(i, j, target, readsFiles(other)); obstacle != "" {
+					return obstacle
+				}
+			}
 		}
-		// One action cannot tell which rows another has written from a later file.
-		if slices.ContainsFunc(f.All, func(a txn.Action) bool { return keepsOrder(a) && !takeSameIDs(a, f.All[first], target) }) {
-			return "take the ids of " + target.Name + " from different columns"
-		}
+	}
+	return ""
+}
+
+// obstacleTo is Obstacle for the i-th action, which loads the target from the files, beside the j-th.
+func (f FeedActions) obstacleTo(i, j int, target *catalog.Schema, readsFiles bool) string {
+	load, other := f.All[i], f.All[j]
+	switch {
+	case !readsFiles:
 		// The later files' rows would go, and not come back. In a staging table they have served their purpose.
-		clears := func(a txn.Action) bool { return deletes(a) && !readsFiles(a) && a.Target == target.Name }
-		isStaging := slices.ContainsFunc(f.All[first:], func(a txn.Action) bool { return a.Source == target.Name && planner.LoadsRows(a) && !deletes(a) })
-		if slices.ContainsFunc(f.All[:first], clears) && !isStaging {
+		isStaging := slices.ContainsFunc(f.All[i:], func(a txn.Action) bool { return a.Source == target.Name && planner.LoadsRows(a) && !deletes(a) })
+		if j < i && deletes(other) && other.Target == target.Name && !isStaging {
 			return "delete other rows of " + target.Name + " before they load it"
 		}
+	case !mayWrite(other, target) || !deletes(other) && !(f.lastFileWins(load, target) && f.lastFileWins(other, target)):
+	case !takeSameIDs(load, other, target): // One cannot tell which rows the other has written from a later file.
+		return "take the ids of " + target.Name + " from different columns"
+	case deletes(other) && (j > i || len(target.OrderBy) > 0 || load.Operation == txn.Rollup || load.Rejects != nil):
+		// The deletion can leave an id to a later file only if the load is sure to do the same.
+		return "both delete and load the ids of " + target.Name
 	}
 	return ""
 }

@@ -66,11 +66,14 @@ func (f *uploadFeed) choose(ctx context.Context, r record, objects []storage.Obj
 		choice.Later = append(choice.Later, upload.Transaction)
 	}
 	actions := t.actionsIn(r.dataset)
-	if err != nil || len(later) == 0 || !t.anyReader(actions.RereadLater) {
+	if err != nil || len(later) == 0 {
 		return choice, err
 	}
 	if obstacle := actions.Obstacle(readsObject); obstacle != "" {
 		return choice, f.tooLate(later[0], ". The trigger's actions "+obstacle+", so Depot cannot put this file in its place", "set order to NONE")
+	}
+	if !t.anyReader(actions.RereadLater) {
+		return choice, nil
 	}
 	if err := f.findLater(ctx, later); err != nil {
 		return choice, err

@@ -292,8 +292,10 @@ func TestLateDeleteLeavesWhatALaterFilePutBack(t *testing.T) {
 func TestLateFileFailsIfTheActionsCannotPutItInItsPlace(t *testing.T) {
 	const upsert = "{operation: UPSERT, target: Item, format: JSON}"
 	for obstacle, actions := range map[string]string{
-		"different columns": upsert + ", {operation: DELETE, target: Item, format: JSON, columnMapping: {id: name}}",
-		"delete other rows": "{operation: DELETE, target: Item, source: Item}, " + upsert,
+		"different columns":    upsert + ", {operation: DELETE, target: Item, format: JSON, columnMapping: {id: name}}",
+		"delete other rows":    "{operation: DELETE, target: Item, source: Item}, " + upsert,
+		"before they load":     "{operation: DELETE, target: Item, source: Item}, {operation: INSERT_IGNORE, target: Item, format: JSON}",
+		"both delete and load": "{operation: DELETE, target: Item, format: JSON}, {operation: UPSERT, target: Item, format: JSON, rejects: {max: 1}}",
 	} {
 		w := newWorld(t, postgres(t), "actions: ["+actions+"]")
 		p, late := w.process(nil), w.upload("1", item("a", "none")+item("b", "late"))

@@ -10,47 +10,56 @@ import (
 	"github.com/depot/depot/dialect"
 )
 
-// filter is which of a bucket's objects a trigger takes. Its JSON is a stored format.
-type filter struct {
-	Prefix string `json:"prefix"`
-	Suffix string `json:"suffix"`
+// Triggers may overlap, and the first in the config takes an object. When one is added or removed, its objects pass
+// to another, whose listing must not load them a second time.
+
+func (t *Trigger) overlaps(other *Trigger) bool {
+	prefix, otherPrefix := t.prefix(), other.prefix()
+	return t != other && t.Bucket == other.Bucket && (strings.HasPrefix(prefix, otherPrefix) || strings.HasPrefix(otherPrefix, prefix)) &&
+		(strings.HasSuffix(t.Suffix, other.Suffix) || strings.HasSuffix(other.Suffix, t.Suffix))
 }
 
-func (t *Trigger) filter() filter { return filter{t.prefix(), t.Suffix} }
-
-func (f filter) overlaps(other filter) bool {
-	return (strings.HasPrefix(f.Prefix, other.Prefix) || strings.HasPrefix(other.Prefix, f.Prefix)) &&
-		(strings.HasSuffix(f.Suffix, other.Suffix) || strings.HasSuffix(other.Suffix, f.Suffix))
-}
-
-// filtersAhead is those of the triggers that come first in the config, and take some of the objects that this one would.
-func (t *Trigger) filtersAhead() (filters []filter) {
-	for _, other := range t.set[:slices.Index(t.set, t)] {
-		if other.Bucket == t.Bucket && other.filter().overlaps(t.filter()) {
-			filters = append(filters, other.filter())
+// noteOverlaps gives the names of the records of the triggers that have ever overlapped this one, and stores those that are new.
+func (t *Trigger) noteOverlaps(ctx context.Context, r record) (feeds []string, err error) {
+	move := dialect.CursorMove{Name: "uploads/overlaps/" + t.Name}
+	move.From, err = readCursor(ctx, r, move.Name, &feeds)
+	stored := len(feeds)
+	for _, other := range t.set {
+		if t.overlaps(other) && !slices.Contains(feeds, other.feed()) {
+			feeds = append(feeds, other.feed())
 		}
 	}
-	return filters
-}
-
-// restartIfUncovered moves the trigger's start to now if one that was ahead of it has gone. That one's uploads are not
-// in this one's record, and a listing would load them a second time.
-func (t *Trigger) restartIfUncovered(ctx context.Context, r record) (err error) {
-	var before []filter
-	now, move := t.filtersAhead(), dialect.CursorMove{Name: "uploads/ahead/" + t.Name}
-	move.From, err = readCursor(ctx, r, move.Name, &before)
-	if err != nil || slices.Equal(before, now) {
-		return err
+	if err != nil || len(feeds) == stored {
+		return feeds, err
 	}
-	if slices.ContainsFunc(before, func(f filter) bool { return !slices.Contains(now, f) }) {
-		if _, err := setTime(ctx, r, t.startCursor(), nextSecond(ctx), true); err != nil {
-			return err
-		}
-	}
-	text, err := json.Marshal(now)
+	text, err := json.Marshal(feeds)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	move.To = string(text)
-	return r.engine.MoveCursor(ctx, r.dataset, move)
+	return feeds, r.engine.MoveCursor(ctx, r.dataset, move)
+}
+
+// withoutOthers drops the uploads that one of those triggers has handled in the same dataset.
+func (t *Trigger) withoutOthers(ctx context.Context, r record, due []dialect.Upload) ([]dialect.Upload, error) {
+	for _, feed := range t.overlapping {
+		var rows []dialect.Upload
+		r.feed = feed
+		for some := range slices.Chunk(due, keysPerQuery) {
+			more, err := r.read(ctx, r.queryFor(some))
+			if err != nil {
+				return nil, err
+			}
+			rows = append(rows, more...)
+		}
+		recorded := byKey(rows)
+		due = slices.DeleteFunc(due, func(upload dialect.Upload) bool {
+			isHandled := len(recorded.of(upload)) > 0
+			if isHandled {
+				t.known.add(upload)
+			}
+			return isHandled
+		})
+	}
+	return due, nil
 }

@@ -31,7 +31,11 @@ func (t *Trigger) Start(ctx context.Context) error {
 
 func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
 	r, err = t.record()
-	if err == nil && t.start.IsZero() {
+	if err != nil || !t.start.IsZero() {
+		return r, err
+	}
+	t.overlapping, err = t.noteOverlaps(ctx, r)
+	if err == nil {
 		t.start, err = t.started(ctx, r)
 	}
 	return r, err
@@ -60,6 +64,9 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 	found, err := t.find(ctx, r, func(upload dialect.Upload) bool {
 		return !upload.Modified.Before(t.start) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
+	if err == nil {
+		found.due, err = t.withoutOthers(ctx, r, found.due)
+	}
 	if err != nil {
 		return err
 	}

@@ -158,16 +158,18 @@ func TestRemovedAndReplacedObjectsAreSkipped(t *testing.T) {
 	w.wantLog("new")
 }
 
-func TestRemovedTriggersUploadsDoNotLoadAgain(t *testing.T) {
+func TestUploadsThatPassToAnotherTriggerDoNotLoadAgain(t *testing.T) {
 	w := newWorld(t, postgres(t), appends)
 	wide, narrow := w.catalog.Triggers[0], w.catalog.Triggers[0]
 	narrow.Name, narrow.Suffix = "narrow", ".json"
 	w.redeploy(schemas, narrow, wide)
-	w.clock = time.Now().Add(-time.Second)
 	w.process(nil).deliver(w.upload("1.json", item("a", "once")), ok)
 	w.redeploy(schemas, wide)
+	w.upload("2.json", item("b", "lost event"))
+	w.process(nil).reconcile(ok)
+	w.redeploy(schemas, narrow, wide)
 	w.process(nil).reconcile()
-	w.wantLog("once")
+	w.wantLog("lost event", "once")
 }
 
 func TestListedSnapshotsOfOneSecondGoByName(t *testing.T) {

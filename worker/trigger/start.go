@@ -44,7 +44,7 @@ func (s Set) Deployed(ctx context.Context, engine dialect.Engine, dataset *catal
 		if _, err := t.begin(ctx, r, upgraded); err != nil {
 			return err
 		}
-		if err := t.restartIfUncovered(ctx, r); err != nil {
+		if _, err := t.noteOverlaps(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -63,9 +63,6 @@ func nextSecond(ctx context.Context) time.Time {
 
 // started gives the trigger's start, and makes that now if it has none.
 func (t *Trigger) started(ctx context.Context, r record) (start time.Time, err error) {
-	if err := t.restartIfUncovered(ctx, r); err != nil {
-		return start, err
-	}
 	_, err = readCursor(ctx, r, t.startCursor(), &start)
 	if err != nil || !start.IsZero() {
 		return start, err

@@ -42,10 +42,11 @@ type Trigger struct {
 	pattern   *regexp.Regexp
 
 	known knownUploads
-	// listing is held for the whole of a reconciliation, and guards start and listed.
-	listing sync.Mutex
-	start   time.Time
-	listed  time.Time
+	// listing is held for the whole of a reconciliation, and guards start, overlapping and listed.
+	listing     sync.Mutex
+	start       time.Time
+	overlapping []string
+	listed      time.Time
 	// loading is true while a reconciliation runs what it found.
 	loading atomic.Bool
 
@@ -80,7 +81,8 @@ func (t *Trigger) isSnapshot() bool {
 // isOrdered is true if a late upload must take account of the later ones.
 func (t *Trigger) isOrdered() bool {
 	dataset, err := t.runner.Catalog.Dataset(t.Dataset)
-	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() && t.anyReader(t.actionsIn(dataset).NeedOrder)
+	actions := t.actionsIn(dataset)
+	return err == nil && t.Order != catalog.OrderNone && !t.isSnapshot() && (t.anyReader(actions.NeedOrder) || actions.Obstacle(readsObject) != "")
 }
 
 func (t *Trigger) actionsIn(dataset *catalog.Dataset) runner.FeedActions {
