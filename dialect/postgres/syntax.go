@@ -77,8 +77,8 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	return cast(quote(text), t.Kind)
 }
 
-// quotientPlaces is well past the 38 that a property can have.
-const quotientPlaces = 60
+// Dividend has many more places than a property can. Postgres gives a quotient 16 digits, or as many places as its dividend has.
+func (syntax) Dividend(sql string) string { return "(" + sql + " + 0::numeric(60, 60))" }
 
 func (s syntax) Apply(n *expr.Node, operands []string) string {
 	//exhaustive:ignore // Only arithmetic is left.
@@ -107,10 +107,6 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	}
 	if n.Op == expr.Modulo && n.Type.Kind == value.Number {
 		return cast("("+operands[0]+"::text::numeric % "+operands[1]+"::text::numeric)", value.Number) // A plain cast keeps only 15 digits.
-	}
-	if n.Op == expr.Divide && n.Type.Kind == value.Decimal {
-		// Postgres would round the quotient to 16 digits, and it would then seem to fit. It keeps as many places as the dividend has.
-		return fmt.Sprintf("((%s + 0::numeric(%d, %[2]d)) / %s)", operands[0], quotientPlaces, operands[1])
 	}
 	return "(" + cast(operands[0], n.Type.Kind) + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }

@@ -133,6 +133,9 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + left + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }
 
+// Dividend has nothing to add, since Apply widens every one.
+func (syntax) Dividend(sql string) string { return sql }
+
 // asText renders a scalar as value.AppendJSON does, without quotes.
 func asText(sql string, kind value.Kind) string {
 	switch kind {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
+	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
@@ -106,6 +107,7 @@ func (w Writer) assigned(a planner.Assignment, row expressions, marked string) (
 	var canFail bool
 	var fallbacks []string
 	if a.Fallback != nil {
+		row.exact = a.Property.Type.Kind == value.Integer || a.Property.Type.Kind == value.Decimal
 		raw := row.sql(a.Fallback)
 		var converted string
 		converted, canFail = w.Syntax.Convert(raw, a.Fallback.Type, a.Property.Type)

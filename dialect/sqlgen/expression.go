@@ -20,6 +20,8 @@ type expressions struct {
 	property func(*expr.Node) string
 	// nullOnZeroDivisor keeps one row from failing the statement. dividesByZero then finds such rows.
 	nullOnZeroDivisor bool
+	// exact is true if the value is to become an integer or a decimal. As text, a quotient keeps the digits that stored ids have.
+	exact bool
 }
 
 func (e expressions) sql(n *expr.Node) string {
@@ -36,6 +38,7 @@ func (e expressions) sql(n *expr.Node) string {
 	case expr.Not:
 		return "(NOT " + e.condition(n.Operands[0]) + ")"
 	}
+	e.exact = e.exact && n.Op != expr.Text
 	operands := e.operands(n)
 	//exhaustive:ignore // The others differ by engine.
 	switch n.Op {
@@ -63,6 +66,9 @@ func (e expressions) sql(n *expr.Node) string {
 	case expr.NonEmpty:
 		return "NULLIF(" + operands[0] + ", '')"
 	case expr.Divide, expr.Modulo:
+		if e.exact && n.Op == expr.Divide && n.Type.Kind == value.Decimal {
+			operands[0] = e.syntax.Dividend(operands[0])
+		}
 		if e.nullOnZeroDivisor {
 			operands[1] = "NULLIF(" + operands[1] + ", 0)"
 		}

@@ -13,6 +13,8 @@ type Syntax interface {
 	Literal(t value.Type, v value.Value) string
 	// Apply renders an arithmetic operator, Round, Trim, Text, DateOf, Now or UUID.
 	Apply(n *expr.Node, operands []string) string
+	// Dividend widens an exact number, so that its quotient is not rounded to where it would seem to fit a property.
+	Dividend(sql string) string
 	// NextValue is the sequence's next number, as text.
 	NextValue(sequence catalog.TableName) string
 	// Bytewise makes text compare and sort by its bytes.

@@ -34,6 +34,7 @@ func TestDeletesIfInText(t *testing.T) {
 	expectFiles(t, events(txn.JSON, "meta.at"),
 		`{"id":"1","name":"a","age":1,"meta":{"at":"2024-01-02"}}`, "1:1|∅|1|true|2024-01-02",
 		`{"id":"1","name":"a","age":1,"meta":{"at":null}}`, "1:1|a|1|_|∅",
+		`{"id":"1","name":"a","age":1,"meta":{"other":1}}`, "1:1|a|1|_|_",
 		`{"id":"1","name":"a","age":1}`, "1:1|a|1|_|_")
 }
 

@@ -110,7 +110,7 @@ func TestUnknownColumnsAreKept(t *testing.T) {
 		format        txn.Format
 		content, want string
 	}{
-		{txn.JSON, `{"id": "a", "x": [1], "y": null, "version": 3} {"id": "b"} {"id": "c", "others": {"z": 1}, "x": 2}`, `1:a|_|_|{"x":[1],"y":null,"version":3} 1:b|_|_|_ 1:c|_|_|{"x":2,"z":1}`},
+		{txn.JSON, `{"id": "a", "x": [1], "y": null, "version": 3} {"id": "b"} {"id": "c", "others": {"z": 1}, "x": 2}`, `1:a|_|_|{"x":[1],"y":null} 1:b|_|_|_ 1:c|_|_|{"x":2,"z":1}`},
 		{txn.JSON, `{"type": "FeatureCollection", "features": [{"id": "a"}]}`, `INVALID_FILE@1/ seem to be in "features"`},
 		{txn.JSON, `{"id": "a", "toys": [{"id": 1}]}`, `1:a|_|_|{"toys":[{"id":1}]}`},
 		{txn.CSV, "x,id,name,age,y\n007,a,Rex,1,\n,b,Bo,2,\n", `2:a|Rex|1|{"x":"007"} 3:b|Bo|2|_`},

@@ -123,7 +123,9 @@ func (p *nestedPath) noteKeys(object []byte) {
 // checkPaths refuses a path that no row had, where rows had other keys. It would fill its field with nulls.
 func (e *Emitter) checkPaths() *txn.Error {
 	for i, path := range e.paths {
-		if field := e.Fields[i]; path != nil && !path.found && path.beside != nil && e.Drift.Policy != txn.IgnoreExtra {
+		field := e.Fields[i]
+		mayLack := field.MarksDeletions && !field.InEveryRow || e.Drift.Policy == txn.IgnoreExtra
+		if path != nil && !path.found && path.beside != nil && !mayLack {
 			return binding.Renamed(field, field.Mapping(), path.beside)
 		}
 	}

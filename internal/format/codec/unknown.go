@@ -14,7 +14,8 @@ import (
 
 // IsUnknown reports whether a column is nothing to the target. One with no name is a spreadsheet's padding, or an index.
 func (e *Emitter) IsUnknown(column []byte) bool {
-	isUnknown := e.Matcher.Unknown(column) || e.KeepsUnknown() && e.Matcher.FillsNone(column)
+	// Of the system's names, only version is in a change feed. A file's other columns are its own, and worth keeping.
+	isUnknown := e.Matcher.Unknown(column) || e.KeepsUnknown() && e.Matcher.FillsNone(column) && string(column) != "version"
 	return isUnknown && len(bytes.TrimSpace(column)) > 0 && binding.IndexFolded(e.Spec.Unread, string(column)) < 0
 }
 
