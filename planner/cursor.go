@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -18,6 +19,9 @@ type Cursor struct {
 	From, To string
 	// After is the ordinal that it has read up to.
 	After int64
+	// SplitsWrites is true if the transaction writes the source both before and after the step that moves the cursor.
+	// The time then goes on by a microsecond, since a commit's rows are known by their transaction and their time.
+	SplitsWrites bool
 }
 
 // CursorFacts is a cursor's position, and the commits after it.
@@ -109,6 +113,35 @@ func (p *Plan) readChanges(a Action, facts CursorFacts) (_ Action, moveFirst *Cu
 	}
 	p.Cursors = append(p.Cursors, cursor)
 	return a, moveFirst
+}
+
+// noteSplitWrites sets SplitsWrites, once the plan has all of its steps.
+func (p *Plan) noteSplitWrites() {
+	for i, step := range p.Steps {
+		if cursor := step.Cursor; cursor != nil {
+			writesSource := func(s Step) bool { return s.Write != nil && s.Write.Target.Schema == cursor.Source }
+			cursor.SplitsWrites = slices.ContainsFunc(p.Steps[:i], writesSource) && slices.ContainsFunc(p.Steps[i:], writesSource)
+		}
+	}
+}
+
+// leaveOutDeletions keeps from a write the deletions that it would take for something else.
+func (w *Write) leaveOutDeletions() {
+	source, target := w.Input.Relation.Schema, w.Target.Schema
+	readsProperty := func(f Field) bool {
+		return f.Identifies && f.From != nil && slices.ContainsFunc(source.Properties, func(p *catalog.Property) bool { return p.Column == f.From.Name })
+	}
+	readsMarker := func(f Field) bool {
+		return f.From != nil && f.From.Name == source.Dataset.Naming.Render(catalog.Deleted)
+	}
+	makesSameIDs := target.IDExpression.ReadsRow() && reflect.DeepEqual(target.IDExpression, source.IDExpression)
+	read := *w.Input.Relation.FromHistory
+	if isRecord(target) {
+		read.WithoutDeleted = !slices.ContainsFunc(w.Input.Fields, readsMarker)
+	} else {
+		read.WithoutErased = slices.ContainsFunc(w.Input.Fields, readsProperty) && !makesSameIDs
+	}
+	w.Input.Relation.FromHistory = &read
 }
 
 func (in *Input) readsChanges() bool {

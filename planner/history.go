@@ -17,6 +17,8 @@ type HistoryRead struct {
 	Everything bool
 	UpTo       int64
 	Cursor     string
+	// WithoutDeleted leaves the deletions out of Changes, and WithoutErased those that have no values from which to make a key.
+	WithoutDeleted, WithoutErased bool
 
 	// Written is how many rows the transaction of an Undo wrote, and HasCommits is false if it is from before those were kept.
 	Written    int64

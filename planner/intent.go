@@ -108,6 +108,7 @@ func (in *Intent) Plan(facts Facts) (*Plan, error) {
 		}
 		plan.actions = append(plan.actions, a.Action)
 	}
+	plan.noteSplitWrites()
 	plan.Written, plan.Locked = tablesBehind(written), tablesBehind(append(checked, written...))
 	return plan, nil
 }

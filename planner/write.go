@@ -51,6 +51,9 @@ func planWrite(a Action, p part, facts Facts) (*Write, error) {
 			return nil, err
 		}
 	}
+	if w.Input.readsChanges() {
+		w.leaveOutDeletions()
+	}
 	if a.Operation == txn.Revert {
 		w.Input.Fields = append(w.Input.Fields, changedField())
 	}

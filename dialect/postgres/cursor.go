@@ -42,7 +42,11 @@ func queueCursorMove(batch *pgx.Batch, dataset *catalog.Dataset, move dialect.Cu
 
 // advanceCursor is for a step's cursor, whose row queueCursorMove has locked.
 func advanceCursor(cursor *planner.Cursor) string {
-	return fmt.Sprintf("UPDATE %s SET position = %s WHERE name = %s;\n", own(cursor.Source.Dataset, cursorsTable), sqlgen.CursorTarget(syntax{}, cursor), quote(cursor.Name))
+	sql := fmt.Sprintf("UPDATE %s SET position = %s WHERE name = %s;\n", own(cursor.Source.Dataset, cursorsTable), sqlgen.CursorTarget(syntax{}, cursor), quote(cursor.Name))
+	if cursor.SplitsWrites {
+		sql += "_now := " + syntax{}.AddMicroseconds("_now", 1) + ";\n"
+	}
+	return sql
 }
 
 func (syntax) CursorPosition(dataset *catalog.Dataset, name string) string {

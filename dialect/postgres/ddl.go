@@ -105,7 +105,7 @@ func renderChange(c migrate.Change) []string {
 		}
 		return statements
 	case migrate.RenameColumn:
-		return []string{sqlgen.RenameColumn(c.Table, c.From.Name, c.Property.Column)}
+		return sqlgen.RenameProperty(render, c)
 	case migrate.RestrictColumn:
 		return nil
 	case migrate.NoteGap:

@@ -12,11 +12,12 @@ func createDeletions(dataset *catalog.Dataset) string {
 	return "CREATE TABLE " + own(dataset, deletionsTable) + ` (
   target text COLLATE "C" NOT NULL,
   row_key text COLLATE "C" NOT NULL,
+  order_by text COLLATE "C" NOT NULL,
   order_values text COLLATE "C" NOT NULL,
   is_undone boolean NOT NULL,
   made_by text NOT NULL,
   undone_by text NOT NULL,
-  PRIMARY KEY (target, row_key, order_values)
+  PRIMARY KEY (target, row_key, order_by, order_values)
 )`
 }
 
@@ -26,6 +27,6 @@ func (w write) noteDeletions(changes, more string) string {
 }
 
 func (w write) upsertDeletions(selection string) string {
-	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s\n  ON CONFLICT (target, row_key, order_values) DO UPDATE SET %s WHERE d.is_undone",
+	return fmt.Sprintf("  INSERT INTO %s AS d (%s)\n%s\n  ON CONFLICT (target, row_key, order_by, order_values) DO UPDATE SET %s WHERE d.is_undone",
 		own(w.Target.Schema.Dataset, deletionsTable), sqlgen.DeletionColumns, selection, sqlgen.RenewDeletion("excluded"))
 }

@@ -77,6 +77,10 @@ func (syntax) Literal(t value.Type, v value.Value) string {
 	return cast(quote(text), t.Kind)
 }
 
+func (syntax) AddMicroseconds(time string, n int) string {
+	return fmt.Sprintf("(%s + interval '%d microseconds')", time, n)
+}
+
 // Dividend has many more places than a property can. Postgres gives a quotient 16 digits, or as many places as its dividend has.
 func (syntax) Dividend(sql string) string { return "(" + sql + " + 0::numeric(60, 60))" }
 

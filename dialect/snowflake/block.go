@@ -118,6 +118,9 @@ func (w *blockWriter) member(m *member) error {
 		if c := step.Cursor; c != nil {
 			w.flushCommits()
 			w.body.WriteString(moveCursor(w.dataset, c.Name, c.From, sqlgen.CursorTarget(syntax{}, c)) + ";\n")
+			if c.SplitsWrites {
+				w.body.WriteString("now := " + syntax{}.AddMicroseconds("now", 1) + ";\n")
+			}
 		}
 		switch {
 		case step.Call != nil:
@@ -133,6 +136,9 @@ func (w *blockWriter) member(m *member) error {
 			w.body.WriteString("detail := (" + sqlgen.Assert(syntax{inBlock: true}, step.Assert, m.isolation.steps[i].source) + ");\n" + haltOnDetail)
 		default:
 			write := m.newWrite(i, w.steps)
+			if write.Undo() != nil && slices.ContainsFunc(w.commits, func(c commit) bool { return c.isRevert }) {
+				w.flushCommits()
+			}
 			write.table = w.changesTable(write.columns())
 			w.body.WriteString(write.sql(m.inputs[i], m.id()))
 			if c := (commit{step.Subject(), m.id(), write.Undo() != nil}); !slices.Contains(w.commits, c) {

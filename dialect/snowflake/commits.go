@@ -85,7 +85,7 @@ func insertCommits(commits []commit, at string) string {
 		table, sqlgen.CommitColumns, at, strings.Join(rows, ", "), first)
 }
 
-// flushCommits comes before a cursor moves, and at the block's end.
+// flushCommits comes before a cursor moves, between two REVERTs, and at the block's end.
 func (w *blockWriter) flushCommits() {
 	if len(w.commits) > 0 {
 		w.body.WriteString(insertCommits(w.commits, blockTime) + ";\n")

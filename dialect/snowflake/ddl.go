@@ -84,7 +84,7 @@ func renderChange(c migrate.Change, found inspection) []string {
 		}
 		return []string{"ALTER TABLE " + sqlgen.Table(c.FromTable) + " RENAME TO " + table}
 	case migrate.RenameColumn:
-		return []string{sqlgen.RenameColumn(c.Table, c.From.Name, c.Property.Column)}
+		return sqlgen.RenameProperty(syntax{}, c)
 	case migrate.RestrictColumn:
 		return nil
 	case migrate.NoteGap:

@@ -133,6 +133,10 @@ func (s syntax) Apply(n *expr.Node, operands []string) string {
 	return "(" + left + " " + sqlgen.Operator(n.Op) + " " + operands[1] + ")"
 }
 
+func (syntax) AddMicroseconds(time string, n int) string {
+	return fmt.Sprintf("DATEADD('MICROSECOND', %d, %s)", n, time)
+}
+
 // Dividend has nothing to add, since Apply widens every one.
 func (syntax) Dividend(sql string) string { return sql }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
 
@@ -33,12 +34,14 @@ func CursorTarget(syntax Syntax, cursor *planner.Cursor) string {
 }
 
 // commitCondition renders a query, for the commits c. Of two transactions that have had one id, it takes the later.
+// One transaction's times differ only by planner.Cursor.SplitsWrites.
 func commitCondition(syntax Syntax, q planner.CommitQuery) string {
 	if q.Transaction == "" {
 		return fmt.Sprintf("%s AND c.ordinal > %d", isOf(syntax, q.Schema), q.After)
 	}
 	own := isOf(syntax, q.Schema) + " AND c.transaction_id = " + textLiteral(syntax, q.Transaction)
-	return fmt.Sprintf("%s AND c.written_at = (SELECT MAX(c.written_at) FROM %s AS c WHERE %[1]s)", own, syntax.Own(q.Schema.Dataset, Commits))
+	earliest := syntax.AddMicroseconds("MAX(c.written_at)", -txn.MaxActions)
+	return fmt.Sprintf("%s AND c.written_at > (SELECT %s FROM %s AS c WHERE %[1]s)", own, earliest, syntax.Own(q.Schema.Dataset, Commits))
 }
 
 // SummariseCommits selects for each query its index and then the fields of a planner.CommitSummary.

@@ -34,6 +34,15 @@ func RenameSchema(syntax Syntax, schema *catalog.Schema, former string) []string
 	})
 }
 
+// RenameProperty is RenameColumn for one of a schema's tables, and for what Depot's own hold under the column's name.
+func RenameProperty(syntax Syntax, c migrate.Change) []string {
+	rename := RenameColumn(c.Table, c.From.Name, c.Property.Column)
+	if c.OnHistory() || !c.Schema.Versioned() {
+		return []string{rename}
+	}
+	return []string{renameOrderColumn(syntax, c.Schema, c.From.Name, c.Property.Column), rename}
+}
+
 // RenameColumn is the same on every engine.
 func RenameColumn(table catalog.TableName, from, to string) string {
 	return "ALTER TABLE " + Table(table) + " RENAME COLUMN " + Name(from) + " TO " + Name(to)

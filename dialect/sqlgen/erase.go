@@ -18,19 +18,23 @@ func (w Writer) Erase(changes, transaction string) []string {
 	isErased := fmt.Sprintf("%s IN (SELECT c.%[1]s %s)", id, erased)
 	if !w.Erasure.HasHistory {
 		return statements
-	} else if schema.History == nil {
-		return append(statements, "  DELETE FROM "+history+" WHERE "+isErased)
 	}
 
 	set := Each(w.Erasure.Columns, func(column string) string { return Name(column) + " = NULL" })
 	// The deletion becomes this transaction's, which is how a secondary learns of the erasure.
 	set = append(set, w.system(catalog.Updated)+" = "+w.Now(), w.system(catalog.Transaction)+" = "+transaction)
+	isLast := " AND h." + w.system(catalog.Deleted)
+	if schema.History == nil {
+		// No deletion has been added, so the last version becomes one. Cursors need it if history is switched on again.
+		isLast, set = "", append(set, w.system(catalog.Deleted)+" = TRUE",
+			fmt.Sprintf("%s = h.%[1]s + CASE WHEN h.%s THEN 0 ELSE 1 END", version, w.system(catalog.Deleted)))
+	}
 	last := fmt.Sprintf("(SELECT %s, MAX(%s) AS _last FROM %s WHERE %s GROUP BY %[1]s) AS l", id, version, history, isErased)
 	if w.Repeats == planner.HighestVersion {
 		last = fmt.Sprintf("(SELECT c.%s, c._version AS _last %s) AS l", id, erased)
 	}
 	return append(statements,
 		fmt.Sprintf("  DELETE FROM %s AS h\n  USING %s\n  WHERE h.%s = l.%[3]s AND h.%s < l._last", history, last, id, version),
-		fmt.Sprintf("  UPDATE %s AS h SET %s\n  FROM %s\n  WHERE h.%s = l.%[4]s AND h.%s = l._last AND h.%s",
-			history, strings.Join(set, ", "), last, id, version, w.system(catalog.Deleted)))
+		fmt.Sprintf("  UPDATE %s AS h SET %s\n  FROM %s\n  WHERE h.%s = l.%[4]s AND h.%s = l._last%s",
+			history, strings.Join(set, ", "), last, id, version, isLast))
 }

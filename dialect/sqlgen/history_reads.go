@@ -34,15 +34,26 @@ func (r historyRead) sql() string {
 	case planner.Undo:
 		return r.undo()
 	case planner.Erased:
-		conditions := Each(r.schema.Properties, func(p *catalog.Property) string { return " AND h." + Name(p.Column) + " IS NULL" })
-		return fmt.Sprintf("SELECT * FROM %s AS h WHERE h.%s%s\n    AND NOT %s", r.history, r.deleted, strings.Join(conditions, ""), otherVersion("<"))
+		return fmt.Sprintf("SELECT * FROM %s AS h WHERE %s\n    AND NOT %s", r.history, r.isErased(), otherVersion("<"))
 	case planner.WithDeleted:
 		return fmt.Sprintf("SELECT %s FROM %s\n  UNION ALL SELECT %[1]s FROM %[3]s AS h WHERE h.%s AND NOT %s",
 			ColumnList(r.schema.Columns()), Table(r.schema.Table), r.history, r.deleted, otherVersion(">"))
 	case planner.Changes:
 	}
-	return fmt.Sprintf("SELECT %s FROM (\n  SELECT h.*, ROW_NUMBER() OVER (PARTITION BY h.%s ORDER BY h.%s DESC) AS _rank FROM (\n%s\n  ) AS h\n  ) AS h WHERE _rank = 1",
-		ColumnList(r.schema.HistoryColumns()), r.id, r.version, r.changedRows())
+	var wanted string
+	if r.WithoutDeleted {
+		wanted = " AND NOT h." + r.deleted
+	} else if r.WithoutErased {
+		wanted = " AND NOT (" + r.isErased() + ")"
+	}
+	return fmt.Sprintf("SELECT %s FROM (\n  SELECT h.*, ROW_NUMBER() OVER (PARTITION BY h.%s ORDER BY h.%s DESC) AS _rank FROM (\n%s\n  ) AS h\n  ) AS h WHERE _rank = 1%s",
+		ColumnList(r.schema.HistoryColumns()), r.id, r.version, r.changedRows(), wanted)
+}
+
+// isErased is true of a version h that is a deletion with no values.
+func (r historyRead) isErased() string {
+	conditions := Each(r.schema.Properties, func(p *catalog.Property) string { return " AND h." + Name(p.Column) + " IS NULL" })
+	return "h." + r.deleted + strings.Join(conditions, "")
 }
 
 // changedRows leaves out what was committed after the cursor's new position, since the next read will have that.

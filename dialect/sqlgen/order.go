@@ -4,18 +4,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
-// DeletionColumns is the columns of the table that remembers the Order of deletions, as text. The first three are its key.
+// DeletionColumns is the columns of the table that remembers the Order of deletions, as text. The first four are its key.
+// order_by lists the columns that the values are of, since a package can change them.
 // It is apart from history, which a bound object lacks and ERASE empties.
 // A deletion does not count while is_undone. For REVERT, made_by and undone_by list the transactions that have switched that off and on.
-const DeletionColumns = "target, row_key, order_values, is_undone, made_by, undone_by"
+const DeletionColumns = "target, row_key, order_by, order_values, is_undone, made_by, undone_by"
 
-// listed is a transaction's id as an item of such a list. No id has the separator in it.
-func listed(transaction string) string {
-	return separatorSQL + " || " + transaction + " || " + separatorSQL
+// listed is a text as an item of such a list. No id or column has the separator in it.
+func listed(text string) string {
+	return separatorSQL + " || " + text + " || " + separatorSQL
 }
 
 // propertyValue is an assignment's column, of the row with the alias, in its property's type.
@@ -88,7 +90,22 @@ func (w Writer) deletionsJoin() string {
 
 // deletionsInForce follows FROM, and ends in its WHERE clause.
 func (w Writer) deletionsInForce() string {
-	return w.deletions() + " AS d WHERE d.target = " + w.targetName() + " AND NOT d.is_undone"
+	// A column that is added at the end only breaks ties, so the earlier deletions still count.
+	var orders []string
+	for n := range w.Order {
+		orders = append(orders, w.orderColumns(w.Order[:n+1]))
+	}
+	return fmt.Sprintf("%s AS d WHERE d.target = %s AND NOT d.is_undone AND d.order_by IN (%s)", w.deletions(), w.targetName(), strings.Join(orders, ", "))
+}
+
+func (w Writer) orderColumns(order []planner.Assignment) string {
+	return strings.Join(Each(order, func(a planner.Assignment) string { return listed(textLiteral(w.Syntax, a.Property.Column)) }), " || ")
+}
+
+// renameOrderColumn makes a schema's remembered deletions follow the renaming of a column.
+func renameOrderColumn(syntax Syntax, schema *catalog.Schema, from, to string) string {
+	return fmt.Sprintf("UPDATE %s SET order_by = REPLACE(order_by, %s, %s) WHERE target = %s",
+		syntax.Own(schema.Dataset, Deletions), listed(textLiteral(syntax, from)), listed(textLiteral(syntax, to)), textLiteral(syntax, schema.Name))
 }
 
 func (w Writer) deletions() string { return w.Syntax.Own(w.Target.Schema.Dataset, Deletions) }
@@ -98,8 +115,8 @@ func (w Writer) targetName() string { return textLiteral(w.Syntax, w.Target.Sche
 // SelectDeletions gives the DeletionColumns of the changes' deletions that have an Order. It ends in its WHERE clause.
 func (w Writer) SelectDeletions(changes, transaction string) string {
 	order := w.joinedText("c", w.Order)
-	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_values, FALSE AS is_undone, %s AS made_by, '' AS undone_by\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[3]s IS NOT NULL",
-		w.targetName(), w.RowKey("c"), order, listed(transaction), changes, actionList(planner.Delete, planner.NoteDeletion))
+	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_by, %s AS order_values, FALSE AS is_undone, %s AS made_by, '' AS undone_by\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[4]s IS NOT NULL",
+		w.targetName(), w.RowKey("c"), w.orderColumns(w.Order), order, listed(transaction), changes, actionList(planner.Delete, planner.NoteDeletion))
 }
 
 // RenewDeletion is the assignments with which the row that has the alias makes the undone deletion d again.

@@ -15,6 +15,8 @@ type Syntax interface {
 	Apply(n *expr.Node, operands []string) string
 	// Dividend widens an exact number, so that its quotient is not rounded to where it would seem to fit a property.
 	Dividend(sql string) string
+	// AddMicroseconds moves a time.
+	AddMicroseconds(time string, n int) string
 	// NextValue is the sequence's next number, as text.
 	NextValue(sequence catalog.TableName) string
 	// Bytewise makes text compare and sort by its bytes.

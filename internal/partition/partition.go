@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
@@ -114,8 +115,10 @@ func appendValue(dst []byte, t value.Type, v value.Value) []byte {
 	}
 	// DuckDB takes the bare word for a null.
 	isNullWord := bytes.EqualFold(text, []byte("null"))
+	// S3 deletes objects by an XML request, which cannot hold these two.
+	hasNoncharacter := bytes.ContainsAny(text, "\uFFFE\uFFFF")
 	for i, b := range text {
-		if isEscaped(b) || isNullWord && i == 0 {
+		if isEscaped(b) || isNullWord && i == 0 || hasNoncharacter && b >= utf8.RuneSelf {
 			const digits = "0123456789ABCDEF"
 			dst = append(dst, '%', digits[b>>4], digits[b&15])
 		} else {

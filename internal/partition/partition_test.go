@@ -35,6 +35,7 @@ func TestFoldersAreNamedAsHiveDoes(t *testing.T) {
 	}{
 		{value.String, value.Value{State: value.Null}, "k=__HIVE_DEFAULT_PARTITION__/"},
 		{value.String, text("a/b=c 100%\né+"), "k=a%2Fb%3Dc 100%25%0Aé+/"},
+		{value.String, text("a\uFFFE"), "k=a%EF%BF%BE/"},
 		{value.String, text(".."), "k=../"},
 		{value.String, text("Null"), "k=%4Eull/"},
 		{value.String, text(""), "INVALID_VALUE"},

@@ -148,5 +148,35 @@ func testErase(t *testing.T, backend Backend) {
 	off := f.with(strings.Replace(peoplePackage, "c.Person:", "c.Person:\n  history: DISABLED", 1) + "c.Never: {history: DISABLED}")
 	off.deploy()
 	off.apply(people("ERASE", "{id: c}, {id: d}"), "{operation: ERASE, target: c.Never, data: [{id: a}]}")
-	f.wantRows("c.Person history", "id email", "a|~", "a|new", "b|~")
+	f.wantRows("c.Person history", "id email", "a|~", "a|new", "b|~", "c|~", "d|~")
+	f.deploy()
+	f.apply(copyPeople)
+	f.wantRows("c.Copy", "id", "a")
+}
+
+func testCursorBetweenWrites(t *testing.T, backend Backend) {
+	f := deployed(t, backend, peoplePackage)
+	const feed, copyPeople = "{operation: INSERT_RECORD, target: c.Feed, source: c.Person, cursor: c}", "{operation: MERGE, target: c.Copy, source: c.Person, cursor: c}"
+	f.apply(people("UPSERT", "{id: before}"), feed, people("UPSERT", "{id: after}"), copyPeople)
+	f.apply(feed, copyPeople)
+	f.wantRows("c.Feed", "id", "after", "before")
+	f.wantRows("c.Copy", "id", "after", "before")
+
+	first, second := f.apply(people("PATCH", "{id: before, age: 1}")), f.apply(people("PATCH", "{id: before, age: 2}"))
+	revert := func(result txn.Result) string { return "{operation: REVERT, transaction: " + result.ID + "}" }
+	f.apply(revert(second), revert(first))
+	f.apply(revert(f.apply(people("UPSERT", "{id: x}"), copyPeople, people("UPSERT", "{id: z}"))))
+	f.wantRows("c.Person", "id age", "after|~", "before|~")
+}
+
+func testCursorLeavesOutDeletionsThatWouldMislead(t *testing.T, backend Backend) {
+	f := deployed(t, backend, peoplePackage+`c.ByEmail: {id: {expression: this.email}, properties: {email: string}}
+c.Log: {type: record, properties: {email: string}}`)
+	sync := []string{"{operation: MERGE, target: c.ByEmail, source: c.Person, cursor: c}", "{operation: INSERT_RECORD, target: c.Log, source: c.Person, cursor: c}"}
+	f.apply(people("UPSERT", `{id: "1", email: ann}, {id: "2", email: "1"}, {id: "3", email: cy}`))
+	f.apply(sync...)
+	f.apply(people("ERASE", `{id: "1"}`), people("DELETE", `{id: "3"}`))
+	f.apply(sync...)
+	f.wantRows("c.ByEmail", "id", "1", "ann")
+	f.wantRows("c.Log", "email", "1", "ann", "cy")
 }

@@ -148,3 +148,14 @@ func testDeletionMarks(t *testing.T, backend Backend) {
 		"{operation: MERGE, target: e.Row, deletedWhen: {column: op, in: [d]}, data: [{id: a, n: 2, operation: d}]}")
 	f.counts("{operation: MERGE, target: e.Row, deletedWhen: {column: op, in: [d]}, data: [{id: a, n: 2}]}", txn.Counts{Updated: 1})
 }
+
+func testOrderThatChanges(t *testing.T, backend Backend) {
+	const schema = "e.Row: {orderBy: [%s], properties: {other: integer, %s}}"
+	const older = "{operation: UPSERT, target: e.Row, data: [{id: a, step: 4, other: 1}]}"
+	const renamed = "step: {type: integer, renamedFrom: rank}"
+	f := deployed(t, backend, fmt.Sprintf(schema, "rank", "rank: integer"))
+	f.apply("{operation: MERGE, target: e.Row, data: [{id: a, rank: 5, _deleted: true}]}")
+	f.migrated(fmt.Sprintf(schema, "step", renamed)).counts(older, txn.Counts{Unchanged: 1})
+	f.migrated(fmt.Sprintf(schema, "step, other", renamed)).counts(older, txn.Counts{Unchanged: 1})
+	f.migrated(fmt.Sprintf(schema, "other", renamed)).counts(older, txn.Counts{Inserted: 1})
+}

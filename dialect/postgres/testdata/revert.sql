@@ -50,7 +50,7 @@ WITH _input AS (
     unnest(COALESCE(c.ids, ARRAY(SELECT h."id" FROM "golden"."pet_dog__history" AS h WHERE (h."_transaction", h."updated") = (c.transaction_id, c.written_at) ORDER BY h."id", h."version")),
       COALESCE(c.versions, ARRAY(SELECT h."version" FROM "golden"."pet_dog__history" AS h WHERE (h."_transaction", h."updated") = (c.transaction_id, c.written_at) ORDER BY h."id", h."version"))) AS key (id, version),
     LATERAL (SELECT * FROM "golden"."pet_dog__history" AS h WHERE h."id" = key.id AND h."version" = key.version OFFSET 0) AS h
-  WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert' AND c.written_at = (SELECT MAX(c.written_at) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert') AND ((h."_transaction", h."updated") = (c.transaction_id, c.written_at)) IS TRUE
+  WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert' AND c.written_at > (SELECT (MAX(c.written_at) + interval '-1000 microseconds') FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert') AND ((h."_transaction", h."updated") = (c.transaction_id, c.written_at)) IS TRUE
     ) AS h GROUP BY "id") AS u
     JOIN "golden"."pet_dog__history" AS h ON h."id" = u."id" GROUP BY u."id", u._last
   ) AS v

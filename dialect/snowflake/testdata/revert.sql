@@ -55,7 +55,7 @@ WITH _input AS (
       MAX(CASE WHEN h."VERSION" = u._first AND h."CREATED" <> h."UPDATED" THEN 1 ELSE 0 END) AS _had_before
     FROM (SELECT "ID", MIN("VERSION") AS _first, MAX("VERSION") AS _last FROM (
   SELECT h.* FROM "GOLDEN"."PET_HISTORY"."DOG" AS h
-  JOIN (SELECT DISTINCT c.transaction_id, c.written_at FROM "GOLDEN"."_DEPOT"."COMMITS" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert' AND c.written_at = (SELECT MAX(c.written_at) FROM "GOLDEN"."_DEPOT"."COMMITS" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert')) AS k ON k.transaction_id = h."_TRANSACTION" AND k.written_at = h."UPDATED"
+  JOIN (SELECT DISTINCT c.transaction_id, c.written_at FROM "GOLDEN"."_DEPOT"."COMMITS" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert' AND c.written_at > (SELECT DATEADD('MICROSECOND', -1000, MAX(c.written_at)) FROM "GOLDEN"."_DEPOT"."COMMITS" AS c WHERE c.target = 'pet.Dog' AND c.transaction_id = 'upsert')) AS k ON k.transaction_id = h."_TRANSACTION" AND k.written_at = h."UPDATED"
     ) AS h GROUP BY "ID") AS u
     JOIN "GOLDEN"."PET_HISTORY"."DOG" AS h ON h."ID" = u."ID" GROUP BY u."ID", u._last
   ) AS v
