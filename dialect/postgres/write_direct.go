@@ -37,7 +37,7 @@ func (w write) firstLoad(otherwise string) string {
 		counts += ", 'rejected', _outcome.rejected"
 	}
 	return fmt.Sprintf(`_loaded := 0;
-IF (SELECT min(%s) FROM %s) IS NULL THEN DECLARE _copied bigint; BEGIN -- the table is empty
+IF (SELECT min(%s) FROM %s) IS NULL THEN BEGIN -- the table is empty
 %s
 IF %s THEN RAISE unique_violation; END IF;
 %s_counts := _counts || json_build_object(%s);
@@ -59,7 +59,7 @@ func (w write) historyFromTable(variable string) string {
 		return ""
 	}
 	written := fmt.Sprintf("FROM %s WHERE %s = _now", w.table(), sqlgen.SystemColumn(schema, catalog.Updated))
-	return fmt.Sprintf("%s\nSELECT %s, false, %s %s;\nGET DIAGNOSTICS _copied = ROW_COUNT;\nIF _copied <> %s THEN RAISE unique_violation; END IF;\n%s;\n",
+	return fmt.Sprintf("DECLARE _copied bigint; BEGIN\n%s\nSELECT %s, false, %s %s;\nGET DIAGNOSTICS _copied = ROW_COUNT;\nIF _copied <> %s THEN RAISE unique_violation; END IF;\nEND;\n%s;\n",
 		sqlgen.IntoHistory(schema), sqlgen.ColumnList(schema.Columns()), transactionID, written, variable,
 		w.insertCommit(variable, "SELECT "+sqlgen.ColumnList(schema.System[:2])+" "+written))
 }

@@ -37,7 +37,7 @@ func (w write) afterEarlyUpdate(usual string) string {
 		usual = fmt.Sprintf("IF _early = %s THEN -- nothing is left\n"+
 			"SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, %s INTO _outcome;\nELSE\n%sEND IF;\n", staged, w.restoreSettings(), usual)
 	}
-	return fmt.Sprintf(`DECLARE _early bigint := 0; _copied bigint; BEGIN
+	return fmt.Sprintf(`DECLARE _early bigint := 0; BEGIN
 IF %s THEN IF (%s)
 AND (%s) >= %g THEN BEGIN -- most rows change
 %s%s;

@@ -23,7 +23,7 @@ _now := clock_timestamp();
 
 -- action 0: UPSERT pet.Dog
 _loaded := 0;
-IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN DECLARE _copied bigint; BEGIN -- the table is empty
+IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN BEGIN -- the table is empty
 WITH _input AS (
   SELECT * FROM pg_temp.depot_input_0_0
 ), _computed AS (
@@ -75,10 +75,12 @@ WITH _input AS (
   ORDER BY c."id";
 GET DIAGNOSTICS _loaded = ROW_COUNT;
 IF _loaded < (_job ->> 0)::bigint THEN RAISE unique_violation; END IF;
+DECLARE _copied bigint; BEGIN
 INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
 SELECT "id", "version", "created", "updated", "name", "age", "kennel", false, (_job ->> -1) FROM "golden"."pet_dog" WHERE "updated" = _now;
 GET DIAGNOSTICS _copied = ROW_COUNT;
 IF _copied <> _loaded THEN RAISE unique_violation; END IF;
+END;
   INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
   SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
   FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT "id", "version" FROM "golden"."pet_dog" WHERE "updated" = _now AND _loaded <= 100000) AS key (id, version)) AS listed
@@ -87,7 +89,7 @@ _counts := _counts || json_build_object('inserted', _loaded);
 EXCEPTION WHEN unique_violation THEN _loaded := 0;
 END; END IF;
 IF _loaded = 0 THEN
-DECLARE _early bigint := 0; _copied bigint; BEGIN
+DECLARE _early bigint := 0; BEGIN
 IF (_job ->> 0)::bigint >= 20000 AND pg_relation_size('"golden"."pet_dog"') <= 4 * pg_relation_size('pg_temp.depot_input_0_0') THEN IF (SELECT relkind = 'r' AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass)
   AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
@@ -154,10 +156,12 @@ UPDATE "golden"."pet_dog" AS t SET
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
     END IS NULL AND (t.xmin::text, t."updated") IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE;
 GET DIAGNOSTICS _early = ROW_COUNT;
+DECLARE _copied bigint; BEGIN
 INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
 SELECT "id", "version", "created", "updated", "name", "age", "kennel", false, (_job ->> -1) FROM "golden"."pet_dog" WHERE "updated" = _now;
 GET DIAGNOSTICS _copied = ROW_COUNT;
 IF _copied <> _early THEN RAISE unique_violation; END IF;
+END;
   INSERT INTO "golden"."_depot_commits" (target, ordinal, transaction_id, written_at, is_revert, ids, versions)
   SELECT 'pet.Dog', GREATEST(COALESCE((SELECT MAX(c.ordinal) FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog'), 0) + 1, (extract(epoch FROM _now) * 1e6)::bigint), (_job ->> -1), _now, false, ids, versions
   FROM (SELECT array_agg(id) AS ids, array_agg(version) AS versions FROM (SELECT "id", "version" FROM "golden"."pet_dog" WHERE "updated" = _now AND _early <= 100000) AS key (id, version)) AS listed
