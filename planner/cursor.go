@@ -134,7 +134,8 @@ func (w *Write) leaveOutDeletions() {
 	readsMarker := func(f Field) bool {
 		return f.From != nil && f.From.Name == source.Dataset.Naming.Render(catalog.Deleted)
 	}
-	makesSameIDs := target.IDExpression.ReadsRow() && reflect.DeepEqual(target.IDExpression, source.IDExpression)
+	makesSameIDs := target.IDExpression.ReadsRow() && reflect.DeepEqual(target.IDExpression, source.IDExpression) &&
+		!slices.ContainsFunc(w.Input.Fields, func(f Field) bool { return f.Identifies && f.Source != f.Name })
 	read := *w.Input.Relation.FromHistory
 	if isRecord(target) {
 		read.WithoutDeleted = !slices.ContainsFunc(w.Input.Fields, readsMarker)

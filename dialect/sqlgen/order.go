@@ -90,16 +90,13 @@ func (w Writer) deletionsJoin() string {
 
 // deletionsInForce follows FROM, and ends in its WHERE clause.
 func (w Writer) deletionsInForce() string {
-	// A column that is added at the end only breaks ties, so the earlier deletions still count.
-	var orders []string
-	for n := range w.Order {
-		orders = append(orders, w.orderColumns(w.Order[:n+1]))
-	}
-	return fmt.Sprintf("%s AS d WHERE d.target = %s AND NOT d.is_undone AND d.order_by IN (%s)", w.deletions(), w.targetName(), strings.Join(orders, ", "))
+	// A column at the end only breaks ties, so a deletion still counts if one of the two lists starts with the other.
+	return fmt.Sprintf("%s AS d WHERE d.target = %s AND NOT d.is_undone AND LEFT(d.order_by, LENGTH(%s)) = LEFT(%[3]s, LENGTH(d.order_by))",
+		w.deletions(), w.targetName(), w.orderColumns())
 }
 
-func (w Writer) orderColumns(order []planner.Assignment) string {
-	return strings.Join(Each(order, func(a planner.Assignment) string { return listed(textLiteral(w.Syntax, a.Property.Column)) }), " || ")
+func (w Writer) orderColumns() string {
+	return strings.Join(Each(w.Order, func(a planner.Assignment) string { return listed(textLiteral(w.Syntax, a.Property.Column)) }), " || ")
 }
 
 // renameOrderColumn makes a schema's remembered deletions follow the renaming of a column.
@@ -116,7 +113,7 @@ func (w Writer) targetName() string { return textLiteral(w.Syntax, w.Target.Sche
 func (w Writer) SelectDeletions(changes, transaction string) string {
 	order := w.joinedText("c", w.Order)
 	return fmt.Sprintf("  SELECT DISTINCT %s AS target, %s AS row_key, %s AS order_by, %s AS order_values, FALSE AS is_undone, %s AS made_by, '' AS undone_by\n  FROM %s AS c\n  WHERE c._row_action IN (%s) AND %[4]s IS NOT NULL",
-		w.targetName(), w.RowKey("c"), w.orderColumns(w.Order), order, listed(transaction), changes, actionList(planner.Delete, planner.NoteDeletion))
+		w.targetName(), w.RowKey("c"), w.orderColumns(), order, listed(transaction), changes, actionList(planner.Delete, planner.NoteDeletion))
 }
 
 // RenewDeletion is the assignments with which the row that has the alias makes the undone deletion d again.

@@ -157,5 +157,7 @@ func testOrderThatChanges(t *testing.T, backend Backend) {
 	f.apply("{operation: MERGE, target: e.Row, data: [{id: a, rank: 5, _deleted: true}]}")
 	f.migrated(fmt.Sprintf(schema, "step", renamed)).counts(older, txn.Counts{Unchanged: 1})
 	f.migrated(fmt.Sprintf(schema, "step, other", renamed)).counts(older, txn.Counts{Unchanged: 1})
+	f.migrated(fmt.Sprintf(schema, "step, other", renamed)).apply("{operation: MERGE, target: e.Row, data: [{id: b, step: 5, other: 1, _deleted: true}]}")
+	f.migrated(fmt.Sprintf(schema, "step", renamed)).counts(strings.Replace(older, "id: a", "id: b", 1), txn.Counts{Unchanged: 1})
 	f.migrated(fmt.Sprintf(schema, "other", renamed)).counts(older, txn.Counts{Inserted: 1})
 }

@@ -30,7 +30,7 @@ func (f FeedActions) anyTarget(a txn.Action, holds func(*catalog.Schema) bool) b
 }
 
 func mayWrite(a txn.Action, s *catalog.Schema) bool {
-	return s.Kind == catalog.Object && planner.LoadsRows(a) && (a.Target == "" || a.Target == s.Name)
+	return s.Kind == catalog.Object && planner.LoadsRows(a) && a.Operation != txn.InsertRecord && (a.Target == "" || a.Target == s.Name)
 }
 
 // lastFileWins is false of a snapshot, DMS files and a target with orderBy, which have their own rules.
@@ -68,7 +68,9 @@ func (f FeedActions) obstacleTo(i, j int, target *catalog.Schema, readsFiles boo
 	case !readsFiles:
 		// The later files' rows would go, and not come back. In a staging table they have served their purpose.
 		isStaging := slices.ContainsFunc(f.All[i:], func(a txn.Action) bool { return a.Source == target.Name && planner.LoadsRows(a) && !deletes(a) })
-		if j < i && deletes(other) && other.Target == target.Name && !isStaging {
+		// Beside a load that keeps no order, only a deletion of everything does harm.
+		isHarmful := f.lastFileWins(load, target) || other.Source == target.Name && other.Query == "" && other.SourceDatasetID == ""
+		if j < i && deletes(other) && other.Target == target.Name && isHarmful && !isStaging {
 			return "delete other rows of " + target.Name + " before they load it"
 		}
 	case !mayWrite(other, target) || !deletes(other) && !(f.lastFileWins(load, target) && f.lastFileWins(other, target)):

@@ -305,6 +305,15 @@ func TestLateFileFailsIfTheActionsCannotPutItInItsPlace(t *testing.T) {
 	}
 }
 
+func TestDeletionBeforeALoadThatNeedsNoOrderLetsALateFileIn(t *testing.T) {
+	for _, load := range []string{"{operation: UPSERT, target: Event, format: JSON}", "{operation: INSERT_RECORD, target: Log, format: JSON}"} {
+		w := newWorld(t, postgres(t), "actions: [{operation: DELETE, target: Event, source: Item}, "+load+"]")
+		p, late := w.process(nil), w.upload("1", `{"id": "a", "name": "late", "size": 1}`)
+		p.deliver(w.upload("2", `{"id": "b", "name": "later", "size": 1}`), ok)
+		equal(w, "the counts", *p.deliver(late, ok).ActionResults[1].Counts, txn.Counts{Inserted: 1})
+	}
+}
+
 func TestLateFilePassesThroughAStagingTable(t *testing.T) {
 	w := newWorld(t, postgres(t), `actions: [{operation: DELETE, target: Item, source: Item}, {operation: UPSERT, target: Item, format: JSON},
 		{operation: UPSERT, target: Event, source: Item}]`)
