@@ -86,7 +86,7 @@ func (s syntax) Store(sql string, table catalog.TableName, column planner.Column
 	sample := "(SELECT " + sqlgen.Name(column.Name) + " FROM " + sqlgen.Table(table) + " LIMIT 0)"
 	switch {
 	case column.Native == "json[]" || column.Native == "jsonb[]":
-		c = c.then("$ IS NOT NULL", "ARRAY(SELECT NULLIF(e, 'null') FROM jsonb_array_elements($) AS e)::text")
+		c = c.then("$ IS NOT NULL", "ARRAY(SELECT NULLIF(_e, 'null') FROM jsonb_array_elements($) AS _elements (_e))::text")
 	case isArray(column):
 		c = s.toArrayLiteral(c, column)
 	case strings.HasPrefix(column.Native, "time "):
@@ -114,10 +114,10 @@ func (s syntax) toArrayLiteral(c conversion, column planner.Column) conversion {
 	// jsonb_to_record throws unless the rows are of one length, which the array's outline shows first.
 	outline := "translate(regexp_replace(" + array + "::text, " + quote(`"([^"\\]|\\.)*"`) + `, 'x', 'g'), '[]{}', '{}""')`
 	c = c.require(fmt.Sprintf("CASE WHEN "+nested+" THEN %s ELSE %[1]s IS NOT NULL END", array, s.readsAs(outline, "NULL::text[]")))
-	element, dimensions := "e", "(SELECT a::text FROM jsonb_to_record(jsonb_build_object('a', "+array+")) AS _array(a text[]))"
+	element, dimensions := "_e", "(SELECT a::text FROM jsonb_to_record(jsonb_build_object('a', "+array+")) AS _array(a text[]))"
 	if column.Native == "bytea[]" { // JSON has bytes in Base64, whose letters the cast would store.
-		element, dimensions = `CASE WHEN e COLLATE "C" ~ `+quote(base64Text)+" THEN decode(e, 'base64')::text ELSE e END", "NULL"
+		element, dimensions = `CASE WHEN _e COLLATE "C" ~ `+quote(base64Text)+" THEN decode(_e, 'base64')::text ELSE _e END", "NULL"
 	}
-	c.value = fmt.Sprintf("CASE WHEN "+nested+" THEN %s ELSE ARRAY(SELECT %s FROM jsonb_array_elements_text(%[1]s) AS e)::text END", array, dimensions, element)
+	c.value = fmt.Sprintf("CASE WHEN "+nested+" THEN %s ELSE ARRAY(SELECT %s FROM jsonb_array_elements_text(%[1]s) AS _elements (_e))::text END", array, dimensions, element)
 	return c
 }

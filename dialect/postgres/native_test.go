@@ -78,6 +78,13 @@ func TestBoundColumnsKeepTheirRealTypes(t *testing.T) {
 	}
 }
 
+func TestAColumnsNameDoesNotReachIntoArrays(t *testing.T) {
+	d := newDatabase(t, "CREATE TABLE t (k integer PRIMARY KEY, e text, value text, tags text[], facts jsonb[])")
+	d.must(d.tryDeploy("T: {table: t, key: [k], properties: {k: integer, e: string, value: string, tags: {array: string}, facts: {array: any}}}"))
+	d.wantSuccess(<-d.start(`{"operation": "UPSERT", "target": "T", "data": [{"k": 1, "e": "x", "value": "y", "tags": ["a", "b"], "facts": [1]}]}`))
+	d.want("SELECT tags, facts FROM t", "{a,b}|{1}")
+}
+
 func TestBoundKeys(t *testing.T) {
 	d := newDatabase(t, `
 		CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN feeling AS mood;
