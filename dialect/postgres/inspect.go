@@ -17,8 +17,8 @@ type tableInfo struct {
 	// isStored is true of a table or a materialized view that has its rows in this database.
 	isStored bool
 	// showsOthers is true of a view, and of a table that has a part in inheritance.
-	showsOthers    bool
-	hasForeignKeys bool
+	showsOthers                    bool
+	hasForeignKeys, refersToItself bool
 	// hasTriggers is true if a BEFORE row trigger may run, on the table or on one of its children.
 	hasTriggers, hasRules, hasRowSecurity bool
 	// canLock is true if the role may lock other writers out.
@@ -60,6 +60,7 @@ func (infos tableInfos) entry(table catalog.TableName) *tableInfo {
 const tableQuery = `SELECT COALESCE(pg_partition_root(oid), oid)::oid, relkind IN ('r', 'm') AND NOT relhassubclass,
   relkind = 'v' OR relkind = 'r' AND NOT relispartition AND (relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)),
   relkind = 'p' OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
+  EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
   relhassubclass OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 3 = 3),
   EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1'),
   row_security_active(oid), has_table_privilege(oid, 'UPDATE, DELETE')
@@ -90,7 +91,8 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 			info := &tableInfo{}
 			infos[table] = info
 			batch.Queue(tableQuery, sqlgen.Table(table)).QueryRow(func(row pgx.Row) error {
-				return unlessNoRows(row.Scan(&info.root, &info.isStored, &info.showsOthers, &info.hasForeignKeys, &info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
+				return unlessNoRows(row.Scan(&info.root, &info.isStored, &info.showsOthers, &info.hasForeignKeys, &info.refersToItself,
+					&info.hasTriggers, &info.hasRules, &info.hasRowSecurity, &info.canLock))
 			})
 		}
 		return infos[table]

@@ -2,11 +2,13 @@ package postgres
 
 import (
 	"context"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
 
@@ -67,6 +69,12 @@ func (e *Engine) Outline(ctx context.Context, name catalog.TableName) (outline O
 		return outline, err
 	}
 	outline.Name, outline.Columns = table.name, table.Columns
+	for i, column := range outline.Columns {
+		// As any, an element such as 1e3 or null would be read as JSON.
+		if element, known := natives[strings.TrimSuffix(column.Native, "[]")]; isArray(column) && (!known || element.kind == value.String) {
+			outline.Columns[i].Type.Element = new(value.Of(value.String))
+		}
+	}
 	return outline, checkFound(planner.RelationID{Table: name}, table)
 }
 

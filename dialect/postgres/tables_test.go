@@ -36,7 +36,7 @@ func TestCountsAreOfWhatHappened(t *testing.T) {
 	}{
 		"a trigger suppresses": {trigger("t", "INSERT OR UPDATE OR DELETE", "IF COALESCE(new.k, old.k) % 2 = 1 THEN RETURN NULL; END IF; RETURN COALESCE(new, old);"), half, halfRows},
 		"a trigger routes":     {"CREATE TABLE child () INHERITS (t);" + trigger("t", "INSERT", "INSERT INTO child SELECT new.*; RETURN NULL;"), all, allRows},
-		"a trigger statusRows a row as deleted": {trigger("t", "DELETE", "UPDATE t SET n = 0 WHERE k = old.k; RETURN NULL;"),
+		"a trigger marks a row as deleted": {trigger("t", "DELETE", "UPDATE t SET n = 0 WHERE k = old.k; RETURN NULL;"),
 			txn.Counts{Inserted: 2, Updated: 2, Skipped: 2}, "1|6;2|6;3|0;4|0;5|6;6|6"},
 		"rules suppress": {`CREATE RULE i AS ON INSERT TO t WHERE new.k % 2 = 1 DO INSTEAD NOTHING; CREATE RULE u AS ON UPDATE TO t WHERE old.k % 2 = 1 DO INSTEAD NOTHING;
 			CREATE RULE d AS ON DELETE TO t WHERE old.k % 2 = 1 DO INSTEAD NOTHING`, half, halfRows},
@@ -267,4 +267,13 @@ func rowsJSON(count int, format string) string {
 		numbers[i] = i
 	}
 	return "[" + strings.Join(sqlgen.Each(numbers, func(i int) string { return fmt.Sprintf(format, i) }), ", ") + "]"
+}
+
+func TestARowMovesToItsNewParentBeforeARuleLetsTheOldOneCascade(t *testing.T) {
+	d := newDatabase(t, `CREATE TABLE t (k integer PRIMARY KEY, parent integer REFERENCES t ON DELETE CASCADE);
+		CREATE RULE r AS ON DELETE TO t DO ALSO NOTIFY gone; INSERT INTO t VALUES (1, NULL), (2, 1), (3, 2)`)
+	d.must(d.tryDeploy("T: {table: t, key: [k], properties: {k: integer, parent: integer}}"))
+	snapshot := `{"operation": "MERGE", "target": "T", "deleteMissing": true, "data": [{"k": 2, "parent": 4}, {"k": 3, "parent": 2}, {"k": 4}]}`
+	d.wantCounts(<-d.start(snapshot), txn.Counts{Inserted: 1, Updated: 1, Deleted: 1, Unchanged: 1})
+	d.want("SELECT k FROM t ORDER BY k", "2;3;4")
 }

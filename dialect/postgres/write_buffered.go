@@ -91,10 +91,13 @@ func parentsFirst(writes []buffered) (sorted []buffered) {
 // for each statement, which is 0 if a table has rules: those cannot be part of a WITH clause.
 func apply(writes []buffered) string {
 	var deletes, others []statement
-	var hasRules bool
+	hasRules := slices.ContainsFunc(writes, func(w buffered) bool { return w.info.hasRules })
 	for _, w := range writes {
-		hasRules = hasRules || w.info.hasRules
-		for _, st := range w.statements(w.buffer) {
+		statements := w.statements(w.buffer)
+		if hasRules && w.info.refersToItself {
+			slices.Reverse(statements) // A row's new parent must be inserted first.
+		}
+		for _, st := range statements {
 			isDelete := st.count == "deleted" || st.count == "cleared"
 			if st.count != "cleared" {
 				st.sql += " AND " + w.record + "." + st.count + " > 0"
@@ -111,7 +114,7 @@ func apply(writes []buffered) string {
 	var separate strings.Builder
 	counts := []string{"0"}
 	ordered := slices.Concat(deletes, others)
-	if hasRules && len(writes) > 1 {
+	if hasRules && (len(writes) > 1 || writes[0].info.refersToItself) {
 		// Keys are then checked, and deletes cascade, after each statement. A child must first move to its new parent.
 		ordered = slices.Concat(others, deletes)
 	}

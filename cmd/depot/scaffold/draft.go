@@ -73,6 +73,8 @@ func renderProperty(f value.Field) string { return scalar(f.Name) + ": " + rende
 func renderType(f value.Field) string {
 	var details string
 	switch t := f.Type; {
+	case t.Kind == value.Array && t.Element != nil && t.Element.Kind == value.String:
+		details = "array: string"
 	case t.Kind == value.Array:
 		details = "array: any"
 	case t.Kind == value.Decimal && t.String() != usualDecimal.String():

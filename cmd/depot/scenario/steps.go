@@ -131,6 +131,9 @@ func (s *sandbox) setContent(ctx context.Context, c content) error {
 		}
 		write.Operation = txn.InsertRecord
 	case catalog.Object:
+		if len(c.schema.OrderBy) > 0 { // A stored row would win over an older one.
+			actions = append(actions, txn.Action{Operation: txn.Delete, Target: c.schema.Name, Source: c.schema.Name})
+		}
 		// Only a ROLLUP takes its rows' word for their versions.
 		if c.schema.Versioned() && slices.ContainsFunc(c.cells, func(row cells) bool { return row[catalog.Version] != "" }) {
 			write.Operation = txn.Rollup

@@ -17,3 +17,6 @@ t.Catalogue:
   using: {product: {dataset: shop.main, schema: t.Product}}
   sql: SELECT count(*) AS products FROM @{product}
   properties: {products: integer}
+t.Event:
+  orderBy: [step]
+  properties: {step: integer}

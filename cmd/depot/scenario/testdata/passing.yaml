@@ -66,3 +66,9 @@ scenarios:
       - transaction: [{operation: UPSERT, target: t.Dog, data: *dogs, rejects: {max: 2}, expect: {inserted: {min: 2}}}]
         expectError: CHECK_FAILED
       - check: {t.Dog: []}
+
+  - name: setContent replaces a row with an older one
+    steps:
+      - setContent: {t.Event: [{id: a, step: 5}]}
+      - setContent: {t.Event: [{id: a, step: 1}]}
+      - check: {t.Event: [{id: a, step: 1}]}
