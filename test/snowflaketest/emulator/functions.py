@@ -72,7 +72,10 @@ MACROS = {
     "CONTAINS": "(x, y) AS contains(x, y)",
     "COLLATE": "(x, c) AS x",
     "DATEDIFF": "(u, a, b) AS date_diff(u, a, b)",
-    "DATEADD": "(u, n, x) AS x + CASE u WHEN 'SECOND' THEN to_seconds(n) WHEN 'MICROSECOND' THEN to_microseconds(n) ELSE error('Unknown part') END",
+    "DATEADD": (
+        "(u, n, x) AS x + CASE u WHEN 'SECOND' THEN to_seconds(n) WHEN 'MICROSECOND' THEN to_microseconds(n)"
+        " ELSE error('Unknown part') END"
+    ),
     "SYSDATE": "() AS date_trunc('millisecond', now()::TIMESTAMP)",
     "UUID_STRING": "() AS uuid()::VARCHAR",
 }
