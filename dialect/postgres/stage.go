@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
@@ -76,10 +77,13 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 		if st.outlivesCommit {
 			s.inputTables = append(s.inputTables, table)
 		}
-		if err := s.exec(ctx, st.create()); err != nil {
+		var batch pgx.Batch
+		batch.Queue(st.create())
+		ids.queueStart(&batch, st.write)
+		if err := s.send(ctx, &batch); err != nil {
 			return classify(err)
 		}
-		copying, ids = s.startCopy(ctx, table, st.columns), newDistinctIDs(st.write)
+		copying = s.startCopy(ctx, table, st.columns)
 		for _, early := range append(st.kept.Rows, *row) {
 			ids.add(&early)
 			if err := copying.add(&early); err != nil {

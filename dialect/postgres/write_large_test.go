@@ -111,6 +111,7 @@ func TestALargeReloadFindsARepeatedID(t *testing.T) {
 	d := newDatabase(t, "")
 	d.must(d.tryDeploy(numbered))
 	d.wantSuccess(<-d.start(d.numbers(rows, 1)))
+	d.exec("ANALYZE d.p_a")
 	// The first 1,000 rows are held back before the COPY starts. No row here changes, so only the count of ids can tell.
 	for _, id := range []string{"1", "1001", "3000"} {
 		d.wantError(<-d.start(d.numbers(rows, 1, id+",1")), txn.DuplicateID, id)
@@ -129,6 +130,7 @@ func TestALargeReloadFindsARepeatedComputedID(t *testing.T) {
 	const load = `{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/codes.csv"}`
 	d.file("codes.csv", csv)
 	d.wantSuccess(<-d.start(load))
+	d.exec("ANALYZE d.p_a")
 	d.file("codes.csv", csv+"other,c7\n")
 	d.wantError(<-d.start(load), txn.DuplicateID, "c7")
 }
