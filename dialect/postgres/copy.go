@@ -1,71 +1,87 @@
 package postgres
 
 import (
+	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 
 	"github.com/depot/depot/internal/value"
 )
 
-// copier streams rows into a table in COPY's binary format. The server reads one chunk while the caller decodes the next.
+// copier streams rows into a table in COPY's binary format. It sorts and sends one chunk while the caller fills the other.
 type copier struct {
 	session *session
 	columns []value.Column
-	chunk   []byte
+	// idField is the column to sort by, or -1.
+	idField int
+	filling *chunk
+	// idle has the other chunk once that is sent. sendErr is then safe to read.
+	idle    chan *chunk
+	sendErr error
 	pipe    *io.PipeWriter
+	out     *bufio.Writer
 	outcome chan error
 }
 
-const chunkSize = 64<<10 - 5 // what pgx sends in one message
+const (
+	copyHeader      = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00" // signature, flags, extension
+	copyTrailer     = "\xff\xff"
+	copyMessageSize = 64<<10 - 5 // what pgx sends in one message
+)
 
 var errCopyEnded = errors.New("the COPY has ended")
 
 // startCopy must be followed by finish.
-func (s *session) startCopy(ctx context.Context, table string, columns []value.Column) *copier {
-	const header = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00" // signature, flags, extension
+func (s *session) startCopy(ctx context.Context, st *staged) *copier {
 	from, to := io.Pipe()
-	c := &copier{session: s, columns: columns, chunk: append(make([]byte, 0, 2*chunkSize), header...), pipe: to, outcome: make(chan error, 1)}
+	c := &copier{session: s, columns: st.columns, idField: -1, filling: &chunk{}, idle: make(chan *chunk, 1), pipe: to, outcome: make(chan error, 1)}
+	if field, ok := st.write.IDField(); ok {
+		c.idField = field
+	}
+	c.idle <- &chunk{}
+	c.out = bufio.NewWriterSize(c, copyMessageSize)
+	_, _ = c.out.WriteString(copyHeader) // A bufio.Writer repeats its error at Flush.
 	go func() {
-		_, err := s.conn.Conn().PgConn().CopyFrom(ctx, from, "COPY "+table+" FROM STDIN (FORMAT binary)")
+		_, err := s.conn.Conn().PgConn().CopyFrom(ctx, from, "COPY "+st.table+" FROM STDIN (FORMAT binary)")
 		from.CloseWithError(errCopyEnded)
 		c.outcome <- err
 	}()
 	return c
 }
 
-func (c *copier) add(row *value.Row) error {
-	out := binary.BigEndian.AppendUint16(c.chunk, uint16(len(c.columns)+2))
-	out = appendInt32(out, int32(row.File))
-	out = appendInt64(out, row.Line)
-	for i := range c.columns {
-		out = appendField(out, c.columns[i].Type.Kind, &row.Values[i])
-	}
-	c.chunk = out
-	if len(out) < chunkSize {
-		return nil
-	}
-	return c.flush(len(out) - len(out)%chunkSize)
+// Write hands bytes to the driver.
+func (c *copier) Write(p []byte) (int, error) {
+	defer c.session.waiting()()
+	return c.pipe.Write(p)
 }
 
-func (c *copier) flush(n int) error {
-	defer c.session.waiting()()
-	_, err := c.pipe.Write(c.chunk[:n])
-	c.chunk = c.chunk[:copy(c.chunk, c.chunk[n:])]
+func (c *copier) add(row *value.Row) error {
+	c.filling.add(row, c.columns, c.idField)
+	if !c.filling.isFull() {
+		return nil
+	}
+	full := c.filling
+	c.filling = <-c.idle
+	err := c.sendErr
+	go func() {
+		c.sendErr = full.drain(c.out)
+		c.idle <- full
+	}()
 	return err
 }
 
 // finish completes the COPY or, if the rows ended in an error, abandons it and gives that error back.
 func (c *copier) finish(rowsErr error) error {
-	if rowsErr == nil {
-		c.chunk = append(c.chunk, 0xff, 0xff)
-		rowsErr = c.flush(len(c.chunk))
-	}
 	if rowsErr != nil {
 		// The server logs the reason, so it must not be one that quotes a row.
 		c.pipe.CloseWithError(errors.New("the source could not be read"))
+	}
+	<-c.idle
+	if rowsErr == nil {
+		_ = c.filling.drain(c.out)
+		_, _ = c.out.WriteString(copyTrailer)
+		rowsErr = c.out.Flush()
 	}
 	_ = c.pipe.Close()
 	defer c.session.waiting()()
@@ -73,71 +89,4 @@ func (c *copier) finish(rowsErr error) error {
 		return classify(err)
 	}
 	return rowsErr
-}
-
-func appendField(out []byte, kind value.Kind, v *value.Value) []byte {
-	const jsonbVersion = 1
-	switch {
-	case v.State != value.Present:
-		return appendLength(out, -1)
-	case kind.Textual(), kind == value.Binary:
-		return append(appendLength(out, len(v.Bytes)), v.Bytes...)
-	case kind == value.Integer:
-		return appendInt64(out, v.Int)
-	case kind == value.Number:
-		return appendInt64(out, int64(math.Float64bits(v.Float)))
-	case kind == value.Decimal:
-		return appendNumeric(out, v.Bytes)
-	case kind == value.Boolean:
-		return append(appendLength(out, 1), byte(v.Int))
-	case kind == value.Date:
-		return appendInt32(out, int32(toWire(kind, v.Int)))
-	case kind == value.Datetime:
-		return appendInt64(out, toWire(kind, v.Int))
-	}
-	return append(append(appendLength(out, len(v.Bytes)+1), jsonbVersion), v.Bytes...)
-}
-
-func appendLength(out []byte, n int) []byte { return binary.BigEndian.AppendUint32(out, uint32(n)) }
-
-func appendInt32(out []byte, n int32) []byte {
-	return binary.BigEndian.AppendUint32(appendLength(out, 4), uint32(n))
-}
-
-func appendInt64(out []byte, n int64) []byte {
-	return binary.BigEndian.AppendUint64(appendLength(out, 8), uint64(n))
-}
-
-// appendNumeric writes plain digits as Postgres's base-10000 ones, which are aligned on the point.
-// pgx's encoder would cost a big.Int for each value. The server strips leading and trailing zeros itself.
-func appendNumeric(out, text []byte) []byte {
-	sign := 0
-	if text[0] == '-' {
-		sign, text = 0x4000, text[1:]
-	}
-	whole := 0
-	for whole < len(text) && text[whole] != '.' {
-		whole++
-	}
-	scale := max(len(text)-whole-1, 0)
-	before, after := (whole+3)/4, (scale+3)/4
-	out = appendLength(out, 2*(4+before+after))
-	for _, word := range [...]int{before + after, before - 1, sign, scale} {
-		out = binary.BigEndian.AppendUint16(out, uint16(word))
-	}
-	group, filled := uint16(0), 4*before-whole
-	for _, digit := range text {
-		if digit == '.' {
-			continue
-		}
-		group = group*10 + uint16(digit-'0')
-		filled++
-		if filled == 4 {
-			out, group, filled = binary.BigEndian.AppendUint16(out, group), 0, 0
-		}
-	}
-	if filled > 0 {
-		out = binary.BigEndian.AppendUint16(out, group*[...]uint16{1: 1000, 2: 100, 3: 10}[filled])
-	}
-	return out
 }

@@ -83,7 +83,7 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 		if err := s.send(ctx, &batch); err != nil {
 			return classify(err)
 		}
-		copying = s.startCopy(ctx, table, st.columns)
+		copying = s.startCopy(ctx, st)
 		for _, early := range append(st.kept.Rows, *row) {
 			ids.add(&early)
 			if err := copying.add(&early); err != nil {
@@ -97,7 +97,7 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 
 func (st *staged) create() string {
 	columns := sqlgen.Each(st.columns, func(c value.Column) string { return sqlgen.Name(c.Name) + " " + typeNames[c.Type.Kind] })
-	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (_file integer, _line bigint, %s)", st.table, strings.Join(columns, ", "))
+	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (_place bigint, %s)", st.table, strings.Join(columns, ", "))
 	if st.outlivesCommit {
 		return sql
 	}
@@ -107,7 +107,8 @@ func (st *staged) create() string {
 // selection reads the rows, in the block, for the step at the index.
 func (st *staged) selection(step int) string {
 	if st.table != "" {
-		return "  SELECT * FROM pg_temp." + st.table
+		names := sqlgen.Each(st.columns, func(c value.Column) string { return sqlgen.Name(c.Name) })
+		return fmt.Sprintf("  SELECT (_place >> %d)::integer AS _file, _place & %d AS _line, %s\n  FROM pg_temp.%s", lineBits, 1<<lineBits-1, strings.Join(names, ", "), st.table)
 	}
 	columns := []string{"(r->>0)::integer AS _file", "(r->>1)::bigint AS _line"}
 	for i, column := range st.columns {
