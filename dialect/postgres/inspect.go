@@ -28,8 +28,8 @@ type tableInfo struct {
 	sequences []columnSequence
 	// isPlain is looked up only for a batch.
 	isPlain bool
-	// hidesSystemColumns is looked up only for a large write.
-	hidesSystemColumns bool
+	// These are looked up only for a write that may be large.
+	hidesSystemColumns, isLarge bool
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.
 	updatePolicy, deletePolicy string

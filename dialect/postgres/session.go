@@ -59,7 +59,7 @@ const settings = `SELECT pg_backend_pid(), (extract(epoch FROM now()) * 1e6)::bi
 
 // localSettings names all that Depot sets for one transaction.
 const localSettings = "application_name, lock_timeout, idle_in_transaction_session_timeout, DateStyle, extra_float_digits, jit, synchronous_commit, " +
-	"tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop"
+	"tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop, enable_hashjoin"
 
 // transact gives work a session, and rolls back whatever it has not committed.
 func (e *Engine) transact(ctx context.Context, work func(context.Context, *session) error) error {

@@ -62,9 +62,15 @@ func TestSuite(t *testing.T) {
 	enginetest.Run(t, backend(harness.Postgres(t)))
 }
 
-func TestSuiteThroughCopy(t *testing.T) {
+func setForDatabase(assignment string) string {
+	return "DO $$BEGIN EXECUTE format('ALTER DATABASE %I SET " + assignment + "', current_database()); END$$;"
+}
+
+func TestSuiteAsIfEveryInputWereLarge(t *testing.T) {
 	t.Parallel()
-	enginetest.Run(t, backend(harness.Postgres(t), (*postgres.Engine).AlwaysCopy))
+	dsn := harness.Postgres(t)
+	harness.Exec(t, dsn, setForDatabase("min_parallel_table_scan_size = 0"))
+	enginetest.Run(t, backend(dsn, (*postgres.Engine).AlwaysCopy))
 }
 
 func TestGoldenSQL(t *testing.T) {

@@ -24,7 +24,7 @@ type write struct {
 func (c *compiler) writeAt(step int) write {
 	planned := c.plan.Steps[step].Write
 	w := write{
-		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true}},
+		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true, CorrelatesLimit: true}},
 		input:  c.inputs[step], position: step - c.block.first, info: c.infos.of(planned.Target.Table),
 		action: c.plan.Steps[step].Action, dryRun: c.plan.DryRun,
 	}
@@ -50,6 +50,10 @@ const transactionID = "(_job ->> -1)"
 
 // changes is the CTEs that work out what becomes of each row, ending in _changes and _row_counts.
 func (w write) changes() []sqlgen.CTE {
+	return append(w.uncountedChanges(), w.rowCounts(w.Counts("_changes")))
+}
+
+func (w write) uncountedChanges() []sqlgen.CTE {
 	var selection string
 	if w.input != nil {
 		selection = w.input.selection(w.position)
@@ -61,12 +65,15 @@ func (w write) changes() []sqlgen.CTE {
 			ctes[i].NotMaterialized = true
 		}
 	}
-	counts := w.Counts("_changes")
+	return ctes
+}
+
+func (w write) rowCounts(counts string) sqlgen.CTE {
 	if restore := w.restoreSettings(); restore != "" {
 		// Every write waits for the counts, so this is the last moment before the table's defaults and triggers run.
 		counts = "  SELECT *, " + restore + " FROM (\n" + counts + "\n  OFFSET 0) AS counted"
 	}
-	return append(ctes, sqlgen.CTE{Name: "_row_counts", SQL: counts})
+	return sqlgen.CTE{Name: "_row_counts", SQL: counts}
 }
 
 // statement is one of the statements that change a table. It ends in its WHERE clause.

@@ -69,10 +69,9 @@ func bufferFor(w write) string {
 
 // fill works out the changes, and checks the guards.
 func (w buffered) fill() string {
-	ctes := w.changes()
 	keep := sqlgen.CTE{Name: "_kept", SQL: fmt.Sprintf("  INSERT INTO %s SELECT * FROM _changes WHERE _row_action NOT IN ('%s', '%s')", w.buffer, planner.Keep, planner.NotFound)}
 	return fmt.Sprintf("%sCREATE TEMPORARY TABLE IF NOT EXISTS %s ON COMMIT DROP AS\n%s\nSELECT *, NULL::text AS _row_version FROM _changes WITH NO DATA;\n%s\nSELECT %s, 0::bigint AS rows_before\nINTO %s FROM _row_counts;\n%s",
-		w.changeSettings(), w.buffer, sqlgen.With(ctes[:len(ctes)-1]...), sqlgen.With(append(ctes, keep)...), w.planned(), w.record, raiseIfViolated(w.record))
+		w.changeSettings(), w.buffer, sqlgen.With(w.uncountedChanges()...), sqlgen.With(append(w.changes(), keep)...), w.planned(), w.record, raiseIfViolated(w.record))
 }
 
 // parentsFirst puts each table after those that it refers to, as far as cycles allow.

@@ -64,15 +64,22 @@ func (w write) historyFromTable(variable string) string {
 		w.insertCommit(variable, "SELECT "+sqlgen.ColumnList(schema.System[:2])+" "+written))
 }
 
-// checkAndApply makes a write one statement, so that its guards and its changes see the same rows.
-// Each part waits for the count of the one before, which puts deletes before updates before inserts.
+// checkAndApply works out the changes and the guards in one statement, so that they see the same rows.
 func (w write) checkAndApply() string {
-	const passed = "(SELECT violation IS NULL FROM _row_counts)"
 	if w.remembersRows() {
 		w = w.rememberingRows()
 	}
-	ctes, schema := w.changes(), w.Target.Schema
-	ready := passed
+	if w.comparesInParallel() {
+		compare, changes := w.compareInParallel()
+		return compare + w.applyChanges(changes) + "DROP TABLE " + comparedTable + ";\n"
+	}
+	return w.applyChanges(w.changes())
+}
+
+// applyChanges is one statement. Each part waits for the count of the one before, which puts deletes before updates before inserts.
+func (w write) applyChanges(ctes []sqlgen.CTE) string {
+	const passed = "(SELECT violation IS NULL FROM _row_counts)"
+	schema, ready := w.Target.Schema, passed
 	var history, written []string
 	for _, st := range w.statements("_changes") {
 		name, sql, returning := "_"+st.count+st.suffix, st.sql+"\n    AND "+ready, "1"

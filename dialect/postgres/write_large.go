@@ -22,17 +22,25 @@ func (w write) remembersRows() bool {
 	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update) && !w.info.hidesSystemColumns
 }
 
-// inspectForLargeWrites finds out whether the role can read ctid and xmin, which a grant on single columns does not cover.
+// inspectForLargeWrites finds out the tables' sizes, and whether the role can read ctid and xmin, which a grant on single columns does not cover.
 func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error {
 	var batch pgx.Batch
+	lookUp := func(table catalog.TableName) {
+		info := a.infos.entry(table)
+		batch.Queue("SELECT relkind NOT IN ('r', 'p') OR NOT has_table_privilege(oid, 'SELECT'), "+isWorthWorkers+" FROM pg_class WHERE oid = to_regclass($1)", sqlgen.Table(table)).
+			QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesSystemColumns, &info.isLarge)) })
+	}
 	for i, step := range c.plan.Steps {
-		if step.Write == nil || !c.writeAt(i).remembersRows() {
+		if step.Write == nil {
 			continue
 		}
-		table := step.Write.Target.Table
-		info := a.infos.entry(table)
-		batch.Queue("SELECT relkind NOT IN ('r', 'p') OR NOT has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass($1)", sqlgen.Table(table)).
-			QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.hidesSystemColumns)) })
+		w := c.writeAt(i)
+		if w.remembersRows() {
+			lookUp(w.Target.Table)
+		}
+		if w.mayCompareInParallel() {
+			lookUp(w.Input.Relation.Table)
+		}
 	}
 	if batch.Len() == 0 {
 		return nil
@@ -53,8 +61,9 @@ func (w write) rememberingRows() write {
 
 // isLastVersion is true of a row that is just as one of Depot's commits left it. Only a row that someone else
 // has put there can be behind its history. The time is compared too, since transaction numbers wrap around.
+// age gives them a type that a row comparison takes.
 func isLastVersion(schema *catalog.Schema, xmin, updated string) string {
-	return fmt.Sprintf("(%s::text, %s) IN (SELECT c.xmin::text, c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
+	return fmt.Sprintf("(age(%s), %s) IN (SELECT age(c.xmin), c.written_at FROM %s AS c WHERE c.target = %s ORDER BY c.ordinal DESC LIMIT %d)",
 		xmin, updated, own(schema.Dataset, commitsTable), quote(schema.Name), recentCommits)
 }
 

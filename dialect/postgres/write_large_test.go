@@ -134,3 +134,43 @@ func TestALargeReloadFindsARepeatedComputedID(t *testing.T) {
 	d.file("codes.csv", csv+"other,c7\n")
 	d.wantError(<-d.start(load), txn.DuplicateID, "c7")
 }
+
+func TestAReloadOfATableInKeyOrderLeavesTriggersTheirHashJoins(t *testing.T) {
+	const rows = 3000
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantSuccess(<-d.start(d.numbers(rows, 1, "gone,1")))
+	d.exec(`ANALYZE d.p_a; CREATE TABLE seen (setting text);
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO public.seen VALUES (current_setting('enable_hashjoin')); RETURN NEW; END$$;
+		CREATE TRIGGER noted BEFORE INSERT ON d.p_a FOR EACH ROW EXECUTE FUNCTION note()`)
+	d.want("SELECT correlation > 0.9 FROM pg_stats WHERE tablename = 'p_a' AND attname = 'id'", "t")
+
+	snapshot := strings.Replace(d.numbers(rows, 1, "new,1"), `"UPSERT"`, `"MERGE", "deleteMissing": true`, 1)
+	d.wantCounts(<-d.start(snapshot), txn.Counts{Inserted: 1, Deleted: 1, Unchanged: rows})
+	d.want("TABLE seen", "on")
+}
+
+func TestALargeSnapshotMayDeleteExactlyItsShare(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered))
+	d.wantSuccess(<-d.start(d.numbers(2000, 1)))
+	snapshot := func(rows int) string {
+		return strings.Replace(d.numbers(rows, 1), `"UPSERT"`, `"MERGE", "deleteMissing": true`, 1)
+	}
+	d.wantError(<-d.start(snapshot(1599)), txn.TooManyDeletes, "401 of")
+	d.wantCounts(<-d.start(snapshot(1600)), txn.Counts{Deleted: 400, Unchanged: 1600})
+}
+
+func TestASequenceNumbersALargeFileInItsOrder(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy("p.A: {sequence: p.N, properties: {n: integer}}\np.N: {type: sequence}"))
+	var csv strings.Builder
+	csv.WriteString("id,n\n")
+	const rows = 40_000 // several chunks
+	for n := 1; n <= rows; n++ {
+		fmt.Fprintf(&csv, ",%d\nx%d,0\n", n, n*7919%rows)
+	}
+	d.file("mixed.csv", csv.String())
+	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/mixed.csv"}`), txn.Counts{Inserted: 2 * rows})
+	d.want("SELECT count(*) FROM d.p_a WHERE id = n::text", fmt.Sprint(rows))
+}

@@ -15,6 +15,8 @@ const (
 	useDatabaseZone    = "set_config('TimeZone', _zone, true)"
 	forbidNestedLoops  = "set_config('enable_nestloop', 'off', true)"
 	restoreNestedLoops = "set_config('enable_nestloop', _nested_loops, true)"
+	forbidHashJoins    = "set_config('enable_hashjoin', 'off', true)"
+	restoreHashJoins   = "set_config('enable_hashjoin', _hash_joins, true)"
 )
 
 // dependsOnZone is true if the write may run SQL that Depot did not write: a view's, or a type's text conversion.
@@ -27,6 +29,20 @@ func (w write) joinsManyRows() bool {
 	return len(w.Key) > 0 && (!w.isInline() || w.input.limit() > fewRows)
 }
 
+// mayMerge is true if the input was copied in sorted chunks, which are quick to sort as a whole.
+func (w write) mayMerge() bool {
+	_, hasID := w.IDField()
+	return hasID && w.input != nil && !w.isInline()
+}
+
+// preferMergeJoin is for a table that lies in the order of its ids, as a first load leaves it. The planner does not count
+// a large hash table's cache misses, which make a hash join a quarter slower there.
+func (w write) preferMergeJoin() string {
+	table := w.Target.Table
+	return fmt.Sprintf("PERFORM %s FROM pg_stats\nWHERE schemaname = %s AND tablename = %s AND attname = %s AND correlation > 0.9;\n",
+		forbidHashJoins, quote(table.Schema), quote(table.Name), quote(w.Key[0].Column.Name))
+}
+
 // changeSettings goes before the statement that works out the changes.
 func (w write) changeSettings() (sql string) {
 	if w.dependsOnZone() {
@@ -35,6 +51,9 @@ func (w write) changeSettings() (sql string) {
 	if w.joinsManyRows() {
 		// A user's SQL may need its nested loops, to stay off the rest of a large table.
 		sql += distrustEstimate(w.table(), dialect.RunsUserSQL(w.Input.Relation))
+	}
+	if w.mayMerge() {
+		sql += w.preferMergeJoin()
 	}
 	return sql
 }
@@ -47,6 +66,9 @@ func (w write) restoreSettings() string {
 	}
 	if w.joinsManyRows() {
 		calls = append(calls, restoreNestedLoops)
+	}
+	if w.mayMerge() {
+		calls = append(calls, restoreHashJoins)
 	}
 	return strings.Join(calls, ", ")
 }

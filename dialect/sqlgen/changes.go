@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/planner"
 )
 
@@ -24,7 +25,7 @@ type Writer struct {
 	// Visible, if set, is a condition on t. DeleteMissing skips the rows that fail it.
 	Visible string
 
-	// targetIsEmpty spares the look-ups in the target.
+	// targetIsEmpty leaves no use for the stored row, so the query planner drops the join to the target.
 	targetIsEmpty bool
 }
 
@@ -34,6 +35,8 @@ type Options struct {
 	JoinsHistory bool
 	// FullJoinForMissing finds the rows that the input lacks with a FULL JOIN, which no planner can make a nested loop.
 	FullJoinForMissing bool
+	// CorrelatesLimit is for an engine whose LIMIT can read a column of the query around it.
+	CorrelatesLimit bool
 	// Prefilter, if set, drops unchanged rows before sorting. It pays only for a large input.
 	Prefilter *Prefilter
 	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
@@ -113,18 +116,25 @@ func (w Writer) fieldIndex(name string) int {
 // relationInput gives each field its type, and notes in readings which may not fit.
 func (w Writer) relationInput(readings map[string]reading) string {
 	var columns []string
+	// A user's SQL may be costly to work out twice, and so is a conversion that can fail.
+	isCostly := dialect.RunsUserSQL(w.Input.Relation)
 	had := w.newFlags()
 	for i, field := range w.Input.Fields {
 		r := read(w.Syntax, field)
 		readings[field.Name] = r
 		columns = append(columns, r.value+" AS "+Name(field.Name))
 		had[i] = r.had
+		isCostly = isCostly || r.had != ""
 		if w.Rejects != nil && r.had != "" {
 			columns = append(columns, fmt.Sprintf("%s AS _source_%d", r.text, i))
 		}
 	}
 	columns = slices.Concat(columns, had.columns(), []string{"0 AS _file", "0 AS _line"})
-	return selectList(columns) + "\n  FROM " + cmp.Or(w.Source, Source(w.Syntax, w.Input.Relation)) + w.fence()
+	sql := selectList(columns) + "\n  FROM " + cmp.Or(w.Source, Source(w.Syntax, w.Input.Relation))
+	if isCostly {
+		sql += w.fence()
+	}
+	return sql
 }
 
 func (w Writer) table() string { return Table(w.Target.Table) }

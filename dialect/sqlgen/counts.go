@@ -49,14 +49,20 @@ func (w Writer) Counts(changes string) string {
 			violation.add(sourceRows+" = 0", place)
 		case guard.Check == planner.TooManyDeletes:
 			counts = append(counts, "COUNT(CASE WHEN _missing THEN 1 END) AS missing")
-			inScope := "(SELECT COUNT(*) FROM " + w.inScope() + ")"
-			percent := strconv.FormatFloat(w.DeleteMissing.MaxPercent, 'f', -1, 64)
-			violation.add(fmt.Sprintf("n.missing > %d AND n.missing * 100 > %s * %s", w.DeleteMissing.FreeRows, percent, inScope),
-				place+" || n.missing || ' of ' || "+inScope)
+			violation.add(w.deletesTooMany(), place+" || n.missing || ' of ' || (SELECT COUNT(*) FROM "+w.inScope()+")")
 		}
 	}
 	return selectList([]string{selected, violation.sql() + " AS violation"}) +
 		"\n  FROM (\n" + indent(selectList(counts)+"\n  FROM "+changes) + "\n  ) AS n"
+}
+
+// deletesTooMany counts the rows in scope, if it can only until there are enough.
+func (w Writer) deletesTooMany() string {
+	percent, counted := strconv.FormatFloat(w.DeleteMissing.MaxPercent, 'f', -1, 64), w.inScope()
+	if w.CorrelatesLimit && w.DeleteMissing.MaxPercent >= 1 {
+		counted = fmt.Sprintf("(SELECT 1 FROM %s LIMIT n.missing * 100 / %s + 1) AS enough", counted, percent)
+	}
+	return fmt.Sprintf("n.missing > %d AND n.missing * 100 > %s * (SELECT COUNT(*) FROM %s)", w.DeleteMissing.FreeRows, percent, counted)
 }
 
 // CountsByFile selects a row for each _file of the changes: inserted, updated, deleted, unchanged, not_found and violations.

@@ -18,9 +18,7 @@ func (w Writer) matched(source string, computed computation) string {
 		return w.matchedAndMissing(source, columns)
 	}
 	query := selectList(Each(columns, func(c matchedColumn) string { return as(c.sql, c.name) })) + "\n  FROM " + source + " AS s"
-	if w.targetIsEmpty {
-		query += "\n  LEFT JOIN " + w.table() + " AS t ON FALSE"
-	} else if len(w.Key) > 0 {
+	if len(w.Key) > 0 {
 		query += "\n  LEFT JOIN " + w.table() + " AS t ON " + w.SameKey("s")
 	}
 	if w.Repeats == planner.HighestVersion {
@@ -58,6 +56,9 @@ func (w Writer) matchedColumns(computed computation) (columns []matchedColumn) {
 		add("_version", "s._version", "NULL")
 	} else if w.Target.Schema.Versioned() {
 		version := "t." + w.system(catalog.Version)
+		if w.targetIsEmpty {
+			version = "CAST(NULL AS BIGINT)"
+		}
 		add("_stored_version", version, version)
 	}
 	if TellsAbsent(w.Write) && w.inSequence() {

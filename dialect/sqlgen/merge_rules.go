@@ -39,6 +39,9 @@ func (w Writer) condition(c planner.Condition) string {
 	case planner.Marked:
 		return "s._marked"
 	case planner.Absent:
+		if w.targetIsEmpty {
+			return "TRUE"
+		}
 		return "t." + Name(w.Key[0].Column.Name) + " IS NULL"
 	case planner.Older:
 		return w.isOlder()

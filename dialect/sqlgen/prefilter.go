@@ -57,7 +57,8 @@ func (w Writer) prefilteredChanges(computed computation) []CTE {
 	if w.seldomRepeats() {
 		ranked, source = w.rankedIfRepeated(), "_ranked"
 	}
-	ctes := []CTE{{Name: "_keys", SQL: w.countKeys()}, {Name: "_ranked", SQL: ranked}, {Name: "_matched", SQL: w.matched(source, computed) + w.fence()}}
+	ctes := []CTE{{Name: "_keys", SQL: w.countKeys()}, {Name: "_ranked", SQL: ranked}, {Name: "_matched", SQL: w.matched(source, computed)}}
+	// With no fence in between, this condition becomes a part of the join, and a row that fails it is never copied.
 	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
 	if !w.Target.Schema.Versioned() {
 		return append(ctes, CTE{Name: "_changes", SQL: prefiltered})
@@ -91,7 +92,7 @@ func (w Writer) IntoEmpty(staged string) []CTE {
 	w.targetIsEmpty = true
 	computed := w.computed(nil)
 	return slices.Concat([]CTE{{Name: "_input", SQL: staged}}, computed.ctes,
-		[]CTE{{Name: "_matched", SQL: w.matched("_computed", computed) + w.fence()}, {Name: "_changes", SQL: w.versioned("_matched")}})
+		[]CTE{{Name: "_matched", SQL: w.matched("_computed", computed)}, {Name: "_changes", SQL: w.versioned("_matched")}})
 }
 
 // mayRepeat is also true, very seldom, because two ids have one hash.

@@ -17,6 +17,7 @@ DECLARE
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
+  _hash_joins text := current_setting('enable_hashjoin');
 BEGIN
 FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
@@ -27,7 +28,7 @@ DECLARE
 BEGIN
 EXECUTE $depot$UPDATE "golden"."pet_dog" SET age = age +  1 , name = name ||  '''s' $depot$;
 RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL;
-PERFORM set_config(key, value, key = ANY ('{application_name, lock_timeout, idle_in_transaction_session_timeout, DateStyle, extra_float_digits, jit, synchronous_commit, tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop}')) FROM json_each_text(_settings);
+PERFORM set_config(key, value, key = ANY ('{application_name, lock_timeout, idle_in_transaction_session_timeout, DateStyle, extra_float_digits, jit, synchronous_commit, tcp_keepalives_idle, tcp_keepalives_interval, client_connection_check_interval, cursor_tuple_fraction, work_mem, enable_nestloop, enable_hashjoin}')) FROM json_each_text(_settings);
 DECLARE _statement text; BEGIN
   FOR _statement IN
     SELECT format('CLOSE %I', name) FROM pg_cursors WHERE is_holdable

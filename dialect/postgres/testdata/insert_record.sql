@@ -1,5 +1,5 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
-CREATE TEMPORARY TABLE depot_input_0_0 (_file integer, _line bigint, "note" text) ON COMMIT DROP;
+CREATE TEMPORARY TABLE depot_input_0_0 (_place bigint, "note" text) ON COMMIT DROP;
 COPY depot_input_0_0 FROM STDIN (FORMAT binary);
 SELECT pg_advisory_xact_lock(key) FROM unnest('{7045065372021576065}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
@@ -17,13 +17,15 @@ DECLARE
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
+  _hash_joins text := current_setting('enable_hashjoin');
 BEGIN
 FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
 
 -- action 0: INSERT_RECORD pet.Visit
 WITH _input AS (
-  SELECT * FROM pg_temp.depot_input_0_0
+  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "note"
+  FROM pg_temp.depot_input_0_0
 ), _computed AS NOT MATERIALIZED (
   SELECT
     i."note" AS "note",

@@ -17,6 +17,7 @@ DECLARE
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
+  _hash_joins text := current_setting('enable_hashjoin');
 BEGIN
 FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();

@@ -1,5 +1,5 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
-CREATE TEMPORARY TABLE depot_input_0_0 (_file integer, _line bigint, "id" text, "name" text, "age" bigint, "kennel" text, "_deleted" boolean) ON COMMIT DROP;
+CREATE TEMPORARY TABLE depot_input_0_0 (_place bigint, "id" text, "name" text, "age" bigint, "kennel" text, "_deleted" boolean) ON COMMIT DROP;
 COPY depot_input_0_0 FROM STDIN (FORMAT binary);
 SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
@@ -17,6 +17,7 @@ DECLARE
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
+  _hash_joins text := current_setting('enable_hashjoin');
 BEGIN
 FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
@@ -25,7 +26,8 @@ _now := clock_timestamp();
 _loaded := 0;
 IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN BEGIN -- the table is empty
 WITH _input AS (
-  SELECT * FROM pg_temp.depot_input_0_0
+  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "id", "name", "age", "kennel", "_deleted"
+  FROM pg_temp.depot_input_0_0
 ), _computed AS (
   SELECT
     (NULLIF(i."id", '') COLLATE "C") AS "id",
@@ -44,7 +46,7 @@ WITH _input AS (
     s."age",
     s."kennel",
     CASE
-      WHEN t."id" IS NULL THEN 'insert'
+      WHEN TRUE THEN 'insert'
       WHEN (s."name" IS DISTINCT FROM t."name"
         OR s."age" IS DISTINCT FROM t."age"
         OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
@@ -58,10 +60,9 @@ WITH _input AS (
     END AS _violation,
     s._file,
     s._line,
-    t."version" AS _stored_version
+    CAST(NULL AS BIGINT) AS _stored_version
   FROM _computed AS s
-  LEFT JOIN "golden"."pet_dog" AS t ON FALSE
-  OFFSET 0
+  LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
 ), _changes AS (
   SELECT
     s.*,
@@ -95,7 +96,8 @@ IF (_job ->> 0)::bigint >= 20000 AND pg_relation_size('"golden"."pet_dog"') <= 4
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
 FROM pg_class AS c WHERE oid = to_regclass('"golden"."pet_dog"'))
 AND (WITH _input AS (
-  SELECT * FROM pg_temp.depot_input_0_0 TABLESAMPLE SYSTEM (100.0 * 1000 / (_job ->> 0)::bigint) REPEATABLE (0)
+  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "id", "name", "age", "kennel", "_deleted"
+  FROM pg_temp.depot_input_0_0 TABLESAMPLE SYSTEM (100.0 * 1000 / (_job ->> 0)::bigint) REPEATABLE (0)
 ), _computed AS (
   SELECT
     (NULLIF(i."id", '') COLLATE "C") AS "id",
@@ -119,11 +121,14 @@ SELECT AVG((SELECT COUNT(*) FROM "golden"."pet_dog" AS t WHERE t."id" = s."id" A
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
-    END IS NULL AND (t.xmin::text, t."updated") IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE)) FROM _computed AS s) >= 0.67 THEN BEGIN -- most rows change
+    END IS NULL AND (age(t.xmin), t."updated") IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE)) FROM _computed AS s) >= 0.67 THEN BEGIN -- most rows change
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
+PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
+WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
-  SELECT * FROM pg_temp.depot_input_0_0
+  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "id", "name", "age", "kennel", "_deleted"
+  FROM pg_temp.depot_input_0_0
 ), _computed AS (
   SELECT
     (NULLIF(i."id", '') COLLATE "C") AS "id",
@@ -154,7 +159,7 @@ UPDATE "golden"."pet_dog" AS t SET
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
-    END IS NULL AND (t.xmin::text, t."updated") IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE;
+    END IS NULL AND (age(t.xmin), t."updated") IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE;
 GET DIAGNOSTICS _early = ROW_COUNT;
 DECLARE _copied bigint; BEGIN
 INSERT INTO "golden"."pet_dog__history" ("id", "version", "created", "updated", "name", "age", "kennel", "_deleted", "_transaction")
@@ -169,12 +174,15 @@ END;
 EXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
 END; END IF; END IF;
 IF _early = (_job ->> 0)::bigint THEN -- nothing is left
-SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, set_config('enable_nestloop', _nested_loops, true) INTO _outcome;
+SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, set_config('enable_nestloop', _nested_loops, true), set_config('enable_hashjoin', _hash_joins, true) INTO _outcome;
 ELSE
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
+PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
+WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
-  SELECT * FROM pg_temp.depot_input_0_0
+  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "id", "name", "age", "kennel", "_deleted"
+  FROM pg_temp.depot_input_0_0
 ), _computed AS NOT MATERIALIZED (
   SELECT
     (NULLIF(i."id", '') COLLATE "C") AS "id",
@@ -220,16 +228,15 @@ WITH _input AS (
     t."updated" AS _stored_time
   FROM _computed AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
-  OFFSET 0
 ), _prefiltered AS (
   SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM 'keep' OR s._violation IS NOT NULL ORDER BY s."id"
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (age(s._stored_by), s._stored_time) IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
   FROM _prefiltered AS s
 ), _row_counts AS (
-  SELECT *, set_config('enable_nestloop', _nested_loops, true) FROM (
+  SELECT *, set_config('enable_nestloop', _nested_loops, true), set_config('enable_hashjoin', _hash_joins, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, (SELECT total FROM _keys) - n.total AS unchanged, n.not_found,
     CASE

@@ -17,6 +17,7 @@ DECLARE
   _counts json[] := '{}';
   _zone text := current_setting('TimeZone');
   _nested_loops text := current_setting('enable_nestloop');
+  _hash_joins text := current_setting('enable_hashjoin');
 BEGIN
 FOR _job IN SELECT jsonb_array_elements(current_setting('depot.jobs')::jsonb) LOOP
 _now := clock_timestamp();
@@ -81,13 +82,12 @@ WHERE age > 0- 2 *-1) AS r
     t."updated" AS _stored_time
   FROM _computed AS s
   LEFT JOIN "golden"."pet_copy" AS t ON t."id" = s."id"
-  OFFSET 0
 ), _prefiltered AS (
   SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM 'keep' OR s._violation IS NOT NULL ORDER BY s."id"
 ), _changes AS (
   SELECT
     s.*,
-    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (s._stored_by::text, s._stored_time) IN (SELECT c.xmin::text, c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Copy' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
+    CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (age(s._stored_by), s._stored_time) IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Copy' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_copy__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_copy__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
   FROM _prefiltered AS s
 ), _row_counts AS (
   SELECT *, set_config('TimeZone', _zone, true), set_config('enable_nestloop', _nested_loops, true) FROM (
