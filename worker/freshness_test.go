@@ -11,7 +11,7 @@ import (
 func TestFreshnessSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	h := workertest.New(t, workertest.Options{})
-	startTrigger(t, h, txn.InsertRecord, "p.Log")
+	startTrigger(t, h, txn.Action{Operation: txn.InsertRecord, Target: "p.Log"})
 	h.Put(h.Bucket, "files/1.json", `{"note":"kept"}`)
 	first := h.Start(nil)
 	equal(t, "status", h.Result().Status, txn.Succeeded)

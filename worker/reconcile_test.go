@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -16,9 +17,9 @@ import (
 )
 
 // startTrigger serves the trigger for a moment, so that what is uploaded next is for the next worker's first listing.
-func startTrigger(t *testing.T, h *workertest.Harness, operation txn.Operation, target string) {
-	h.Config.Triggers = []catalog.Trigger{{Name: "files", Bucket: h.Bucket, Prefix: "files/", Dataset: "shop",
-		Actions: []txn.Action{{Operation: operation, Target: target, Format: txn.JSON}}}}
+func startTrigger(t *testing.T, h *workertest.Harness, action txn.Action) {
+	action.Format = txn.JSON
+	h.Config.Triggers = []catalog.Trigger{{Name: "files", Bucket: h.Bucket, Prefix: "files/", Dataset: "shop", Actions: []txn.Action{action}}}
 	w := h.Start(nil)
 	defer w.Stop()
 	h.Await("the trigger's start", func() bool {
@@ -29,7 +30,7 @@ func startTrigger(t *testing.T, h *workertest.Harness, operation txn.Operation, 
 func TestReconciliationPublishesAndCountsItsResults(t *testing.T) {
 	t.Parallel()
 	h := workertest.New(t, workertest.Options{})
-	startTrigger(t, h, txn.InsertRecord, "p.Log")
+	startTrigger(t, h, txn.Action{Operation: txn.InsertRecord, Target: "p.Log"})
 	h.Put(h.Bucket, "files/1.json", "{")
 	h.Put(h.Bucket, "files/2.json", `{"note":"lost"}`)
 	w := h.Start(nil)
@@ -88,14 +89,22 @@ func twoVersions() workertest.Hook {
 }
 
 func TestOlderVersionStaysBehindAListedOneOfTheSameSecond(t *testing.T) {
+	testOlderVersion(t, txn.Action{Operation: txn.Upsert, Target: "p.Item"}, txn.Succeeded)
+}
+
+func TestOlderSnapshotStaysBehindAListedOneOfTheSameSecond(t *testing.T) {
+	testOlderVersion(t, txn.Action{Operation: txn.Merge, Target: "p.Item", DeleteMissing: true}, txn.Skipped)
+}
+
+func testOlderVersion(t *testing.T, action txn.Action, want txn.Status) {
 	t.Parallel()
 	h := workertest.New(t, workertest.Options{})
-	startTrigger(t, h, txn.Upsert, "p.Item")
+	startTrigger(t, h, action)
 	older := strings.Replace(upload(h, "old/a", `{"id":"a","name":"old"}`), `"old/a"`, `"files/a","versionId":"old"`, 1)
 	h.Put(h.Bucket, "files/a", `{"id":"a","name":"new"}`)
 	h.Start(twoVersions())
 	equal(t, "the listed version", h.Result().Status, txn.Succeeded)
-	h.Send(event(older))
-	equal(t, "the older version", h.Result().Status, txn.Succeeded)
+	h.Send(event(strings.Replace(older, "2026-01-01T00:00:00Z", time.Now().UTC().Format(time.RFC3339), 1)))
+	equal(t, "the older version", h.Result().Status, want)
 	equal(t, "the name", harness.Query(t, h.DSN, "SELECT name FROM shop.p_item")[0][0], "new")
 }

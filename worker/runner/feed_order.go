@@ -48,7 +48,8 @@ func deletes(a txn.Action) bool { return a.Operation == txn.Delete || a.Operatio
 func (f FeedActions) Obstacle(readsFiles func(txn.Action) bool) string {
 	for _, target := range f.Dataset.Schemas {
 		for i, load := range f.All {
-			if !readsFiles(load) || !mayWrite(load, target) || deletes(load) {
+			appends := load.Operation == txn.InsertRecord && load.Target == target.Name
+			if !readsFiles(load) || !mayWrite(load, target) && !appends || deletes(load) {
 				continue
 			}
 			for j, other := range f.All {
@@ -68,8 +69,8 @@ func (f FeedActions) obstacleTo(i, j int, target *catalog.Schema, readsFiles boo
 	case !readsFiles:
 		// The later files' rows would go, and not come back. In a staging table they have served their purpose.
 		isStaging := slices.ContainsFunc(f.All[i:], func(a txn.Action) bool { return a.Source == target.Name && planner.LoadsRows(a) && !deletes(a) })
-		// Beside a load that keeps no order, only a deletion of everything does harm.
-		isHarmful := f.lastFileWins(load, target) || other.Source == target.Name && other.Query == "" && other.SourceDatasetID == ""
+		// Beside a load that keeps no order, a list of ids from elsewhere does no harm. A choice among the table's own rows does.
+		isHarmful := f.lastFileWins(load, target) || other.Scope != nil || other.Source == target.Name && other.SourceDatasetID == ""
 		if j < i && deletes(other) && other.Target == target.Name && isHarmful && !isStaging {
 			return "delete other rows of " + target.Name + " before they load it"
 		}

@@ -142,6 +142,8 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	newer, err := t.newerVersions(ctx, rows, upload)
 	if err != nil {
 		return runner.Choice{}, err
+	} else if len(newer) > 0 && t.isSnapshot() {
+		return runner.Choice{}, &runner.Skip{Reason: "A later version of the snapshot has been applied"}
 	}
 	choice, err := f.choose(ctx, r, []storage.Object{object}, append(newer, later...), check)
 	choice.Store = early.store
@@ -154,7 +156,7 @@ func (t *Trigger) newerVersions(ctx context.Context, rows []dialect.Upload, uplo
 	tied := slices.DeleteFunc(slices.Clone(rows), func(row dialect.Upload) bool {
 		return !succeeded(row) || row.Version == upload.Version || t.compare(row, upload) != 0
 	})
-	if len(tied) == 0 || upload.Version == "" || !t.isOrdered() {
+	if len(tied) == 0 || upload.Version == "" || !t.isOrdered() && !t.isSnapshot() {
 		return nil, nil
 	}
 	latest, _, err := t.runner.Store.Stat(ctx, t.uri(upload.Key), "")
@@ -170,7 +172,7 @@ func (f *eventFeed) replayIfHandled(rows []dialect.Upload, upload dialect.Upload
 	if index < 0 {
 		return nil
 	}
-	f.Finished()
+	f.trigger.known.add(rows[index]) // The object that is there now may be a later upload of the same bytes.
 	f.own = nil
 	return replayOf(rows[index])
 }

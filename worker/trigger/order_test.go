@@ -331,3 +331,20 @@ func TestLaterFileMayBeFromBeforeAProperty(t *testing.T) {
 	w.process(nil).deliver(late, ok)
 	w.wantItems("a|later", "b|late")
 }
+
+func TestALateFileDoesNotClearALaterOnesRows(t *testing.T) {
+	const schemas = `
+Item: {properties: {name: string, size: integer}, queries: {all: {expression: "true"}}}
+Event: {orderBy: [size], properties: {name: string, size: integer}, queries: {all: {expression: "true"}}}
+Log: {type: record, properties: {name: string}, queries: {all: {expression: "true"}}}`
+	for target, operation := range map[string]txn.Operation{"Item": txn.InsertIgnore, "Event": txn.Upsert, "Log": txn.InsertRecord} {
+		w := newWorld(t, postgres(t), upserts)
+		config := w.catalog.Triggers[0]
+		config.Actions = []txn.Action{{Operation: txn.Delete, Target: target, Scope: &txn.Scope{Query: "all"}}, {Operation: operation, Target: target, Format: txn.JSON}}
+		p := w.redeploy(schemas, config)
+		late := w.upload("1", `{"id": "a", "name": "late", "size": 1}`)
+		p.deliver(w.upload("2", `{"id": "b", "name": "later", "size": 2}`), ok)
+		p.refuses(late, "delete other rows of "+target)
+		equal(w, target, w.rows("name", target), []string{"later"})
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/depot/depot/internal/txn"
+	"github.com/depot/depot/test/harness"
 	"github.com/depot/depot/worker/trigger"
 )
 
@@ -180,4 +181,17 @@ func TestListedSnapshotsOfOneSecondGoByName(t *testing.T) {
 	p.deliver(w.upload("5", item("a", "newer")), ok)
 	p.reconcile(txn.Skipped)
 	w.wantItems("a|newer")
+}
+
+func TestAReplayDoesNotHideALaterUploadOfTheSameBytes(t *testing.T) {
+	w := newWorld(t, postgres(t), appends)
+	p, first := w.process(nil), w.upload("1", item("a", "again"))
+	p.reconcile(ok)
+	w.clock = w.clock.Add(time.Minute)
+	// S3 gives the same bytes the same ETag, but that of a file on disk has its time in it.
+	first.ETag = w.upload("1", item("a", "again")).ETag
+	harness.Exec(t, string(w.executor.DSN), "UPDATE "+w.catalog.Datasets[0].SQLName+"._depot_uploads SET etag = '"+first.ETag+"'")
+	p.deliver(first, ok)
+	p.reconcile(ok)
+	w.wantLog("again", "again")
 }
