@@ -156,8 +156,8 @@ func (c *compiler) writes(steps []planner.Step) {
 	if c.haveForeignKeys(steps) {
 		c.bufferedWrites(len(steps))
 	} else {
-		for _, step := range steps {
-			c.nextWrite(step)
+		for range steps {
+			c.nextWrite()
 		}
 	}
 	if last := c.writeAt(c.block.end - 1); last.ActionWrites > 0 {
@@ -165,8 +165,8 @@ func (c *compiler) writes(steps []planner.Step) {
 	}
 }
 
-func (c *compiler) nextWrite(step planner.Step) {
-	if step.Write.Erasure != nil || c.verify && c.infos.of(step.Write.Target.Table).intercepts() {
+func (c *compiler) nextWrite() {
+	if next := c.writeAt(c.block.end); next.Erasure != nil || c.verify && next.info.intercepts() || len(next.cascadesFrom(next)) > 0 {
 		c.bufferedWrites(1)
 		return
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,6 +26,7 @@ type tableInfo struct {
 	canLock bool
 	// parents is the roots of the other tables that its foreign keys refer to.
 	parents   []uint32
+	cascades  []cascade
 	sequences []columnSequence
 	// isPlain is looked up only for a batch.
 	isPlain bool
@@ -104,6 +106,7 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 		}
 	}
 	related := tablesOfWideActions(plan)
+	mayDelete := slices.ContainsFunc(plan.Steps, func(step planner.Step) bool { return step.Write != nil && step.Write.Can(planner.Delete) })
 	for _, schema := range plan.Written {
 		if !everyTarget && !schema.Bound && !related[schema.Table] {
 			continue
@@ -111,6 +114,9 @@ func (s *session) inspect(ctx context.Context, plan *planner.Plan, everyTarget b
 		info := lookUp(schema.Table)
 		if related[schema.Table] {
 			batch.Queue(parentsQuery, sqlgen.Table(schema.Table)).QueryRow(func(row pgx.Row) error { return row.Scan(&info.parents) })
+		}
+		if mayDelete && (schema.Bound || related[schema.Table]) {
+			queueCascades(&batch, schema.Table, &info.cascades)
 		}
 		if schema.Bound {
 			queueSequences(&batch, schema.Table, &info.sequences)

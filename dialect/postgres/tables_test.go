@@ -277,3 +277,29 @@ func TestARowMovesToItsNewParentBeforeARuleLetsTheOldOneCascade(t *testing.T) {
 	d.wantCounts(<-d.start(snapshot), txn.Counts{Inserted: 1, Updated: 1, Deleted: 1, Unchanged: 1})
 	d.want("SELECT k FROM t ORDER BY k", "2;3;4")
 }
+
+func TestAUniqueValuePassesToANewRowOfATreeThatHasARule(t *testing.T) {
+	d := newDatabase(t, `CREATE TABLE t (k integer PRIMARY KEY, email text UNIQUE, parent integer REFERENCES t);
+		CREATE RULE r AS ON DELETE TO t DO ALSO NOTIFY gone; INSERT INTO t VALUES (1, 'a')`)
+	d.must(d.tryDeploy("T: {table: t, key: [k], properties: {k: integer, email: string, parent: integer}}"))
+	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "T", "data": [{"k": 1, "email": "b"}, {"k": 2, "email": "a"}]}`), txn.Counts{Inserted: 1, Updated: 1})
+	d.wantCounts(<-d.start(`{"operation": "MERGE", "target": "T", "deleteMissing": true, "data": [{"k": 3, "email": "a"}]}`), txn.Counts{Inserted: 1, Deleted: 2})
+	d.want("SELECT k, email FROM t", "3|a")
+}
+
+func TestACascadeDoesNotTakeTheRowsThatItsActionWrote(t *testing.T) {
+	for name, setUp := range map[string]string{
+		"cascade":  "CASCADE)",
+		"set null": "SET NULL)",
+		"rule":     "CASCADE); CREATE RULE r AS ON DELETE TO t DO ALSO NOTIFY gone",
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDatabase(t, "CREATE TABLE t (k integer PRIMARY KEY, parent integer REFERENCES t ON DELETE "+setUp+"; INSERT INTO t VALUES (1), (2)")
+			d.must(d.tryDeploy("T: {table: t, key: [k], properties: {k: integer, parent: integer}}"))
+			const snapshot = `{"operation": "MERGE", "target": "T", "deleteMissing": true, "data": `
+			d.wantError(<-d.start(snapshot+`[{"k": 2, "parent": 1}]}`), txn.SQLError, "Key (parent)=(1)")
+			d.wantError(<-d.start(snapshot+`[{"k": 2}, {"k": 3, "parent": 1}]}`), txn.SQLError, "t_parent_fkey")
+			d.wantCounts(<-d.start(snapshot+`[{"k": 2}, {"k": 3, "parent": 2}]}`), txn.Counts{Inserted: 1, Deleted: 1, Unchanged: 1})
+		})
+	}
+}

@@ -51,7 +51,7 @@ func (c *compiler) bufferedWrites(count int) {
 	for _, w := range writes {
 		c.write(w.before(c.verify))
 	}
-	c.write(apply(parentsFirst(writes)) + distrust)
+	c.write(apply(parentsFirst(writes)) + distrust + checkCascades(writes))
 	for _, w := range writes {
 		c.write(w.after(c.verify) + c.noteSequenceValues(w.write, w.record))
 	}
@@ -86,15 +86,48 @@ func parentsFirst(writes []buffered) (sorted []buffered) {
 	return sorted
 }
 
-// apply deletes from children first, and then updates and inserts from parents first. It leaves in _written a count
-// for each statement, which is 0 if a table has rules: those cannot be part of a WITH clause.
+// apply deletes from children first, and then updates and inserts from parents first. It leaves in _written a count for each statement.
 func apply(writes []buffered) string {
-	var deletes, others []statement
-	hasRules := slices.ContainsFunc(writes, func(w buffered) bool { return w.info.hasRules })
+	if slices.ContainsFunc(writes, func(w buffered) bool { return w.info.hasRules }) {
+		return applyOneByOne(writes)
+	}
+	ctes := []sqlgen.CTE{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
+	counts := []string{"0"}
+	for _, st := range slices.Concat(statementsOf(writes, false)) {
+		after := "\n    AND (SELECT count(*) FROM " + ctes[len(ctes)-1].Name + ") >= 0"
+		ctes = append(ctes, sqlgen.CTE{Name: st.count, SQL: st.sql + after + "\n  RETURNING 1"})
+		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s) AS %[1]s", st.count))
+	}
+	return sqlgen.With(ctes...) + "\nSELECT " + strings.Join(counts, ",\n  ") + "\nINTO _written;\n"
+}
+
+// applyOneByOne is apply for tables with rules, which cannot be part of a WITH clause. Its counts are 0.
+// Keys are checked, and deletions cascade, after each statement. So a child must first move to its new parent,
+// but a unique value must first leave its old row. Where both may be needed, it tries one order and then the other.
+func applyOneByOne(writes []buffered) string {
+	join := func(statements ...[]statement) string {
+		return strings.Join(sqlgen.Each(slices.Concat(statements...), func(st statement) string { return st.sql + ";\n" }), "")
+	}
+	deletes, others := statementsOf(writes, false)
+	sql := join(deletes, others)
+	if len(writes) > 1 || writes[0].info.refersToItself {
+		if slices.ContainsFunc(writes, func(w buffered) bool { return len(w.info.cascades) > 0 }) {
+			sql = join(others, deletes)
+		}
+		_, insertsFirst := statementsOf(writes, true)
+		sql = "BEGIN\n" + join(insertsFirst, deletes) + "EXCEPTION WHEN unique_violation THEN\n" + sql + "END;\n"
+	}
+	counts := sqlgen.Each(slices.Concat(deletes, others), func(st statement) string { return ", 0 AS " + st.count })
+	return "PERFORM " + restoreNestedLoops + ";\n" + sql + "SELECT 0" + strings.Join(counts, "") + "\nINTO _written;\n"
+}
+
+// statementsOf gives the deletes with children first, and the others with parents first.
+// insertsFirst puts the inserts of a table that refers to itself before its updates.
+func statementsOf(writes []buffered, insertsFirst bool) (deletes, others []statement) {
 	for _, w := range writes {
 		statements := w.statements(w.buffer)
-		if hasRules && w.info.refersToItself {
-			slices.Reverse(statements) // A row's new parent must be inserted first.
+		if insertsFirst && w.info.refersToItself {
+			slices.Reverse(statements)
 		}
 		for _, st := range statements {
 			isDelete := st.count == "deleted" || st.count == "cleared"
@@ -109,25 +142,7 @@ func apply(writes []buffered) string {
 			}
 		}
 	}
-	ctes := []sqlgen.CTE{{Name: "_restored", SQL: "  SELECT " + restoreNestedLoops}}
-	var separate strings.Builder
-	counts := []string{"0"}
-	ordered := slices.Concat(deletes, others)
-	if hasRules && (len(writes) > 1 || writes[0].info.refersToItself) {
-		// Keys are then checked, and deletes cascade, after each statement. A child must first move to its new parent.
-		ordered = slices.Concat(others, deletes)
-	}
-	for _, st := range ordered {
-		if hasRules {
-			separate.WriteString(st.sql + ";\n")
-			counts = append(counts, "0 AS "+st.count)
-			continue
-		}
-		after := "\n    AND (SELECT count(*) FROM " + ctes[len(ctes)-1].Name + ") >= 0"
-		ctes = append(ctes, sqlgen.CTE{Name: st.count, SQL: st.sql + after + "\n  RETURNING 1"})
-		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s) AS %[1]s", st.count))
-	}
-	return separate.String() + sqlgen.With(ctes...) + "\nSELECT " + strings.Join(counts, ",\n  ") + "\nINTO _written;\n"
+	return deletes, others
 }
 
 func (w buffered) countName(count string) string { return w.record + "_" + count }
