@@ -134,8 +134,11 @@ func (w *Write) leaveOutDeletions() {
 	readsMarker := func(f Field) bool {
 		return f.From != nil && f.From.Name == source.Dataset.Naming.Render(catalog.Deleted)
 	}
-	makesSameIDs := target.IDExpression.ReadsRow() && reflect.DeepEqual(target.IDExpression, source.IDExpression) &&
-		!slices.ContainsFunc(w.Input.Fields, func(f Field) bool { return f.Identifies && f.Source != f.Name })
+	isRemapped := func(f Field) bool {
+		isSame := func(p *catalog.Property) bool { return p.Name == f.Name && f.From != nil && p.Column == f.From.Name }
+		return f.Identifies && f.Source != f.Name && !slices.ContainsFunc(source.Properties, isSame)
+	}
+	makesSameIDs := target.IDExpression.ReadsRow() && reflect.DeepEqual(target.IDExpression, source.IDExpression) && !slices.ContainsFunc(w.Input.Fields, isRemapped)
 	read := *w.Input.Relation.FromHistory
 	if isRecord(target) {
 		read.WithoutDeleted = !slices.ContainsFunc(w.Input.Fields, readsMarker)

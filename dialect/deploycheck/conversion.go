@@ -65,6 +65,23 @@ func (k Checker) conversion(ctx context.Context, c migrate.Change) error {
 	return k.Database.Texts(ctx, fmt.Sprintf("SELECT COALESCE(%s, '') FROM %s AND %s LIMIT 1", shown, values, changed), refuse)
 }
 
+// deletions looks for a remembered deletion whose order would not convert, and so would no longer hold older rows off.
+func (k Checker) deletions(ctx context.Context, c migrate.Change) error {
+	position := slices.Index(c.Schema.OrderBy, c.Property)
+	if position < 0 || c.OnHistory() {
+		return nil
+	}
+	if columns, err := k.Database.Columns(ctx, k.Syntax.Own(c.Schema.Dataset, sqlgen.Deletions)); err != nil || len(columns) == 0 {
+		return err // The first release had no such table.
+	}
+	converted := convert(k.Syntax, "order_value", value.Of(value.String), c.Property.Type)
+	sql := fmt.Sprintf("SELECT order_value FROM (%s) AS v WHERE %s IS NULL LIMIT 1", sqlgen.DeletionValues(k.Syntax, c.Schema, position, c.From.Name), converted)
+	return k.Database.Texts(ctx, sql, func(text string) error {
+		return txn.Errorf(txn.InvalidRequest, "%s.%s cannot become %s, because a row was deleted at %s, which would not convert: add a new property instead",
+			c.Schema.Name, c.Property.Name, c.Property.Type, txn.Quote(text))
+	})
+}
+
 // merges looks for two spellings of one decimal, such as 1.5 and 1.50, in a column that is to be unique by itself.
 func (k Checker) merges(ctx context.Context, c migrate.Change) error {
 	if c.OnHistory() || c.Property.Type.Kind != value.Decimal || !c.From.Type.Kind.Textual() {

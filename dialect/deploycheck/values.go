@@ -59,6 +59,9 @@ func (k Checker) check(ctx context.Context, c migrate.Change) error {
 		if err := k.conversion(ctx, c); err != nil {
 			return err
 		}
+		if err := k.deletions(ctx, c); err != nil {
+			return err
+		}
 		return k.merges(ctx, c)
 	case c.Kind == migrate.RequireColumn:
 		return k.Database.Texts(ctx, "SELECT '' FROM "+table+" WHERE "+sqlgen.Name(c.From.Name)+" IS NULL LIMIT 1", lacksValues)

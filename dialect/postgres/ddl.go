@@ -27,12 +27,14 @@ const (
 // viewComment tells Depot's views, which it may make again, from users'.
 const viewComment = "Made by depot deploy"
 
-func own(dataset *catalog.Dataset, name string) string {
-	return sqlgen.Table(catalog.TableName{Schema: dataset.SQLName, Name: name})
+func ownName(dataset *catalog.Dataset, name string) catalog.TableName {
+	return catalog.TableName{Schema: dataset.SQLName, Name: name}
 }
 
-func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) string {
-	return own(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
+func own(dataset *catalog.Dataset, name string) string { return sqlgen.Table(ownName(dataset, name)) }
+
+func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) catalog.TableName {
+	return ownName(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
 }
 
 // ownObjects makes them. Results are json and not jsonb, which would refuse a \u0000 in a request's context.

@@ -38,8 +38,8 @@ func ownName(dataset *catalog.Dataset, name string) catalog.TableName {
 
 func own(dataset *catalog.Dataset, name string) string { return sqlgen.Table(ownName(dataset, name)) }
 
-func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) string {
-	return own(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
+func (syntax) Own(dataset *catalog.Dataset, table sqlgen.OwnTable) catalog.TableName {
+	return ownName(dataset, [...]string{sqlgen.Rejects: rejectsTable, sqlgen.Commits: commitsTable, sqlgen.Deletions: deletionsTable}[table])
 }
 
 // createSchema overrides any default collation of the account's, under which two ids could count as one.

@@ -21,7 +21,7 @@ func NextOrdinal(last, microseconds string) string {
 
 // LastOrdinal selects that of a schema's commits, or null.
 func LastOrdinal(syntax Syntax, schema *catalog.Schema) string {
-	return fmt.Sprintf("(SELECT MAX(c.ordinal) FROM %s AS c WHERE %s)", syntax.Own(schema.Dataset, Commits), isOf(syntax, schema))
+	return fmt.Sprintf("(SELECT MAX(c.ordinal) FROM %s AS c WHERE %s)", Table(syntax.Own(schema.Dataset, Commits)), isOf(syntax, schema))
 }
 
 func isOf(syntax Syntax, schema *catalog.Schema) string {
@@ -41,7 +41,7 @@ func commitCondition(syntax Syntax, q planner.CommitQuery) string {
 	}
 	own := isOf(syntax, q.Schema) + " AND c.transaction_id = " + textLiteral(syntax, q.Transaction)
 	earliest := syntax.AddMicroseconds("MAX(c.written_at)", -txn.MaxActions)
-	return fmt.Sprintf("%s AND c.written_at > (SELECT %s FROM %s AS c WHERE %[1]s)", own, earliest, syntax.Own(q.Schema.Dataset, Commits))
+	return fmt.Sprintf("%s AND c.written_at > (SELECT %s FROM %s AS c WHERE %[1]s)", own, earliest, Table(syntax.Own(q.Schema.Dataset, Commits)))
 }
 
 // SummariseCommits selects for each query its index and then the fields of a planner.CommitSummary.
@@ -53,7 +53,7 @@ func SummariseCommits(syntax Syntax, queries []planner.CommitQuery, unlisted str
 	selects := make([]string, len(queries))
 	for i, q := range queries {
 		selects[i] = fmt.Sprintf("SELECT %d, COUNT(*), COALESCE(MAX(c.ordinal), 0), %s, %s\nFROM %s AS c WHERE %s",
-			i, count(unlisted), count("c.transaction_id = ''"), syntax.Own(q.Schema.Dataset, Commits), commitCondition(syntax, q))
+			i, count(unlisted), count("c.transaction_id = ''"), Table(syntax.Own(q.Schema.Dataset, Commits)), commitCondition(syntax, q))
 	}
 	return strings.Join(selects, "\nUNION ALL ") + "\nORDER BY 1"
 }

@@ -30,7 +30,7 @@ func CreateTable(c migrate.Change, define func(p *catalog.Property, notNull bool
 // RenameSchema moves what Depot's own tables hold under a schema's former name.
 func RenameSchema(syntax Syntax, schema *catalog.Schema, former string) []string {
 	return Each([]OwnTable{Rejects, Commits, Deletions}, func(table OwnTable) string {
-		return fmt.Sprintf("UPDATE %s SET target = %s WHERE target = %s", syntax.Own(schema.Dataset, table), textLiteral(syntax, schema.Name), textLiteral(syntax, former))
+		return fmt.Sprintf("UPDATE %s SET target = %s WHERE target = %s", Table(syntax.Own(schema.Dataset, table)), textLiteral(syntax, schema.Name), textLiteral(syntax, former))
 	})
 }
 

@@ -13,7 +13,7 @@ func (w Writer) Erase(changes, transaction string) []string {
 	schema, id, version := w.Target.Schema, w.system(catalog.ID), w.system(catalog.Version)
 	erased := fmt.Sprintf("FROM %s AS c WHERE c._row_action IN (%s)", changes, actionList(planner.Delete, planner.EraseOnly))
 	statements := []string{fmt.Sprintf("  DELETE FROM %s WHERE target = %s AND row_key IN (SELECT %s %s)",
-		w.Syntax.Own(schema.Dataset, Rejects), w.targetName(), w.RowKey("c"), erased)}
+		Table(w.Syntax.Own(schema.Dataset, Rejects)), w.targetName(), w.RowKey("c"), erased)}
 	history := Table(schema.HistoryName())
 	isErased := fmt.Sprintf("%s IN (SELECT c.%[1]s %s)", id, erased)
 	if !w.Erasure.HasHistory {

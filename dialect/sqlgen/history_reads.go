@@ -67,7 +67,7 @@ func (r historyRead) changedRows() string {
 	}
 	return fmt.Sprintf("  SELECT h.* FROM %s AS h\n  LEFT JOIN (SELECT c.transaction_id, c.written_at FROM %s AS c WHERE %s AND c.ordinal > %s %s) AS later\n"+
 		"    ON later.transaction_id = h.%s AND later.written_at = h.%s\n  WHERE later.written_at IS NULL",
-		r.history, r.syntax.Own(r.schema.Dataset, Commits), isOf(r.syntax, r.schema), upTo, r.syntax.Fence(), r.transaction, r.updated)
+		r.history, Table(r.syntax.Own(r.schema.Dataset, Commits)), isOf(r.syntax, r.schema), upTo, r.syntax.Fence(), r.transaction, r.updated)
 }
 
 // undoneRows is those that the transaction wrote.
@@ -93,7 +93,7 @@ func (r historyRead) undo() string {
 	return strings.NewReplacer(
 		"{table}", Table(r.schema.Table), "{history}", r.history, "{id}", r.id, "{version}", r.version, "{deleted}", r.deleted, "{updated}", r.updated, "{transaction}", r.transaction,
 		"{created}", SystemColumn(r.schema, catalog.Created), "{changed}", Name(planner.ChangedField), "{values}", strings.Join(values, ""),
-		"{differs}", anyOf(differences), "{rows}", r.undoneRows(), "{commits}", r.syntax.Own(r.schema.Dataset, Commits), "{own}", isOf(r.syntax, r.schema),
+		"{differs}", anyOf(differences), "{rows}", r.undoneRows(), "{commits}", Table(r.syntax.Own(r.schema.Dataset, Commits)), "{own}", isOf(r.syntax, r.schema),
 	).Replace(`SELECT v.{id}, {values}COALESCE(prior_row.{deleted}, TRUE) AS {deleted},
     CASE
       WHEN v._before IS NULL AND v._had_before = 1 THEN TRUE

@@ -57,11 +57,30 @@ func isBelow(a, b []string) string {
 	return fmt.Sprintf("(%s < %s OR %[1]s = %[2]s AND %[3]s)", a[0], b[0], isBelow(a[1:], b[1:]))
 }
 
-// deletionOrder is the Order of the remembered deletion d.
+// deletionValue is the text at the position in the remembered deletion d, and deletionHas is true if that is of the column.
+func deletionValue(position int) string {
+	return fmt.Sprintf("SPLIT_PART(d.order_values, %s, %d)", separatorSQL, position+1)
+}
+
+func deletionHas(syntax Syntax, position int, column string) string {
+	return fmt.Sprintf("SPLIT_PART(d.order_by, %s, %d) = %s", separatorSQL, 2*position+2, textLiteral(syntax, column))
+}
+
+// DeletionValues selects, as order_value, the texts that a schema's remembered deletions have for the column at the position in its orderBy.
+func DeletionValues(syntax Syntax, schema *catalog.Schema, position int, column string) string {
+	return fmt.Sprintf("SELECT %s AS order_value FROM %s AS d WHERE d.target = %s AND %s",
+		deletionValue(position), Table(syntax.Own(schema.Dataset, Deletions)), textLiteral(syntax, schema.Name), deletionHas(syntax, position, column))
+}
+
+// deletionOrder is the Order of the remembered deletion d. A value is null if the deletion had another column there.
 func (w Writer) deletionOrder() []string {
 	order := make([]string, len(w.Order))
 	for i, a := range w.Order {
-		sql, _ := w.Syntax.Convert(fmt.Sprintf("SPLIT_PART(d.order_values, %s, %d)", separatorSQL, i+1), value.Of(value.String), a.Property.Type)
+		text := deletionValue(i)
+		if i > 0 {
+			text = fmt.Sprintf("CASE WHEN %s THEN %s END", deletionHas(w.Syntax, i, a.Property.Column), text)
+		}
+		sql, _ := w.Syntax.Convert(text, value.Of(value.String), a.Property.Type)
 		order[i] = w.sortable(sql, a)
 	}
 	return order
@@ -84,15 +103,14 @@ func (w Writer) deletionsJoin() string {
 		return ""
 	}
 	highestFirst := strings.Join(Each(w.deletionOrder(), func(sql string) string { return sql + " DESC NULLS LAST" }), ", ")
-	return fmt.Sprintf("\n  LEFT JOIN (SELECT d.row_key, d.order_values, ROW_NUMBER() OVER (PARTITION BY d.row_key ORDER BY %s) AS _place\n"+
+	return fmt.Sprintf("\n  LEFT JOIN (SELECT d.row_key, d.order_by, d.order_values, ROW_NUMBER() OVER (PARTITION BY d.row_key ORDER BY %s) AS _place\n"+
 		"    FROM %s) AS d ON d._place = 1 AND d.row_key = %s", highestFirst, w.deletionsInForce(), w.RowKey("s"))
 }
 
 // deletionsInForce follows FROM, and ends in its WHERE clause.
 func (w Writer) deletionsInForce() string {
-	// A column at the end only breaks ties, so a deletion still counts if one of the two lists starts with the other.
-	return fmt.Sprintf("%s AS d WHERE d.target = %s AND NOT d.is_undone AND LEFT(d.order_by, LENGTH(%s)) = LEFT(%[3]s, LENGTH(d.order_by))",
-		w.deletions(), w.targetName(), w.orderColumns())
+	// The later columns only break ties, so a deletion counts for as long as the first is the same.
+	return fmt.Sprintf("%s AS d WHERE d.target = %s AND NOT d.is_undone AND %s", w.deletions(), w.targetName(), deletionHas(w.Syntax, 0, w.Order[0].Property.Column))
 }
 
 func (w Writer) orderColumns() string {
@@ -102,10 +120,10 @@ func (w Writer) orderColumns() string {
 // renameOrderColumn makes a schema's remembered deletions follow the renaming of a column.
 func renameOrderColumn(syntax Syntax, schema *catalog.Schema, from, to string) string {
 	return fmt.Sprintf("UPDATE %s SET order_by = REPLACE(order_by, %s, %s) WHERE target = %s",
-		syntax.Own(schema.Dataset, Deletions), listed(textLiteral(syntax, from)), listed(textLiteral(syntax, to)), textLiteral(syntax, schema.Name))
+		Table(syntax.Own(schema.Dataset, Deletions)), listed(textLiteral(syntax, from)), listed(textLiteral(syntax, to)), textLiteral(syntax, schema.Name))
 }
 
-func (w Writer) deletions() string { return w.Syntax.Own(w.Target.Schema.Dataset, Deletions) }
+func (w Writer) deletions() string { return Table(w.Syntax.Own(w.Target.Schema.Dataset, Deletions)) }
 
 func (w Writer) targetName() string { return textLiteral(w.Syntax, w.Target.Schema.Name) }
 

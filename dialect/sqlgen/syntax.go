@@ -40,7 +40,7 @@ type Syntax interface {
 	Concatenate(text string) string
 
 	// Own names one of the tables that Depot keeps for a dataset.
-	Own(dataset *catalog.Dataset, table OwnTable) string
+	Own(dataset *catalog.Dataset, table OwnTable) catalog.TableName
 	// CursorPosition is the number that a dataset's cursor holds.
 	CursorPosition(dataset *catalog.Dataset, name string) string
 	// CommittedRows selects the rows of a schema's history that belong to the commits c that meet the condition.

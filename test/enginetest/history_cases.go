@@ -169,6 +169,17 @@ func testCursorBetweenWrites(t *testing.T, backend Backend) {
 	f.wantRows("c.Person", "id age", "after|~", "before|~")
 }
 
+func testCursorErasesThroughAMappingThatOnlyRespells(t *testing.T, backend Backend) {
+	const schema = "{id: {expression: this.orderId}, properties: {orderId: string}}"
+	const sync = "{operation: MERGE, target: c.Copy, source: c.Line, cursor: c, columnMapping: {orderId: order_id}}"
+	f := deployed(t, backend, "c.Line: "+schema+"\nc.Copy: "+schema)
+	f.apply("{operation: UPSERT, target: c.Line, data: [{orderId: a}, {orderId: b}]}")
+	f.apply(sync)
+	f.apply("{operation: ERASE, target: c.Line, data: [{orderId: a}]}")
+	f.apply(sync)
+	f.wantRows("c.Copy", "id", "b")
+}
+
 func testCursorLeavesOutDeletionsThatWouldMislead(t *testing.T, backend Backend) {
 	f := deployed(t, backend, peoplePackage+`c.ByEmail: {id: {expression: this.email}, properties: {email: string}}
 c.Log: {type: record, properties: {email: string}}`)

@@ -159,5 +159,13 @@ func testOrderThatChanges(t *testing.T, backend Backend) {
 	f.migrated(fmt.Sprintf(schema, "step, other", renamed)).counts(older, txn.Counts{Unchanged: 1})
 	f.migrated(fmt.Sprintf(schema, "step, other", renamed)).apply("{operation: MERGE, target: e.Row, data: [{id: b, step: 5, other: 1, _deleted: true}]}")
 	f.migrated(fmt.Sprintf(schema, "step", renamed)).counts(strings.Replace(older, "id: a", "id: b", 1), txn.Counts{Unchanged: 1})
+	f.migrated(fmt.Sprintf(schema, "step, third", renamed+", third: {type: integer, required: true, default: 0}")).counts(strings.Replace(older, "id: a", "id: b", 1), txn.Counts{Unchanged: 1})
 	f.migrated(fmt.Sprintf(schema, "other", renamed)).counts(older, txn.Counts{Inserted: 1})
+}
+
+func testDeletionRefusesATypeThatItDoesNotFit(t *testing.T, backend Backend) {
+	const schema = "e.Row: {orderBy: [step], properties: {step: %s}}"
+	f := deployed(t, backend, fmt.Sprintf(schema, "number"))
+	f.apply("{operation: MERGE, target: e.Row, data: [{id: a, step: 5.5, _deleted: true}]}")
+	f.refusesDeploy(fmt.Sprintf(schema, "integer"), "5.5")
 }
