@@ -28,6 +28,13 @@ func TestCandidates(t *testing.T) {
 	}
 }
 
+func TestMappedColumnsThatDifferByCaseDoNotFillEachOther(t *testing.T) {
+	matcher := binding.NewMatcher(binding.Fields{{Name: "bid", Source: "b", Mapped: true}, {Name: "bidSize", Source: "B", Mapped: true}})
+	if got := fmt.Sprint(matcher.Candidates([]string{"b"})); got != "[[b] []]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAnIDExpressionNeedsItsColumnsOnlyWithoutAnID(t *testing.T) {
 	fields := binding.Fields{{Name: "id", Optional: true}, {Name: "code", Optional: true, MakesID: true}}
 	if got := fields.FirstMissing([]bool{true, false}); got != -1 {

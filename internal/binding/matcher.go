@@ -37,12 +37,13 @@ func (m *Matcher) AppendMatches(dst []Match, column []byte) []Match {
 	candidates := m.byFolded[string(m.folded)]
 	exact := func(i int) bool { return m.fields[i].Source == string(column) }
 	claimed := slices.ContainsFunc(candidates, func(i int) bool { return exact(i) && !m.fields[i].Mapped })
+	isMapped := slices.ContainsFunc(candidates, func(i int) bool { return exact(i) && m.fields[i].Mapped })
 	for _, i := range candidates {
 		mapped := m.fields[i].Mapped
 		if m.fields[i].IsAboutFile() && !exact(i) {
 			continue // A column named file folds as _file does.
 		}
-		if mapped || exact(i) || !claimed {
+		if exact(i) || mapped && !isMapped || !mapped && !claimed {
 			dst = append(dst, Match{Field: i, Preferred: mapped && exact(i)})
 		}
 	}
