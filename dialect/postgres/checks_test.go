@@ -1,6 +1,8 @@
 package postgres_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/depot/depot/internal/txn"
@@ -43,4 +45,14 @@ func TestRejectsAcrossForeignKeys(t *testing.T) {
 	d.file("day/Archive/1.json", `{"k": 1, "n": 2} {"k": 2, "n": "x"}`)
 	d.wantCounts(<-d.start(`{"operation": "UPSERT", "locationUri": "s3://files/day", "format": "JSON", "rejects": {"max": 2}}`), txn.Counts{Inserted: 2, Rejected: 2})
 	d.want("SELECT target, row_key, detail::json -> 'row' ->> 'n' FROM d._depot_rejects ORDER BY 1", "Archive|2|x;Inbox|3|3000000000")
+}
+
+func TestRejectsFromAWideTableOfText(t *testing.T) {
+	var columns, properties []string
+	for i := range 520 {
+		columns, properties = append(columns, fmt.Sprintf("'1'::text AS c%d", i)), append(properties, fmt.Sprintf("c%d: integer", i))
+	}
+	d := newDatabase(t, "CREATE TABLE source AS SELECT g::text AS id, "+strings.Join(columns, ", ")+" FROM generate_series(1, 3) AS g; UPDATE source SET c7 = 'x' WHERE id = '2'")
+	d.must(d.tryDeploy("p.A: {properties: {" + strings.Join(properties, ", ") + "}}"))
+	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "locationUri": "postgres://public.source", "rejects": {"max": 1}}`), txn.Counts{Inserted: 2, Rejected: 1})
 }

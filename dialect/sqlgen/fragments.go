@@ -46,6 +46,11 @@ func (c *cases) add(when, then string) { *c = append(*c, "WHEN "+when+" THEN "+t
 
 func (c cases) sql() string { return "CASE\n      " + strings.Join(c, "\n      ") + "\n    END" }
 
+// of is sql for arms whose conditions are values of the operand.
+func (c cases) of(operand string) string {
+	return "CASE " + operand + strings.TrimPrefix(c.sql(), "CASE")
+}
+
 // number is sql for arms that give integers, of which there may be none.
 func (c cases) number() string {
 	if len(c) == 0 {

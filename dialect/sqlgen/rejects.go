@@ -90,12 +90,13 @@ func (w Writer) rejectDetail(source []member) string {
 		if guard.Rejects() && guard.Check != planner.FaultyRow {
 			failure := w.Explain(guard, "")
 			detail, _ := json.Marshal(txn.RejectDetail{Column: failure.Column, Code: failure.Code, Message: failure.Message}) // Its texts are UTF-8.
-			arms.add(fmt.Sprint("s._reject = ", index), textLiteral(w.Syntax, strings.TrimSuffix(string(detail), "null}")))
+			arms.add(strconv.Itoa(index), textLiteral(w.Syntax, strings.TrimSuffix(string(detail), "null}")))
 		}
 	}
 	detail := "CAST(NULL AS VARCHAR)"
 	if len(arms) > 0 {
-		detail = arms.sql() + " || " + jsonObject(w.Syntax, source) + " || '}'"
+		// Postgres may put the whole expression for _reject in the place of each mention, so there is only one.
+		detail = arms.of("s._reject") + " || " + jsonObject(w.Syntax, source) + " || '}'"
 	}
 	if w.Input.Streamed() {
 		detail = "COALESCE(s._fault, " + detail + ")"

@@ -89,9 +89,9 @@ WITH _input AS (
     s._line,
     t."version" AS _stored_version,
     s._reject,
-    CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE
-      WHEN s._reject = 1 THEN '{"column":"id","code":"NULL_ID","message":"Null ID: a row for pet.Dog has no id; every row needs one","row":'
-      WHEN s._reject = 2 THEN '{"column":"name","code":"INVALID_VALUE","message":"pet.Dog requires name, and a row has no value for it","row":'
+    CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE s._reject
+      WHEN 1 THEN '{"column":"id","code":"NULL_ID","message":"Null ID: a row for pet.Dog has no id; every row needs one","row":'
+      WHEN 2 THEN '{"column":"name","code":"INVALID_VALUE","message":"pet.Dog requires name, and a row has no value for it","row":'
     END || ('{"id":' || COALESCE(to_json(LEFT(s._source_0::text, 4096))::text, 'null') || ',"name":' || COALESCE(to_json(LEFT(s."name"::text, 4096))::text, 'null') || ',"age":' || COALESCE(to_json(LEFT(s."age"::text, 4096))::text, 'null') || ',"kennel":' || COALESCE(to_json(LEFT(s."kennel"::text, 4096))::text, 'null') || '}') || '}') END AS _detail
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"

@@ -96,9 +96,9 @@ WITH _input AS (
     s._line,
     t."VERSION" AS _stored_version,
     s._reject,
-    CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE
-      WHEN s._reject = 1 THEN '{"column":"id","code":"NULL_ID","message":"Null ID: a row for pet.Dog has no id; every row needs one","row":'
-      WHEN s._reject = 2 THEN '{"column":"name","code":"INVALID_VALUE","message":"pet.Dog requires name, and a row has no value for it","row":'
+    CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE s._reject
+      WHEN 1 THEN '{"column":"id","code":"NULL_ID","message":"Null ID: a row for pet.Dog has no id; every row needs one","row":'
+      WHEN 2 THEN '{"column":"name","code":"INVALID_VALUE","message":"pet.Dog requires name, and a row has no value for it","row":'
     END || ('{"id":' || COALESCE(TO_JSON(TO_VARIANT(LEFT(TO_VARCHAR(s._source_0), 4096))), 'null') || ',"name":' || COALESCE(TO_JSON(TO_VARIANT(LEFT(TO_VARCHAR(s."NAME"), 4096))), 'null') || ',"age":' || COALESCE(TO_JSON(TO_VARIANT(LEFT(TO_VARCHAR(s."AGE"), 4096))), 'null') || ',"kennel":' || COALESCE(TO_JSON(TO_VARIANT(LEFT(TO_VARCHAR(s."KENNEL"), 4096))), 'null') || '}') || '}') END AS _detail
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"
