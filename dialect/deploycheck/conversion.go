@@ -66,7 +66,7 @@ func (k Checker) conversion(ctx context.Context, c migrate.Change) error {
 }
 
 // deletions looks for a remembered deletion whose order would not convert, and so would no longer hold older rows off.
-func (k Checker) deletions(ctx context.Context, c migrate.Change) error {
+func (k Checker) deletions(ctx context.Context, c migrate.Change, all []migrate.Change) error {
 	position := slices.Index(c.Schema.OrderBy, c.Property)
 	if position < 0 || c.OnHistory() {
 		return nil
@@ -74,8 +74,12 @@ func (k Checker) deletions(ctx context.Context, c migrate.Change) error {
 	if columns, err := k.Database.Columns(ctx, k.Syntax.Own(c.Schema.Dataset, sqlgen.Deletions)); err != nil || len(columns) == 0 {
 		return err // The first release had no such table.
 	}
+	name := c.Schema.Name
+	if i := slices.IndexFunc(all, func(other migrate.Change) bool { return other.Kind == migrate.RenameSchema && other.Schema == c.Schema }); i >= 0 {
+		name = all[i].FromName
+	}
 	converted := convert(k.Syntax, "order_value", value.Of(value.String), c.Property.Type)
-	sql := fmt.Sprintf("SELECT order_value FROM (%s) AS v WHERE %s IS NULL LIMIT 1", sqlgen.DeletionValues(k.Syntax, c.Schema, position, c.From.Name), converted)
+	sql := fmt.Sprintf("SELECT order_value FROM (%s) AS v WHERE %s IS NULL LIMIT 1", sqlgen.DeletionValues(k.Syntax, c.Schema.Dataset, name, position, c.From.Name), converted)
 	return k.Database.Texts(ctx, sql, func(text string) error {
 		return txn.Errorf(txn.InvalidRequest, "%s.%s cannot become %s, because a row was deleted at %s, which would not convert: add a new property instead",
 			c.Schema.Name, c.Property.Name, c.Property.Type, txn.Quote(text))

@@ -38,7 +38,7 @@ func (k Checker) Values(ctx context.Context, changes []migrate.Change) error {
 		if c.OnHistory() && slices.Contains(refused, subject) {
 			continue
 		}
-		err := k.check(ctx, c)
+		err := k.check(ctx, c, changes)
 		if failure, ok := errors.AsType[*txn.Error](err); ok && failure.Code == txn.InvalidRequest {
 			refusals, refused = append(refusals, failure.Message), append(refused, subject)
 		} else if err != nil {
@@ -51,7 +51,7 @@ func (k Checker) Values(ctx context.Context, changes []migrate.Change) error {
 	return nil
 }
 
-func (k Checker) check(ctx context.Context, c migrate.Change) error {
+func (k Checker) check(ctx context.Context, c migrate.Change, all []migrate.Change) error {
 	table := sqlgen.Table(c.FromTable)
 	lacksValues := func(string) error { return migrate.LacksValues(c) }
 	switch {
@@ -59,7 +59,7 @@ func (k Checker) check(ctx context.Context, c migrate.Change) error {
 		if err := k.conversion(ctx, c); err != nil {
 			return err
 		}
-		if err := k.deletions(ctx, c); err != nil {
+		if err := k.deletions(ctx, c, all); err != nil {
 			return err
 		}
 		return k.merges(ctx, c)

@@ -10,14 +10,18 @@ import (
 // Postgres gives no parallel workers to a statement that writes, or that reads a temporary table. So a write from one
 // large table to another first keeps its changes with CREATE TABLE AS, which does get them.
 
-const comparedTable = "pg_temp.depot_compared"
+const (
+	comparedTable = "pg_temp.depot_compared"
+	// mostComparedColumns makes sure that a row fits that table's page.
+	mostComparedColumns = 250
+)
 
 // isWorthWorkers is true of the row of pg_class for a table that Postgres would scan in parallel.
 const isWorthWorkers = `relpersistence <> 't' AND current_setting('max_parallel_workers_per_gather') <> '0'
   AND relpages * current_setting('block_size')::bigint >= pg_size_bytes(current_setting('min_parallel_table_scan_size'))`
 
 func (w write) mayCompareInParallel() bool {
-	return w.input == nil && w.rereadsInput() && w.remembersRows() && w.Prefilters()
+	return w.input == nil && w.rereadsInput() && w.remembersRows() && w.Prefilters() && len(w.Values) <= mostComparedColumns
 }
 
 func (w write) comparesInParallel() bool {
@@ -25,7 +29,7 @@ func (w write) comparesInParallel() bool {
 }
 
 // compareInParallel fills comparedTable, and gives CTEs that read it in place of those of changes.
-// Each row has the counts beside it, so that they come from the same moment.
+// Each row has the counts beside it, so that they come from the same moment. OFFSET keeps them from being worked out for each.
 //
 // The planner cannot tell that few rows pass from the workers, and so is told that they cost nothing.
 // A server may be short of the memory that workers share, as in a container. It then does without them.
@@ -48,7 +52,7 @@ CREATE TEMPORARY TABLE %s ON COMMIT DROP AS
 SELECT c.*, %s
 FROM (
 %s
-) AS n LEFT JOIN _changes AS c ON n.violation IS NULL;
+OFFSET 0) AS n LEFT JOIN _changes AS c ON n.violation IS NULL;
 EXIT;
 EXCEPTION WHEN disk_full OR out_of_memory THEN
   IF current_setting('max_parallel_workers_per_gather') = '0' THEN RAISE; END IF;

@@ -1,6 +1,8 @@
 package postgres_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/depot/depot/internal/txn"
@@ -56,4 +58,27 @@ func TestAComparisonDoesWithoutWorkersThatLackMemory(t *testing.T) {
 		CREATE EVENT TRIGGER short ON ddl_command_start WHEN TAG IN ('CREATE TABLE AS') EXECUTE FUNCTION refuse()`)
 	d.wantCounts(<-d.start(fromSource), txn.Counts{Updated: 2000})
 	d.want("SELECT last_value, is_called FROM refusals", "1|t")
+}
+
+func TestAParallelSnapshotCountsItsTargetOnce(t *testing.T) {
+	d := parallelDatabase(t)
+	d.exec(`DELETE FROM source WHERE id::integer <= 200; INSERT INTO source VALUES ('new', 1); CREATE TABLE seen (scans bigint);
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+			INSERT INTO public.seen VALUES (pg_stat_get_xact_numscans(tg_relid)); RETURN NEW; END$$;
+		CREATE TRIGGER noted BEFORE INSERT ON d.p_a FOR EACH ROW EXECUTE FUNCTION note()`)
+	snapshot := strings.Replace(fromSource, `"UPSERT"`, `"MERGE", "deleteMissing": true`, 1)
+	d.wantCounts(<-d.start(snapshot), txn.Counts{Inserted: 1, Deleted: 200, Unchanged: 1800})
+	d.want("SELECT scans < 20 FROM seen", "t")
+}
+
+func TestTablesOfTheMostColumnsAreComparedAsUsual(t *testing.T) {
+	var properties []string
+	for i := range 1590 {
+		properties = append(properties, fmt.Sprintf("c%d: boolean", i))
+	}
+	d := newDatabase(t, setForDatabase("min_parallel_table_scan_size = 0"))
+	schema := "{history: DISABLED, properties: {" + strings.Join(properties, ", ") + "}}"
+	d.must(d.tryDeploy("p.A: " + schema + "\np.B: " + schema))
+	d.wantSuccess(<-d.start(`{"operation": "UPSERT", "target": "p.B", "data": [{"id": "a", "c1": true}]}`))
+	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "source": "p.B"}`), txn.Counts{Inserted: 1})
 }

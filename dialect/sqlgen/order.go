@@ -67,9 +67,10 @@ func deletionHas(syntax Syntax, position int, column string) string {
 }
 
 // DeletionValues selects, as order_value, the texts that a schema's remembered deletions have for the column at the position in its orderBy.
-func DeletionValues(syntax Syntax, schema *catalog.Schema, position int, column string) string {
+// They are stored under the name.
+func DeletionValues(syntax Syntax, dataset *catalog.Dataset, name string, position int, column string) string {
 	return fmt.Sprintf("SELECT %s AS order_value FROM %s AS d WHERE d.target = %s AND %s",
-		deletionValue(position), Table(syntax.Own(schema.Dataset, Deletions)), textLiteral(syntax, schema.Name), deletionHas(syntax, position, column))
+		deletionValue(position), Table(syntax.Own(dataset, Deletions)), textLiteral(syntax, name), deletionHas(syntax, position, column))
 }
 
 // deletionOrder is the Order of the remembered deletion d. A value is null if the deletion had another column there.

@@ -168,4 +168,5 @@ func testDeletionRefusesATypeThatItDoesNotFit(t *testing.T, backend Backend) {
 	f := deployed(t, backend, fmt.Sprintf(schema, "number"))
 	f.apply("{operation: MERGE, target: e.Row, data: [{id: a, step: 5.5, _deleted: true}]}")
 	f.refusesDeploy(fmt.Sprintf(schema, "integer"), "5.5")
+	f.refusesDeploy("e.Renamed: {renamedFrom: e.Row, orderBy: [step], properties: {step: integer}}", "5.5")
 }
