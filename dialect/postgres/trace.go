@@ -15,7 +15,10 @@ type tracer struct{}
 
 var _ pgx.BatchTracer = tracer{}
 
-type tracedSQLKey struct{}
+type (
+	tracedSQLKey   struct{}
+	batchFailedKey struct{}
+)
 
 func (tracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryStartData) context.Context {
 	if dialect.StatementHook(ctx) == nil {
@@ -30,11 +33,18 @@ func (tracer) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, data pgx.TraceQuer
 }
 
 func (tracer) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
-	return ctx
+	if dialect.StatementHook(ctx) == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, batchFailedKey{}, new(false))
 }
 
+// TraceBatchQuery leaves out the statements after one that failed. They never ran, but the driver gives them its error.
 func (tracer) TraceBatchQuery(ctx context.Context, _ *pgx.Conn, data pgx.TraceBatchQueryData) {
-	trace(ctx, data.SQL, data.Err)
+	if failed, _ := ctx.Value(batchFailedKey{}).(*bool); failed != nil && !*failed {
+		*failed = data.Err != nil
+		trace(ctx, data.SQL, data.Err)
+	}
 }
 
 func (tracer) TraceBatchEnd(context.Context, *pgx.Conn, pgx.TraceBatchEndData) {}
