@@ -10,6 +10,7 @@ const (
 	microsPerDay    = 86_400 * microsPerSecond
 	minDay          = -719_162  // 0001-01-01
 	maxDay          = 2_932_896 // 9999-12-31
+	mostOffsetHours = 18
 )
 
 var errYearRange = errors.New("the date is outside the years 1 to 9999")
@@ -77,7 +78,7 @@ func (v *Value) setDatetime(micros int64) error {
 	return v.setInt(micros)
 }
 
-// parseISO is the fast path, for 2024-03-05 and for 2024-03-05T10:15:00.5 in UTC or with no zone.
+// parseISO is the fast path, for 2024-03-05 and for 2024-03-05T10:15:00.5 with an offset or none.
 func (m *moment) parseISO(text []byte) bool {
 	if len(text) < len("2024-03-05") || text[4] != '-' || text[7] != '-' {
 		return false
@@ -102,7 +103,24 @@ func (m *moment) parseISO(text []byte) bool {
 		m.micros = fractionMicros(fraction)
 	}
 	m.hasZone = len(text) > 0
-	return m.hour|m.minute|m.second >= 0 && (len(text) == 0 || string(text) == "Z" || string(text) == "+00:00")
+	return m.hour|m.minute|m.second >= 0 && (len(text) == 0 || string(text) == "Z" || m.parseISOOffset(text))
+}
+
+// parseISOOffset reads +05:30, or -05 as Postgres writes it.
+func (m *moment) parseISOOffset(text []byte) bool {
+	minutes := 0
+	if len(text) == len("+05:30") && text[3] == ':' {
+		minutes, text = twoDigits(text[4:]), text[:3]
+	}
+	if len(text) != len("-05") || text[0] != '+' && text[0] != '-' {
+		return false
+	}
+	hours := twoDigits(text[1:])
+	m.offset = hours*3600 + minutes*60
+	if text[0] == '-' {
+		m.offset = -m.offset
+	}
+	return hours|minutes >= 0 && hours <= mostOffsetHours && minutes <= 59
 }
 
 // twoDigits is the number that text starts with, or -1.

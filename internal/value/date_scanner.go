@@ -192,7 +192,7 @@ func (s *dateScanner) zone() {
 				s.sixtieths(&seconds)
 			}
 		}
-		if len(digits) == 0 || len(digits) == 3 || len(digits) > 4 || hours > 18 || minutes > 59 || seconds > 59 {
+		if len(digits) == 0 || len(digits) == 3 || len(digits) > 4 || hours > mostOffsetHours || minutes > 59 || seconds > 59 {
 			s.rest = before
 			return
 		}

@@ -63,6 +63,28 @@ func TestDatetimesAgreeWithPackageTime(t *testing.T) {
 	})
 }
 
+func TestTheFastPathReadsOffsetsAsTheScannerDoes(t *testing.T) {
+	taken := 0
+	for _, sign := range []string{"+", "-", " ", "~"} {
+		for _, hours := range []string{"00", "05", "18", "19", "5", "0x"} {
+			for _, minutes := range []string{"", ":00", ":30", ":59", ":60", ":3x", ".30", "30", ":30:15"} {
+				text := []byte("2024-03-05 10:15:00.5" + sign + hours + minutes)
+				var got moment
+				if !got.parseISO(text) {
+					continue
+				}
+				taken++
+				if want, err := NewConverter(Of(Datetime)).parseFreeForm(text); err != nil || got != want {
+					t.Errorf("%s gives %+v, and the scanner %+v, %v", text, got, want, err)
+				}
+			}
+		}
+	}
+	if want := 2 * 3 * 4; taken != want {
+		t.Errorf("%d texts took the fast path, want %d", taken, want)
+	}
+}
+
 func TestInfiniteDates(t *testing.T) {
 	for _, kind := range []Kind{Date, Datetime} {
 		expectTexts(t, Of(kind), Locale{}, map[string]string{"infinity": "infinity", "-Infinity": "-infinity", "inf": "!not a date"})
