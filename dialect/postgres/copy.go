@@ -12,9 +12,7 @@ import (
 // copier streams rows into a table in COPY's binary format. It sorts and sends one chunk while the caller fills the other.
 type copier struct {
 	session *session
-	columns []value.Column
-	// idField is the column to sort by, or -1.
-	idField int
+	layout  *layout
 	filling *chunk
 	// idle has the other chunk once that is sent. sendErr is then safe to read.
 	idle    chan *chunk
@@ -35,10 +33,7 @@ var errCopyEnded = errors.New("the COPY has ended")
 // startCopy must be followed by finish.
 func (s *session) startCopy(ctx context.Context, st *staged) *copier {
 	from, to := io.Pipe()
-	c := &copier{session: s, columns: st.columns, idField: -1, filling: &chunk{}, idle: make(chan *chunk, 1), pipe: to, outcome: make(chan error, 1)}
-	if field, ok := st.write.IDField(); ok {
-		c.idField = field
-	}
+	c := &copier{session: s, layout: st.layout(), filling: &chunk{}, idle: make(chan *chunk, 1), pipe: to, outcome: make(chan error, 1)}
 	c.idle <- &chunk{}
 	c.out = bufio.NewWriterSize(c, copyMessageSize)
 	_, _ = c.out.WriteString(copyHeader) // A bufio.Writer repeats its error at Flush.
@@ -57,7 +52,7 @@ func (c *copier) Write(p []byte) (int, error) {
 }
 
 func (c *copier) add(row *value.Row) error {
-	c.filling.add(row, c.columns, c.idField)
+	c.filling.add(row, c.layout)
 	if !c.filling.isFull() {
 		return nil
 	}

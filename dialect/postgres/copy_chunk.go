@@ -26,17 +26,14 @@ const (
 	mostChunkRows  = 1 << 16
 )
 
-// A copied row has its file and its line in one column, since COPY pays for each field. The line is the lowest bits.
-const lineBits = 40
-
-func (c *chunk) add(row *value.Row, columns []value.Column, idField int) {
+func (c *chunk) add(row *value.Row, l *layout) {
 	at := encodedRow{start: int32(len(c.encoded))}
-	out := binary.BigEndian.AppendUint16(c.encoded, uint16(len(columns)+1))
-	out = appendInt64(out, int64(row.File)<<lineBits|row.Line)
-	for i := range columns {
+	out := binary.BigEndian.AppendUint16(c.encoded, uint16(len(l.order)+1))
+	out = appendInt64(out, l.place(row))
+	for _, i := range l.order {
 		v := &row.Values[i]
-		out = appendField(out, columns[i].Type.Kind, v)
-		if i == idField && v.State == value.Present {
+		out = appendField(out, l.columns[i].Type.Kind, v)
+		if i == l.id && v.State == value.Present {
 			at.idStart, at.idEnd = int32(len(out)-len(v.Bytes)), int32(len(out))
 		}
 	}

@@ -96,8 +96,7 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 }
 
 func (st *staged) create() string {
-	columns := sqlgen.Each(st.columns, func(c value.Column) string { return sqlgen.Name(c.Name) + " " + typeNames[c.Type.Kind] })
-	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (_place bigint, %s)", st.table, strings.Join(columns, ", "))
+	sql := fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s)", st.table, st.layout().definitions())
 	if st.outlivesCommit {
 		return sql
 	}
@@ -107,8 +106,7 @@ func (st *staged) create() string {
 // selection reads the rows, in the block, for the step at the index.
 func (st *staged) selection(step int) string {
 	if st.table != "" {
-		names := sqlgen.Each(st.columns, func(c value.Column) string { return sqlgen.Name(c.Name) })
-		return fmt.Sprintf("  SELECT (_place >> %d)::integer AS _file, _place & %d AS _line, %s\n  FROM pg_temp.%s", lineBits, 1<<lineBits-1, strings.Join(names, ", "), st.table)
+		return fmt.Sprintf("  SELECT %s\n  FROM pg_temp.%s", st.layout().selectList(), st.table)
 	}
 	columns := []string{"(r->>0)::integer AS _file", "(r->>1)::bigint AS _line"}
 	for i, column := range st.columns {

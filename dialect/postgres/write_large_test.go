@@ -174,3 +174,28 @@ func TestASequenceNumbersALargeFileInItsOrder(t *testing.T) {
 	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/mixed.csv"}`), txn.Counts{Inserted: 2 * rows})
 	d.want("SELECT count(*) FROM d.p_a WHERE id = n::text", fmt.Sprint(rows))
 }
+
+func TestALargeLoadKeepsEachRowsValuesMarkerAndPlace(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy("p.A: {properties: {label: string, gift: boolean, day: date, n: integer}}"))
+	const rows, header = 1500, "id,label,gift,day,n,_deleted\n"
+	load := func(operation, lastRows string) string {
+		var csv strings.Builder
+		for id := 1; id <= rows; id++ {
+			fmt.Fprintf(&csv, "%d,x%[1]d,true,2024-03-05,%[1]d,\n", id)
+		}
+		d.file("parts/1.csv", header+csv.String())
+		d.file("parts/2.csv", header+lastRows)
+		return `{"operation": "` + operation + `", "target": "p.A", "format": "CSV", "locationUri": "s3://files/parts/"}`
+	}
+	d.wantCounts(<-d.start(load("UPSERT", "a,,,,,false\nb,,,,,\nc,,,,,\n")), txn.Counts{Inserted: rows + 3})
+	d.want("SELECT count(*) FROM d.p_a WHERE label = 'x' || id AND gift AND day = '2024-03-05' AND n::text = id", fmt.Sprint(rows))
+
+	const deletesC = "a,,,,,false\nb,,,,,\nc,,,,,true\n"
+	refused := <-d.start(load("UPSERT", deletesC))
+	if d.wantError(refused, txn.InvalidValue, "_deleted"); refused.Error.Line != 4 || !strings.Contains(refused.Error.Place(), "parts/2.csv") {
+		t.Errorf("the error is at %q, want line 4 of the second file", refused.Error.Place())
+	}
+	d.wantCounts(<-d.start(load("MERGE", deletesC)), txn.Counts{Deleted: 1, Unchanged: rows + 2})
+	d.want("SELECT string_agg(id, '' ORDER BY id) FROM d.p_a WHERE n IS NULL", "ab")
+}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -65,7 +64,7 @@ func (w Writer) sourceValues(readings map[string]reading, plain map[string]strin
 	for i, field := range w.Input.Fields {
 		name := fmt.Sprint("_source_", i)
 		switch {
-		case !showsInReject(field):
+		case field.IsImpliedMarker():
 		case readings[field.Name].had != "":
 			members, carried = append(members, member{field.Source, "s." + name}), append(carried, "i."+name)
 		case plain[field.Name] != "":
@@ -76,11 +75,6 @@ func (w Writer) sourceValues(readings map[string]reading, plain map[string]strin
 		}
 	}
 	return members, carried
-}
-
-// showsInReject leaves out the marker that every object may have, and few sources do.
-func showsInReject(field planner.Field) bool {
-	return field.Name != catalog.Deleted || field.Mapped || field.Property
 }
 
 // rejectDetail is the JSON of a txn.RejectDetail, if the row s is rejected.

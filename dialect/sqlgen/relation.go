@@ -109,7 +109,7 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	for i, field := range input.Fields {
 		r := read(syntax, field)
 		columns = append(columns, r.value+" AS "+Name(field.Name))
-		if showsInReject(field) {
+		if !field.IsImpliedMarker() {
 			members = append(members, member{field.Source, r.text})
 		}
 		switch {

@@ -111,7 +111,7 @@ func RelationFault(input *planner.Input, field int, row *value.Row, source []byt
 func RowJSON(input *planner.Input, row *value.Row) []byte {
 	out, seen := []byte{'{'}, map[string]bool{}
 	for i, field := range input.Fields {
-		if seen[field.Source] || !showsInReject(field) {
+		if seen[field.Source] || field.IsImpliedMarker() {
 			continue
 		}
 		if len(seen) > 0 {

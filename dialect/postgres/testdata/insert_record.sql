@@ -24,7 +24,7 @@ _now := clock_timestamp();
 
 -- action 0: INSERT_RECORD pet.Visit
 WITH _input AS (
-  SELECT (_place >> 40)::integer AS _file, _place & 1099511627775 AS _line, "note"
+  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "note"
   FROM pg_temp.depot_input_0_0
 ), _computed AS NOT MATERIALIZED (
   SELECT
