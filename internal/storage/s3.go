@@ -166,6 +166,12 @@ func (b *s3Backend) copy(ctx context.Context, from Object, to string) error {
 	bucket, key := splitS3(to)
 	source := httpbinding.EscapePath(strings.TrimPrefix(from.URI, s3Scheme), false)
 	_, err := call(ctx, b.clients, bucket, (*s3.Client).CopyObject, &s3.CopyObjectInput{Bucket: &bucket, Key: &key, CopySource: &source})
+	if err != nil {
+		// A copy reads its source in several steps, so one that is deleted meanwhile is not always NoSuchKey.
+		if _, exists, statErr := b.stat(ctx, from.URI, ""); statErr == nil && !exists {
+			return changed(from.URI)
+		}
+	}
 	return s3Error(err, "s3:GetObject and s3:PutObject", from.URI)
 }
 

@@ -34,6 +34,28 @@ func TestUploadAndCopy(t *testing.T) {
 	})
 }
 
+func TestACopyWhoseSourceGoesMeanwhile(t *testing.T) {
+	cloud := awstest.AWS(t)
+	bucket := cloud.Bucket()
+	store := storage.New(cloud.Intercept(func(w http.ResponseWriter, r *http.Request, emulator http.Handler) {
+		if r.Method == http.MethodPut {
+			awstest.RefuseS3(w, http.StatusBadRequest, "InvalidArgument")
+			return
+		}
+		emulator.ServeHTTP(w, r)
+	}))
+	from := stat(t, store, cloud.Put(bucket, "from", "a"))
+	if err := store.Copy(t.Context(), from, from.URI+"-copy"); err == nil || txn.ReasonOf(err) == txn.SourceChanged {
+		t.Errorf("while the source is there: %v", err)
+	}
+	if err := store.Remove(t.Context(), []string{from.URI}); err != nil {
+		t.Fatal(err)
+	}
+	if err := store.Copy(t.Context(), from, from.URI+"-copy"); txn.ReasonOf(err) != txn.SourceChanged {
+		t.Errorf("once the source is gone: %v", err)
+	}
+}
+
 func TestLinkOnDiskTakesOnlyTheListedObject(t *testing.T) {
 	store, root := storage.New(nil), t.TempDir()+"/"
 	put := func(content string) storage.Object {
