@@ -177,10 +177,14 @@ func TestFIFOKeepsOrder(t *testing.T) {
 
 func TestFIFOReportsWhatIsOutOfReach(t *testing.T) {
 	t.Parallel()
-	f, ctx := open(t, workertest.New(t, workertest.Options{FIFO: true})), t.Context()
-	f.add("shop", strings.Fields("a b c d e f g h i j k l m")...)
-	f.add("other", "z")
-	listing := f.list()
+	filled := func() fixture {
+		f := open(t, workertest.New(t, workertest.Options{FIFO: true}))
+		f.add("shop", strings.Fields("a b c d e f g h i j k l m")...)
+		f.add("other", "z")
+		return f
+	}
+	listing := filled().list()
+	f, ctx := filled(), t.Context() // a new queue, since the emulator has shuffled the one that was listed
 	f.expect(len(listing.Letters), 11)
 	f.expect(listing.Unseen, 3)
 	f.refused(f.in("").Move(ctx, []string{"m", "d"}, func() {}), "first ten of each group")
