@@ -78,8 +78,11 @@ type Field struct {
 	Property  bool // finding it shows that the source is meant for this target
 }
 
-// IsImpliedMarker is true of the _deleted that every object's source may have, and few do. Null there means false, and a reject does not show it.
-func (f Field) IsImpliedMarker() bool { return f.Name == catalog.Deleted && !f.Mapped && !f.Property }
+// IsMarker is true of the _deleted that says that a row deletes. Null there means false.
+func (f Field) IsMarker() bool { return f.Name == catalog.Deleted && !f.Property }
+
+// IsImpliedMarker is true of the marker that every object's source may have, and few do. A reject does not show it.
+func (f Field) IsImpliedMarker() bool { return f.IsMarker() && !f.Mapped }
 
 // IsReadInDeletions reports whether the field counts in a row that deletes.
 func (f Field) IsReadInDeletions() bool { return f.Identifies || f.Orders || f.DeletesIf != nil }

@@ -14,6 +14,8 @@ type copier struct {
 	session *session
 	layout  *layout
 	filling *chunk
+	// sawEmptyID is true once a row has had the empty text for its id.
+	sawEmptyID bool
 	// idle has the other chunk once that is sent. sendErr is then safe to read.
 	idle    chan *chunk
 	sendErr error
@@ -52,6 +54,9 @@ func (c *copier) Write(p []byte) (int, error) {
 }
 
 func (c *copier) add(row *value.Row) error {
+	if id := c.layout.id; id >= 0 && row.Values[id].State == value.Present && len(row.Values[id].Bytes) == 0 {
+		c.sawEmptyID = true
+	}
 	c.filling.add(row, c.layout)
 	if !c.filling.isFull() {
 		return nil

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ import (
 // As a column, the marker would be null in most rows, and each of those would need a null bitmap.
 type layout struct {
 	columns []value.Column
-	// order is the columns after _place. Those of a fixed width come first, where they need no padding.
+	// order is the columns after _place. It must stay that of the input: see sqlgen.Options.Normalized.
 	order []int
 	// id is the column to sort by, and marker the one that is in _place. Either may be -1.
 	id, marker int
@@ -37,23 +36,7 @@ func (st *staged) layout() *layout {
 			l.order = append(l.order, i)
 		}
 	}
-	slices.SortStableFunc(l.order, func(a, b int) int {
-		return cmp.Compare(fixedWidth(l.columns[b].Type.Kind), fixedWidth(l.columns[a].Type.Kind))
-	})
 	return l
-}
-
-// fixedWidth is in bytes, or 0 if values differ in size.
-func fixedWidth(kind value.Kind) int {
-	switch kind { //nolint:exhaustive // The others vary.
-	case value.Integer, value.Number, value.Datetime:
-		return 8
-	case value.Date:
-		return 4
-	case value.Boolean:
-		return 1
-	}
-	return 0
 }
 
 func (l *layout) place(row *value.Row) int64 {
@@ -68,7 +51,11 @@ func (l *layout) place(row *value.Row) int64 {
 func (l *layout) definitions() string {
 	list := []string{"_place bigint"}
 	for _, i := range l.order {
-		list = append(list, sqlgen.Name(l.columns[i].Name)+" "+typeNames[l.columns[i].Type.Kind])
+		definition := sqlgen.Name(l.columns[i].Name) + " " + typeNames[l.columns[i].Type.Kind]
+		if i == l.id {
+			definition += ` COLLATE "C"` // as the target's is, so that a sort needs no copy of it
+		}
+		list = append(list, definition)
 	}
 	return strings.Join(list, ", ")
 }
@@ -76,6 +63,9 @@ func (l *layout) definitions() string {
 // selectList gives _file, _line and the staged columns.
 func (l *layout) selectList() string {
 	names := sqlgen.Each(l.columns, func(c value.Column) string { return sqlgen.Name(c.Name) })
+	if l.id >= 0 {
+		names[l.id] += ` COLLATE "default" AS ` + names[l.id]
+	}
 	if l.marker >= 0 {
 		names[l.marker] = "(_place & 1) = 1 AS " + names[l.marker]
 	}

@@ -37,6 +37,8 @@ type staged struct {
 	count int64
 	// hasDistinctIDs is true if each copied row is known to have an id of its own.
 	hasDistinctIDs bool
+	// isNormalized is as in sqlgen.Options.
+	isNormalized bool
 	// outlivesCommit is for an attempt that commits its staging before it takes a snapshot.
 	outlivesCommit bool
 	// spareRows and spareBytes are how much more may be kept here.
@@ -62,7 +64,8 @@ func (s *session) stage(ctx context.Context, st *staged, rows value.Rows, table 
 	var ids distinctIDs
 	defer func() {
 		if copying != nil {
-			st.hasDistinctIDs, err = ids.proven(), copying.finish(err)
+			st.hasDistinctIDs, st.isNormalized = ids.proven(), copying.layout.id >= 0 && !copying.sawEmptyID
+			err = copying.finish(err)
 		}
 	}()
 	return rows(func(row *value.Row) error {
@@ -117,6 +120,18 @@ func (st *staged) selection(step int) string {
 		columns = append(columns, sql+" AS "+sqlgen.Name(column.Name))
 	}
 	return fmt.Sprintf("  SELECT\n    %s\n  FROM jsonb_array_elements(_job->%d) AS element (r)\n  LIMIT %d", strings.Join(columns, ",\n    "), step, st.limit())
+}
+
+// sortedSelection is selection for a statement that wants the rows in the order of their keys, which are quickest to sort as they are stored.
+// Where a key may be made up, they are left for the statement to sort.
+func (st *staged) sortedSelection(step int) (sql string, isSorted bool) {
+	if key := st.write.Key[0]; !st.isNormalized || key.Fallback != nil || key.Sequence != nil {
+		return st.selection(step), false
+	}
+	l := st.layout()
+	// OFFSET keeps conditions above the sort. Below it, they would leave _place unused, and each row would be rebuilt without it.
+	return fmt.Sprintf("  SELECT %s\n  FROM (SELECT * FROM pg_temp.%s ORDER BY %s OFFSET 0) AS sorted",
+		l.selectList(), st.table, sqlgen.Name(st.columns[l.id].Name)), true
 }
 
 func (st *staged) limit() int {

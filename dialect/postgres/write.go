@@ -34,6 +34,7 @@ func (c *compiler) writeAt(step int) write {
 	if !w.isInline() {
 		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)"}
 		w.SkipEmptyHistory = true
+		w.Normalized = w.input != nil && w.input.isNormalized
 		if w.input != nil && w.input.hasDistinctIDs {
 			w.Prefilter.DistinctRows = w.stagedCount()
 		}

@@ -25,8 +25,12 @@ func (w write) direct() string {
 // firstLoad fills an empty table in one pass, with the primary key as its guard against repeats. If even one row
 // does not go in, it takes the others out again and leaves the write to otherwise, which finds out why.
 func (w write) firstLoad(otherwise string) string {
-	schema, ctes := w.Target.Schema, w.IntoEmpty(w.input.selection(w.position))
-	insert := w.Insert("_changes", "") + " AND c._violation IS NULL\n  ORDER BY " + w.KeyOf("c")
+	selection, isSorted := w.input.sortedSelection(w.position)
+	schema, ctes := w.Target.Schema, w.IntoEmpty(selection)
+	insert := w.Insert("_changes", "") + " AND c._violation IS NULL"
+	if !isSorted {
+		insert += "\n  ORDER BY " + w.KeyOf("c")
+	}
 	staged := w.stagedCount()
 	load := fmt.Sprintf("%s\n%s;\nGET DIAGNOSTICS _loaded = ROW_COUNT;", sqlgen.With(ctes...), insert)
 	failed, counts := "_loaded < "+staged, "'inserted', _loaded"

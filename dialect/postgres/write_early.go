@@ -25,6 +25,7 @@ func (w write) mayUpdateEarly() bool {
 // If a constraint refuses a row, the usual write is left to find out why.
 func (w write) afterEarlyUpdate(usual string) string {
 	schema, staged, selection := w.Target.Schema, w.stagedCount(), w.input.selection(w.position)
+	sorted, _ := w.input.sortedSelection(w.position)
 	condition := "TRUE"
 	if schema.History != nil {
 		condition = isLastVersion(schema, "t.xmin", "t."+sqlgen.SystemColumn(schema, catalog.Updated))
@@ -46,7 +47,7 @@ GET DIAGNOSTICS _early = ROW_COUNT;
 END; END IF; END IF;
 %sEND;
 `, isLarge, isPlain(quote(w.table())), w.EarlyUpdateShare(sample, condition), leastEarlyShare,
-		w.changeSettings(), w.UpdateEarly(selection, condition), w.historyFromTable("_early"), usual)
+		w.changeSettings(), w.UpdateEarly(sorted, condition), w.historyFromTable("_early"), usual)
 }
 
 // countEarlyRows corrects _outcome, which has the early rows as unchanged.

@@ -120,6 +120,19 @@ func TestALargeReloadFindsARepeatedID(t *testing.T) {
 	d.wantCounts(<-d.start(d.numbers(rows, 1, "new,1")), txn.Counts{Inserted: 1, Unchanged: rows})
 }
 
+func TestAnEmptyIDIsNoIDAnywhereInALargeInput(t *testing.T) {
+	const rows = 3000
+	many, empty := strings.Trim(rowsJSON(rows, `{"id": "x%d"}`), "[]"), `{"id": ""}`
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy(numbered + "\np.B: {sequence: p.N, properties: {n: integer}}\np.N: {type: sequence}"))
+	for i, data := range []string{empty + "," + many, many + "," + empty} {
+		d.wantError(<-d.start(`{"operation": "UPSERT", "target": "p.A", "data": [`+data+`]}`), txn.NullID, "")
+		d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "p.B", "data": [`+data+`]}`), txn.Counts{Inserted: rows + 1})
+		d.want("SELECT id FROM d.p_b WHERE id NOT LIKE 'x%'", fmt.Sprint(i+1))
+		d.exec("TRUNCATE d.p_b")
+	}
+}
+
 func TestALargeReloadFindsARepeatedComputedID(t *testing.T) {
 	d := newDatabase(t, "")
 	d.must(d.tryDeploy("p.A: {id: {expression: code}, properties: {code: string}}"))

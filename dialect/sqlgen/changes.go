@@ -39,6 +39,9 @@ type Options struct {
 	CorrelatesLimit bool
 	// Prefilter, if set, drops unchanged rows before sorting. It pays only for a large input.
 	Prefilter *Prefilter
+	// Normalized says that the staged rows have an IDField that is never empty, and no null for an implied marker. Both are then read
+	// as they stand. If a query names a table's bare columns in their own order, Postgres sorts each row without taking it apart.
+	Normalized bool
 	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
 	SkipEmptyHistory bool
 	// StoredColumns are more columns for the changes to carry.

@@ -15,6 +15,8 @@ type computation struct {
 	ctes []CTE
 	// mayFailCast has the properties whose values may not fit.
 	mayFailCast map[string]bool
+	// mayViolate is false if no row has a _violation yet.
+	mayViolate bool
 	// source shows a rejected row s.
 	source []member
 }
@@ -24,7 +26,7 @@ func (w Writer) computed(readings map[string]reading) computation {
 	row := expressions{syntax: w.Syntax, property: func(n *expr.Node) string { return "i." + Name(n.Name) }}
 	lenient := row
 	lenient.nullOnZeroDivisor = true
-	marked := isMarked(w.Syntax, &w.Input, func(field planner.Field) string { return "i." + Name(field.Name) })
+	marked := isMarked(w.Syntax, &w.Input, w.Normalized, func(field planner.Field) string { return "i." + Name(field.Name) })
 	unwritten := marked
 	if w.inSequence() {
 		// An id made up for a row that was written long ago would be another one, and could outrank a row that has it.
@@ -41,6 +43,9 @@ func (w Writer) computed(readings map[string]reading) computation {
 		}
 		if w.Input.Fields[w.fieldIndex(a.Property.Name)].Orders {
 			unfilled = "FALSE"
+		}
+		if n == 0 && w.Normalized {
+			a.Value = expr.Read(a.Property.Name, a.Property.Type)
 		}
 		assigned, wanted := w.assigned(a, render, unfilled)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
@@ -94,10 +99,11 @@ func (w Writer) computed(readings map[string]reading) computation {
 	if len(mayFailCast) > 0 {
 		sql += w.fence()
 	}
-	if w.Rejects == nil {
-		return computation{ctes: []CTE{{Name: "_computed", SQL: sql}}, mayFailCast: mayFailCast}
+	ctes := []CTE{{Name: "_computed", SQL: sql}}
+	if w.Rejects != nil {
+		ctes = []CTE{{Name: "_assigned", SQL: sql}, {Name: "_computed", SQL: w.withRejects(mayFailCast)}}
 	}
-	return computation{[]CTE{{Name: "_assigned", SQL: sql}, {Name: "_computed", SQL: w.withRejects(mayFailCast)}}, mayFailCast, source}
+	return computation{ctes: ctes, mayFailCast: mayFailCast, mayViolate: len(violations) > 0, source: source}
 }
 
 // assigned renders an assignment. If its value may not fit, wanted is true where there was one.

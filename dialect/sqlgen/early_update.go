@@ -37,6 +37,6 @@ func (w Writer) EarlyUpdateShare(sample, condition string) string {
 func (w Writer) earlyUpdate(staged, condition string) (ctes []CTE, isUpdate string) {
 	computed := w.computed(nil)
 	isUpdate = fmt.Sprintf("%s AND (%s = %s AND %s IS NULL AND %s) IS TRUE",
-		w.SameKey("s"), w.rowAction(), actionLiteral(planner.Update), w.violations(computed.mayFailCast), condition)
+		w.SameKey("s"), w.rowAction(), actionLiteral(planner.Update), w.violations(computed), condition)
 	return append([]CTE{{Name: "_input", SQL: staged}}, computed.ctes...), isUpdate
 }

@@ -39,8 +39,11 @@ func (w Writer) matched(source string, computed computation) string {
 	return fmt.Sprintf("%s\n  UNION ALL\n  SELECT %s\n  FROM %s", query, strings.Join(missing, ", "), lacked)
 }
 
+// matchedColumns starts with the row's place and its staged columns, in the order that Options.Normalized counts on.
 func (w Writer) matchedColumns(computed computation) (columns []matchedColumn) {
 	add := func(name, sql, missing string) { columns = append(columns, matchedColumn{name, sql, missing}) }
+	add("_file", "s._file", "0")
+	add("_line", "s._line", "0")
 	for _, a := range w.Key {
 		name := Name(a.Column.Name)
 		add(name, "s."+name, "t."+name)
@@ -49,9 +52,7 @@ func (w Writer) matchedColumns(computed computation) (columns []matchedColumn) {
 		add(Name(a.Column.Name), w.writtenValue(a), "NULL")
 	}
 	add("_row_action", w.rowAction(), actionLiteral(planner.Delete))
-	add("_violation", w.unlessRejected("s", w.violations(computed.mayFailCast), "NULL"), "NULL")
-	add("_file", "s._file", "0")
-	add("_line", "s._line", "0")
+	add("_violation", w.unlessRejected("s", w.violations(computed), "NULL"), "NULL")
 	if w.Repeats == planner.HighestVersion {
 		add("_version", "s._version", "NULL")
 	} else if w.Target.Schema.Versioned() {
@@ -99,8 +100,11 @@ func (w Writer) matchedAndMissing(source string, columns []matchedColumn) string
 		}
 		return fmt.Sprintf("CASE WHEN s._marked IS NULL THEN %s ELSE %s END AS %s", c.missing, c.sql, c.name)
 	})
-	return fmt.Sprintf("%s\n  FROM (SELECT * FROM %s %s) AS s\n  FULL JOIN %s AS t ON %s\n  WHERE s._marked IS NOT NULL OR %s",
-		selectList(list), source, w.Syntax.Fence(), w.table(), w.SameKey("s"), w.hasKey())
+	if !w.Normalized {
+		source = fmt.Sprintf("(SELECT * FROM %s %s)", source, w.Syntax.Fence())
+	}
+	return fmt.Sprintf("%s\n  FROM %s AS s\n  FULL JOIN %s AS t ON %s\n  WHERE s._marked IS NOT NULL OR %s",
+		selectList(list), source, w.table(), w.SameKey("s"), w.hasKey())
 }
 
 // hasKey is false of a stored row that no source could name.

@@ -105,7 +105,7 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	var columns []string
 	var members []member
 	var identifying, others cases
-	marked := isMarked(syntax, input, func(field planner.Field) string { return read(syntax, field).value })
+	marked := isMarked(syntax, input, false, func(field planner.Field) string { return read(syntax, field).value })
 	for i, field := range input.Fields {
 		r := read(syntax, field)
 		columns = append(columns, r.value+" AS "+Name(field.Name))
@@ -130,12 +130,14 @@ func SelectFrom(syntax Syntax, input *planner.Input, source string) string {
 	return selectList(columns) + "\n  FROM " + source
 }
 
-// isMarked is true of a row that deletes. valueOf renders one of its fields.
-func isMarked(syntax Syntax, input *planner.Input, valueOf func(planner.Field) string) string {
+// isMarked is true of a row that deletes. valueOf renders one of its fields. normalized is as in Options.
+func isMarked(syntax Syntax, input *planner.Input, normalized bool, valueOf func(planner.Field) string) string {
 	var conditions []string
 	for _, field := range input.Fields {
 		switch {
-		case field.Name == catalog.Deleted && field.Identifies && !field.Property:
+		case field.IsImpliedMarker() && field.Identifies && normalized:
+			conditions = append(conditions, valueOf(field))
+		case field.IsMarker() && field.Identifies:
 			conditions = append(conditions, "COALESCE("+valueOf(field)+", FALSE)")
 		case len(field.DeletesIf) > 0:
 			texts := Each(field.DeletesIf, func(text string) string { return textLiteral(syntax, text) })

@@ -13,14 +13,17 @@ import (
 )
 
 // violations renders the guards on single rows, for the source row s.
-func (w Writer) violations(mayFailCast map[string]bool) string {
-	arms := cases{"WHEN s._violation IS NOT NULL THEN s._violation"}
+func (w Writer) violations(computed computation) string {
+	var arms cases
+	if computed.mayViolate {
+		arms.add("s._violation IS NOT NULL", "s._violation")
+	}
 	for index, guard := range w.Guards {
-		if condition := w.violatedWhen(guard, mayFailCast); condition != "" {
+		if condition := w.violatedWhen(guard, computed.mayFailCast); condition != "" {
 			arms.add(condition, strconv.Itoa(index))
 		}
 	}
-	return arms.sql()
+	return arms.number()
 }
 
 // violatedWhen is empty for a guard that is checked in another CTE, or that cannot be violated.

@@ -84,7 +84,7 @@ func specOf(input *planner.Input) format.Spec {
 		spec.Fields[i] = format.Field{
 			Name: f.Name, Source: f.Source, Mapped: f.Mapped, Type: f.Type, Optional: f.Optional, Nullable: f.Nullable, Default: f.Default,
 			Identifies: f.Identifies, Orders: f.Orders, DeletesIf: f.DeletesIf,
-			MakesID: f.MakesID, Property: f.Property, Rest: f.Rest, Marker: f.Name == catalog.Deleted && !f.Property,
+			MakesID: f.MakesID, Property: f.Property, Rest: f.Rest, Marker: f.IsMarker(),
 		}
 	}
 	return spec

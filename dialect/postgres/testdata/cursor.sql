@@ -62,6 +62,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -76,11 +78,8 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 5
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     t.ctid AS _stored_at,
     t.xmin AS _stored_by,

@@ -49,6 +49,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     CASE
       WHEN s._rank > 1 THEN NULL
@@ -56,11 +58,8 @@ WITH _input AS (
       ELSE 'delete'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
@@ -94,6 +93,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     CASE
       WHEN s._rank > 1 THEN NULL
@@ -101,11 +102,8 @@ WITH _input AS (
       ELSE 'delete'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"

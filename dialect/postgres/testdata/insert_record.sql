@@ -36,13 +36,11 @@ WITH _input AS (
   FROM _input AS i
 ), _changes AS NOT MATERIALIZED (
   SELECT
+    s._file,
+    s._line,
     s."note",
     'insert' AS _row_action,
-    CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
-    END AS _violation,
-    s._file,
-    s._line
+    CAST(NULL AS INTEGER) AS _violation
   FROM _computed AS s
 ), _row_counts AS (
   SELECT

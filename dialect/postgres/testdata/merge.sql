@@ -50,6 +50,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -65,19 +67,16 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s."name" IS NULL AND NOT s._marked THEN 1
       WHEN s._rank > 1 THEN 2
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     FALSE AS _missing
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
   UNION ALL
-  SELECT t."id", NULL, NULL, NULL, 'delete', NULL, 0, 0, t."version", TRUE
+  SELECT 0, 0, t."id", NULL, NULL, NULL, 'delete', NULL, t."version", TRUE
   FROM (SELECT t."id", t."version" FROM "golden"."pet_dog" AS t WHERE t."id" IS NOT NULL AND (t."kennel" = 'x' AND t."kennel" IS NOT NULL)) AS t
   FULL JOIN (SELECT s."id", s._marked FROM _ranked AS s OFFSET 0) AS s ON t."id" = s."id"
   WHERE s._marked IS NULL

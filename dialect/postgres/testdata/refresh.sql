@@ -48,15 +48,15 @@ WITH _input AS (
   FROM _input AS i
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."kennel",
     s."dogs",
     s."years",
     'insert' AS _row_action,
     CASE
       WHEN s._violation IS NOT NULL THEN s._violation
-    END AS _violation,
-    s._file,
-    s._line
+    END AS _violation
   FROM _computed AS s
 ), _row_counts AS (
   SELECT *, set_config('TimeZone', _zone, true) FROM (

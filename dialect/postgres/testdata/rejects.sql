@@ -64,6 +64,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -85,8 +87,6 @@ WITH _input AS (
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
       WHEN s._rank > 1 THEN 3
     END ELSE NULL END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     s._reject,
     CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE s._reject

@@ -78,6 +78,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -94,12 +96,9 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 6
       WHEN s."name" IS NULL AND NOT s._marked THEN 7
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     t.ctid AS _stored_at,
     t.xmin AS _stored_by,

@@ -55,6 +55,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -69,14 +71,11 @@ WITH _input AS (
       ELSE 'update'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._version IS NULL THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
       WHEN s._clash THEN 3
     END AS _violation,
-    s._file,
-    s._line,
     s._version
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"

@@ -50,6 +50,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -63,14 +65,11 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
       WHEN s._rank > 1 THEN 3
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"

@@ -1,5 +1,5 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
-CREATE TEMPORARY TABLE depot_input_0_0 (_place bigint, "age" bigint, "id" text, "name" text, "kennel" text) ON COMMIT DROP;
+CREATE TEMPORARY TABLE depot_input_0_0 (_place bigint, "id" text COLLATE "C", "name" text, "age" bigint, "kennel" text) ON COMMIT DROP;
 COPY depot_input_0_0 FROM STDIN (FORMAT binary);
 SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
@@ -26,7 +26,7 @@ _now := clock_timestamp();
 _loaded := 0;
 IF (SELECT min("id") FROM "golden"."pet_dog") IS NULL THEN BEGIN -- the table is empty
 WITH _input AS (
-  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
+  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0
 ), _computed AS (
   SELECT
@@ -41,6 +41,8 @@ WITH _input AS (
   FROM _input AS i
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -53,13 +55,10 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
     END AS _violation,
-    s._file,
-    s._line,
     CAST(NULL AS BIGINT) AS _stored_version
   FROM _computed AS s
   LEFT JOIN "golden"."pet_dog" AS t ON t."id" = s."id"
@@ -96,7 +95,7 @@ IF (_job ->> 0)::bigint >= 20000 AND pg_relation_size('"golden"."pet_dog"') <= 4
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
 FROM pg_class AS c WHERE oid = to_regclass('"golden"."pet_dog"'))
 AND (WITH _input AS (
-  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
+  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0 TABLESAMPLE SYSTEM (100.0 * 1000 / (_job ->> 0)::bigint) REPEATABLE (0)
 ), _computed AS (
   SELECT
@@ -117,7 +116,6 @@ SELECT AVG((SELECT COUNT(*) FROM "golden"."pet_dog" AS t WHERE t."id" = s."id" A
         OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
       ELSE 'keep'
     END = 'update' AND CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
@@ -127,7 +125,7 @@ IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config(
 PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
 WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
-  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
+  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0
 ), _computed AS (
   SELECT
@@ -155,7 +153,6 @@ UPDATE "golden"."pet_dog" AS t SET
         OR s."kennel" IS DISTINCT FROM t."kennel") THEN 'update'
       ELSE 'keep'
     END = 'update' AND CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
@@ -181,7 +178,7 @@ IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config(
 PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
 WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
-  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
+  SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0
 ), _computed AS NOT MATERIALIZED (
   SELECT
@@ -203,6 +200,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -215,13 +214,10 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."name" IS NULL AND NOT s._marked THEN 2
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     t.ctid AS _stored_at,
     t.xmin AS _stored_by,

@@ -58,6 +58,8 @@ WHERE age > 0- 2 *-1) AS r
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -70,12 +72,9 @@ WHERE age > 0- 2 *-1) AS r
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."id" IS NULL THEN 4
       WHEN s._marked THEN 5
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     t.ctid AS _stored_at,
     t.xmin AS _stored_by,

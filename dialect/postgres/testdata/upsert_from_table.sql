@@ -58,6 +58,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."name",
     s."age",
@@ -75,8 +77,6 @@ WITH _input AS (
       WHEN s._marked THEN 5
       WHEN s."name" IS NULL AND NOT s._marked THEN 6
     END AS _violation,
-    s._file,
-    s._line,
     t."version" AS _stored_version,
     t.ctid AS _stored_at,
     t.xmin AS _stored_by,

@@ -49,6 +49,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."id",
     s."age",
     CASE
@@ -58,15 +60,12 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s._had_0 AND s."id" IS NULL THEN 0
       WHEN s._had_1 AND s."age" IS NULL AND NOT s._marked THEN 1
       WHEN s."id" IS NULL THEN 2
       WHEN s._marked THEN 3
       WHEN s._rank > 1 THEN 4
-    END AS _violation,
-    s._file,
-    s._line
+    END AS _violation
   FROM _ranked AS s
   LEFT JOIN "golden"."raw_1" AS t ON t."id" = s."id"
 ), _row_counts AS (

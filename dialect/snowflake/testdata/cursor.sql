@@ -72,6 +72,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -91,8 +93,6 @@ WITH _input AS (
       WHEN s."ID" IS NULL THEN 5
       WHEN s._rank > 1 THEN 6
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."COPY" AS t ON t."ID" = s."ID"

@@ -50,6 +50,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     CASE
       WHEN s._rank > 1 THEN NULL
@@ -57,11 +59,8 @@ WITH _input AS (
       ELSE 'delete'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"

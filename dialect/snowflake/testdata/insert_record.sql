@@ -45,13 +45,11 @@ WITH _input AS (
   FROM _input AS i
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."NOTE",
     'insert' AS _row_action,
-    CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
-    END AS _violation,
-    s._file,
-    s._line
+    CAST(NULL AS INTEGER) AS _violation
   FROM _computed AS s
 )
 SELECT 0, "NOTE", _row_action, _violation, _file, _line FROM _changes;

@@ -57,6 +57,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -72,19 +74,16 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 1
       WHEN s._rank > 1 THEN 2
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version,
     FALSE AS _missing
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"
   UNION ALL
-  SELECT t."ID", NULL, NULL, NULL, 'delete', NULL, 0, 0, t."VERSION", TRUE
+  SELECT 0, 0, t."ID", NULL, NULL, NULL, 'delete', NULL, t."VERSION", TRUE
   FROM "GOLDEN"."PET"."DOG" AS t WHERE t."ID" IS NOT NULL AND (t."KENNEL" = 'x' AND t."KENNEL" IS NOT NULL)
     AND NOT EXISTS (SELECT 1 FROM _ranked AS s WHERE t."ID" = s."ID")
 ), _changes AS (

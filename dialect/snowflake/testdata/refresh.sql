@@ -55,15 +55,15 @@ WITH _input AS (
   FROM _input AS i
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."KENNEL",
     s."DOGS",
     s."YEARS",
     'insert' AS _row_action,
     CASE
       WHEN s._violation IS NOT NULL THEN s._violation
-    END AS _violation,
-    s._file,
-    s._line
+    END AS _violation
   FROM _computed AS s
 )
 SELECT 0, "KENNEL", "DOGS", "YEARS", _row_action, _violation, _file, _line FROM _changes;

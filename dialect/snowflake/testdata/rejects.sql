@@ -71,6 +71,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -92,8 +94,6 @@ WITH _input AS (
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 2
       WHEN s._rank > 1 THEN 3
     END ELSE NULL END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version,
     s._reject,
     CASE WHEN s._reject IS NOT NULL THEN COALESCE(s._fault, CASE s._reject

@@ -84,6 +84,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -104,8 +106,6 @@ WITH _input AS (
       WHEN s."ID" IS NULL THEN 6
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 7
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"

@@ -62,6 +62,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -76,14 +78,11 @@ WITH _input AS (
       ELSE 'update'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
       WHEN s._version IS NULL THEN 1
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 2
       WHEN s._clash THEN 3
     END AS _violation,
-    s._file,
-    s._line,
     s._version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"

@@ -57,6 +57,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -70,14 +72,11 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s."ID" IS NULL THEN 0
       WHEN s._marked THEN 1
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 2
       WHEN s._rank > 1 THEN 3
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"

@@ -62,6 +62,8 @@ WHERE age > 0- 2 *-1) AS r
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -80,8 +82,6 @@ WHERE age > 0- 2 *-1) AS r
       WHEN s._marked THEN 5
       WHEN s._rank > 1 THEN 6
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."COPY" AS t ON t."ID" = s."ID"

@@ -61,6 +61,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _matched AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."NAME",
     s."AGE",
@@ -80,8 +82,6 @@ WITH _input AS (
       WHEN s."NAME" IS NULL AND NOT s._marked THEN 6
       WHEN s._rank > 1 THEN 7
     END AS _violation,
-    s._file,
-    s._line,
     t."VERSION" AS _stored_version
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."DOG" AS t ON t."ID" = s."ID"

@@ -55,6 +55,8 @@ WITH _input AS (
   FROM _computed AS c
 ), _changes AS (
   SELECT
+    s._file,
+    s._line,
     s."ID",
     s."AGE",
     CASE
@@ -64,15 +66,12 @@ WITH _input AS (
       ELSE 'keep'
     END AS _row_action,
     CASE
-      WHEN s._violation IS NOT NULL THEN s._violation
       WHEN s._had_0 AND s."ID" IS NULL THEN 0
       WHEN s._had_1 AND s."AGE" IS NULL AND NOT s._marked THEN 1
       WHEN s."ID" IS NULL THEN 2
       WHEN s._marked THEN 3
       WHEN s._rank > 1 THEN 4
-    END AS _violation,
-    s._file,
-    s._line
+    END AS _violation
   FROM _ranked AS s
   LEFT JOIN "GOLDEN"."PET"."RAW_1" AS t ON t."ID" = s."ID"
 )
