@@ -31,7 +31,7 @@ type tableInfo struct {
 	// isPlain is looked up only for a batch.
 	isPlain bool
 	// These are looked up only for a write that may be large.
-	hidesSystemColumns, isLarge bool
+	hidesSystemColumns, isLarge, isInKeyOrder bool
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.
 	updatePolicy, deletePolicy string

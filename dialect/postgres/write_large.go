@@ -22,7 +22,7 @@ func (w write) remembersRows() bool {
 	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update) && !w.info.hidesSystemColumns
 }
 
-// inspectForLargeWrites finds out the tables' sizes, and whether the role can read ctid and xmin, which a grant on single columns does not cover.
+// inspectForLargeWrites finds out the tables' sizes and order, and whether the role can read ctid and xmin, which a grant on single columns does not cover.
 func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error {
 	var batch pgx.Batch
 	lookUp := func(table catalog.TableName) {
@@ -37,6 +37,12 @@ func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error 
 		w := c.writeAt(i)
 		if w.remembersRows() {
 			lookUp(w.Target.Table)
+		}
+		if w.mayMerge() {
+			table := w.Target.Table
+			info := a.infos.entry(table)
+			batch.Queue("SELECT EXISTS (SELECT FROM pg_stats WHERE schemaname = $1 AND tablename = $2 AND attname = $3 AND correlation > 0.9)",
+				table.Schema, table.Name, w.Key[0].Column.Name).QueryRow(func(row pgx.Row) error { return row.Scan(&info.isInKeyOrder) })
 		}
 		if w.mayCompareInParallel() {
 			lookUp(w.Input.Relation.Table)

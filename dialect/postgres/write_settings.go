@@ -35,13 +35,9 @@ func (w write) mayMerge() bool {
 	return hasID && w.input != nil && !w.isInline()
 }
 
-// preferMergeJoin is for a table that lies in the order of its ids, as a first load leaves it. The planner does not count
+// merges is true if the table also lies in the order of its ids, as a first load leaves it. The planner does not count
 // a large hash table's cache misses, which make a hash join a quarter slower there.
-func (w write) preferMergeJoin() string {
-	table := w.Target.Table
-	return fmt.Sprintf("PERFORM %s FROM pg_stats\nWHERE schemaname = %s AND tablename = %s AND attname = %s AND correlation > 0.9;\n",
-		forbidHashJoins, quote(table.Schema), quote(table.Name), quote(w.Key[0].Column.Name))
-}
+func (w write) merges() bool { return w.mayMerge() && w.info.isInKeyOrder }
 
 // changeSettings goes before the statement that works out the changes.
 func (w write) changeSettings() (sql string) {
@@ -52,8 +48,8 @@ func (w write) changeSettings() (sql string) {
 		// A user's SQL may need its nested loops, to stay off the rest of a large table.
 		sql += distrustEstimate(w.table(), dialect.RunsUserSQL(w.Input.Relation))
 	}
-	if w.mayMerge() {
-		sql += w.preferMergeJoin()
+	if w.merges() {
+		sql += "PERFORM " + forbidHashJoins + ";\n"
 	}
 	return sql
 }
@@ -67,7 +63,7 @@ func (w write) restoreSettings() string {
 	if w.joinsManyRows() {
 		calls = append(calls, restoreNestedLoops)
 	}
-	if w.mayMerge() {
+	if w.merges() {
 		calls = append(calls, restoreHashJoins)
 	}
 	return strings.Join(calls, ", ")

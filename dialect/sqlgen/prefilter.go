@@ -19,6 +19,8 @@ type Prefilter struct {
 	HashID string
 	// DistinctRows, if set, is the number of the input's rows, which are known to have different keys.
 	DistinctRows string
+	// IsJoinSorted is true if the join to the target gives its rows in about the order of their keys.
+	IsJoinSorted bool
 }
 
 func (w Writer) repeatGuard() int {
@@ -52,14 +54,18 @@ func (w Writer) KeyOf(alias string) string { return strings.Join(columnsOf(alias
 
 // prefilteredChanges is the CTEs after _computed. Writing in key order is what keeps an index's pages in the cache.
 func (w Writer) prefilteredChanges(computed computation) []CTE {
-	key := w.KeyOf("s")
 	ranked, source := w.ranked(), "_computed"
 	if w.seldomRepeats() {
 		ranked, source = w.rankedIfRepeated(), "_ranked"
 	}
 	ctes := []CTE{{Name: "_keys", SQL: w.countKeys()}, {Name: "_ranked", SQL: ranked}, {Name: "_matched", SQL: w.matched(source, computed)}}
 	// With no fence in between, this condition becomes a part of the join, and a row that fails it is never copied.
-	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL ORDER BY " + key
+	prefiltered := "  SELECT * FROM _matched AS s WHERE s._row_action IS DISTINCT FROM " + actionLiteral(planner.Keep) + " OR s._violation IS NOT NULL"
+	if !w.Prefilter.IsJoinSorted {
+		prefiltered += " ORDER BY " + w.KeyOf("s")
+	} else {
+		prefiltered += w.fence()
+	}
 	if !w.Target.Schema.Versioned() {
 		return append(ctes, CTE{Name: "_changes", SQL: prefiltered})
 	}

@@ -122,8 +122,6 @@ SELECT AVG((SELECT COUNT(*) FROM "golden"."pet_dog" AS t WHERE t."id" = s."id" A
     END IS NULL AND (age(t.xmin), t."updated") IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000)) IS TRUE)) FROM _computed AS s) >= 0.67 THEN BEGIN -- most rows change
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
-PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
-WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
   SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0
@@ -171,12 +169,10 @@ END;
 EXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
 END; END IF; END IF;
 IF _early = (_job ->> 0)::bigint THEN -- nothing is left
-SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, set_config('enable_nestloop', _nested_loops, true), set_config('enable_hashjoin', _hash_joins, true) INTO _outcome;
+SELECT 0 AS inserted, _early AS updated, 0 AS deleted, 0 AS unchanged, 0 AS not_found, set_config('enable_nestloop', _nested_loops, true) INTO _outcome;
 ELSE
 EXECUTE 'EXPLAIN (FORMAT JSON) SELECT FROM "golden"."pet_dog"' INTO _estimate;
 IF (_estimate #>> '{0,Plan,Plan Rows}')::numeric < 1000 THEN PERFORM set_config('enable_nestloop', 'off', true); END IF;
-PERFORM set_config('enable_hashjoin', 'off', true) FROM pg_stats
-WHERE schemaname = 'golden' AND tablename = 'pet_dog' AND attname = 'id' AND correlation > 0.9;
 WITH _input AS (
   SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0
@@ -232,7 +228,7 @@ WITH _input AS (
     CASE WHEN s._row_action IN ('insert', 'update', 'delete') THEN CASE WHEN (age(s._stored_by), s._stored_time) IN (SELECT age(c.xmin), c.written_at FROM "golden"."_depot_commits" AS c WHERE c.target = 'pet.Dog' ORDER BY c.ordinal DESC LIMIT 1000) THEN s._stored_version ELSE GREATEST(COALESCE(s._stored_version, 0), COALESCE(CASE WHEN (SELECT MIN("id") FROM "golden"."pet_dog__history") IS NOT NULL THEN (SELECT MAX(h."version") FROM "golden"."pet_dog__history" AS h WHERE h."id" = s."id") END, 0)) END + 1 END AS _version
   FROM _prefiltered AS s
 ), _row_counts AS (
-  SELECT *, set_config('enable_nestloop', _nested_loops, true), set_config('enable_hashjoin', _hash_joins, true) FROM (
+  SELECT *, set_config('enable_nestloop', _nested_loops, true) FROM (
   SELECT
     n.inserted, n.updated, n.deleted, (SELECT total FROM _keys) - n.total AS unchanged, n.not_found,
     CASE
