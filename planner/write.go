@@ -163,6 +163,12 @@ func (w *Write) IDField() (int, bool) {
 	return slices.IndexFunc(w.Input.Fields, func(f Field) bool { return f.Name == catalog.ID }), true
 }
 
+// TakesIDsAsGiven is true if there is an IDField, and no id is made up for a row that lacks one.
+func (w *Write) TakesIDsAsGiven() bool {
+	_, hasField := w.IDField()
+	return hasField && w.Key[0].Fallback == nil && w.Key[0].Sequence == nil
+}
+
 // nonEmpty is because an empty id is no id.
 func nonEmpty(n *expr.Node) *expr.Node {
 	if !n.Type.Kind.Textual() {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,9 +13,17 @@ import (
 type arrayLiteral struct {
 	// text is the elements, without the braces.
 	text, scratch []byte
+	// nulls counts those after the text. They are left out at the end, since unnest pads the shorter of several arrays.
+	nulls int
 }
 
 func (a *arrayLiteral) separate() {
+	for ; a.nulls > 0; a.nulls-- {
+		if len(a.text) > 0 {
+			a.text = append(a.text, ',')
+		}
+		a.text = append(a.text, "NULL"...)
+	}
 	if len(a.text) > 0 {
 		a.text = append(a.text, ',')
 	}
@@ -27,20 +36,19 @@ func (a *arrayLiteral) addInt(n int64) {
 
 func (a *arrayLiteral) addText(text string) {
 	a.separate()
-	a.text = append(a.text, '"')
+	out := append(slices.Grow(a.text, 2*len(text)+2), '"')
 	for _, c := range []byte(text) {
 		if c == '"' || c == '\\' {
-			a.text = append(a.text, '\\')
+			out = append(out, '\\')
 		}
-		a.text = append(a.text, c)
+		out = append(out, c)
 	}
-	a.text = append(a.text, '"')
+	a.text = append(out, '"')
 }
 
 func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
 	if v.State != value.Present {
-		a.separate()
-		a.text = append(a.text, "NULL"...)
+		a.nulls++
 		return
 	}
 	a.scratch = value.AppendText(a.scratch[:0], t, v)
@@ -52,6 +60,6 @@ func (a *arrayLiteral) String() string { return "{" + string(a.text) + "}" }
 // flush appends the array as a JSON string and a comma. It starts the next array.
 func (a *arrayLiteral) flush(out []byte) []byte {
 	out, _ = jsontext.AppendQuote(out, a.String()) // Only text that is not UTF-8 fails, and ids and values are.
-	a.text = a.text[:0]
+	a.text, a.nulls = a.text[:0], 0
 	return append(out, ',')
 }

@@ -30,8 +30,9 @@ func (a *attempt) inspectForBatch(ctx context.Context) error {
 	allPlain := true
 	for _, schema := range a.jobs[0].Plan.Locked {
 		info := a.infos.entry(schema.Table)
-		batch.Queue(isPlain("$1"), sqlgen.Table(schema.Table)).QueryRow(func(row pgx.Row) error {
-			err := unlessNoRows(row.Scan(&info.isPlain))
+		query := "SELECT (" + isPlain("$1") + ") IS TRUE, has_table_privilege(to_regclass($1), 'SELECT') IS NOT TRUE"
+		batch.Queue(query, sqlgen.Table(schema.Table)).QueryRow(func(row pgx.Row) error {
+			err := row.Scan(&info.isPlain, &info.hidesSystemColumns)
 			allPlain = allPlain && info.isPlain
 			return err
 		})

@@ -30,7 +30,7 @@ type tableInfo struct {
 	sequences []columnSequence
 	// isPlain is looked up only for a batch.
 	isPlain bool
-	// These are looked up only for a write that may be large.
+	// These are looked up only for a write that may be large, and the first for a batch too.
 	hidesSystemColumns, isLarge, isInKeyOrder bool
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.

@@ -63,9 +63,9 @@ func (a *attempt) queueBlocks(batch *pgx.Batch) *finished {
 	done := &finished{}
 	for rest := a.jobs; len(rest) > 0; {
 		// Sets of one job each would gain nothing over the jobs' own block.
-		if sets, n := a.leadingSets(rest); len(sets) < n {
-			done.queue(batch, setBlock(rest[0].Plan, rest[0].inputs[0]), setsJSON(sets))
-			rest = rest[n:]
+		if sets := a.leadingSets(rest); len(sets.each) < sets.jobs {
+			done.queue(batch, sets.block(a.infos), sets.json())
+			rest = rest[sets.jobs:]
 			continue
 		}
 		blocks, n := rest[0].blocks, 1

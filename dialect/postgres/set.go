@@ -21,24 +21,36 @@ func (t *stagedJob) setWrite() *planner.Write {
 	return w
 }
 
-// leadingSets divides as many of the first jobs as it can into sets, which are to be applied in order.
-// A job that has a key of the set so far starts the next one.
-func (a *attempt) leadingSets(jobs []*stagedJob) (sets [][]*stagedJob, count int) {
+// sets is consecutive sets of one write, which are to be applied in order.
+type sets struct {
+	each [][]*stagedJob
+	// jobs counts those of all the sets.
+	jobs int
+	// hasDistinctIDs is true if no two rows of one set can have the same id.
+	hasDistinctIDs bool
+}
+
+// leadingSets takes as many of the first jobs as it can. A job that has a key of the set so far starts the next one.
+func (a *attempt) leadingSets(jobs []*stagedJob) (s sets) {
 	w := jobs[0].setWrite()
 	if w == nil || !a.infos.of(w.Target.Table).isPlain {
-		return nil, 0
+		return s
 	}
+	s.hasDistinctIDs = w.TakesIDsAsGiven()
 	// lastJob has the index of the last job with each key.
 	lastJob, start := make(map[string]int, len(jobs)*len(jobs[0].inputs[0].kept.Rows)), 0
-	for ; count < len(jobs) && jobs[count].setWrite() != nil && jobs[count].writesAs(jobs[0]); count++ {
-		for _, key := range jobs[count].inputs[0].keys(w) {
-			if last, found := lastJob[key]; found && last >= start && last < count {
-				sets, start = append(sets, jobs[start:count]), count
+	for ; s.jobs < len(jobs) && jobs[s.jobs].setWrite() != nil && jobs[s.jobs].writesAs(jobs[0]); s.jobs++ {
+		for _, key := range jobs[s.jobs].inputs[0].keys(w) {
+			if last, found := lastJob[key]; found && last == s.jobs {
+				s.hasDistinctIDs = false
+			} else if found && last >= start {
+				s.each, start = append(s.each, jobs[start:s.jobs]), s.jobs
 			}
-			lastJob[key] = count
+			lastJob[key] = s.jobs
 		}
 	}
-	return append(sets, jobs[start:count]), count
+	s.each = append(s.each, jobs[start:s.jobs])
+	return s
 }
 
 func (t *stagedJob) writesAs(other *stagedJob) bool {
@@ -67,12 +79,12 @@ func (st *staged) keys(w *planner.Write) []string {
 	})
 }
 
-// setsJSON is the input of setBlock. A set is a list of Postgres arrays, which the server reads much faster than rows of JSON:
-// the transactions' ids, each row's job and line, and then each staged column.
-func setsJSON(sets [][]*stagedJob) string {
+// json is the block's input. A set is a list of Postgres arrays, which the server reads much faster than rows of JSON:
+// the transactions' ids, each row's job and line, and then each staged column. Lines only rank the rows of one id.
+func (s sets) json() string {
 	out := []byte{'['}
 	var array arrayLiteral
-	for _, jobs := range sets {
+	for _, jobs := range s.each {
 		out = append(out, '[')
 		for _, t := range jobs {
 			array.addText(t.Entry.Result.ID)
@@ -86,7 +98,9 @@ func setsJSON(sets [][]*stagedJob) string {
 		out = array.flush(out)
 		for _, t := range jobs {
 			for _, row := range t.inputs[0].kept.Rows {
-				array.addInt(row.Line)
+				if !s.hasDistinctIDs {
+					array.addInt(row.Line)
+				}
 			}
 		}
 		out = array.flush(out)

@@ -13,11 +13,16 @@ import (
 // In a set, a row's _file is the number of its job. This is that job's id, for the row c.
 const transactionOfRow = "_transactions[c._file]"
 
-// setBlock is a DO block that applies each of the sets in jobsSetting, and reports as the jobs' own block would.
+// block is a DO block that applies each of the sets in jobsSetting, and reports as the jobs' own block would.
 // It does not say which row violated a guard, since a batch that fails is tried again in parts.
-func setBlock(plan *planner.Plan, input *staged) string {
-	c := &compiler{plan: plan, inputs: []*staged{input}}
+func (s sets) block(infos tableInfos) string {
+	plan := s.each[0][0].Plan
+	c := &compiler{plan: plan, inputs: s.each[0][0].inputs, infos: infos}
 	w := c.writeAt(0)
+	w.DistinctKeys = s.hasDistinctIDs
+	if w.Can(planner.Update) && !w.info.hidesSystemColumns {
+		w.StoredColumns = []sqlgen.StoredColumn{storedAddress}
+	}
 	return "DO " + dollarQuote(fmt.Sprintf(`
 #variable_conflict use_column
 DECLARE
@@ -47,7 +52,7 @@ END
 		raiseIfViolated("_outcome"), raiseShortfall, restoreNestedLoops, countsSetting))
 }
 
-// setSelection reads the rows of one of the sets of setsJSON.
+// setSelection reads the rows of one of the sets in their JSON.
 func (st *staged) setSelection() string {
 	columns := []string{"unnest((_set ->> 1)::integer[]) AS _file", "unnest((_set ->> 2)::bigint[]) AS _line"}
 	for i, column := range st.columns {
@@ -59,11 +64,12 @@ func (st *staged) setSelection() string {
 // applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table is
 // plain, and a violation rolls everything back. It has no report for a job without rows.
 func (w write) applySet() string {
-	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")})
+	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")},
+		sqlgen.CTE{Name: "_row_counts", SQL: "  SELECT sum(updated) AS updated FROM _job_counts"})
 	var history []string
 	written := []string{"0"}
 	for _, st := range w.statements("_changes") {
-		name, returning := "_"+st.count, "1"
+		name, returning := "_"+st.count+st.suffix, "1"
 		if w.Target.Schema.History != nil {
 			returning, history = st.returning, append(history, "SELECT * FROM "+name)
 		}
@@ -87,9 +93,9 @@ SELECT
 INTO _outcome FROM _job_counts`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
 }
 
-// orJobsOverlap extends a condition to a key that two jobs have. It is empty if a guard already refuses a repeated key.
+// orJobsOverlap extends a condition to a key that two jobs have. It is empty if there can be none, or a guard already refuses it.
 func (w write) orJobsOverlap() string {
-	if slices.ContainsFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.RepeatedKey }) {
+	if w.DistinctKeys || slices.ContainsFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.RepeatedKey }) {
 		return ""
 	}
 	return " OR EXISTS (SELECT FROM _changes AS c GROUP BY " + w.KeyOf("c") + " HAVING min(c._file) < max(c._file))"

@@ -125,7 +125,7 @@ func (st *staged) selection(step int) string {
 // sortedSelection is selection for a statement that wants the rows in the order of their keys, which are quickest to sort as they are stored.
 // Where a key may be made up, they are left for the statement to sort.
 func (st *staged) sortedSelection(step int) (sql string, isSorted bool) {
-	if key := st.write.Key[0]; !st.isNormalized || key.Fallback != nil || key.Sequence != nil {
+	if !st.isNormalized || !st.write.TakesIDsAsGiven() {
 		return st.selection(step), false
 	}
 	l := st.layout()

@@ -18,6 +18,8 @@ import (
 // recentCommits bounds the commits that isLastVersion reads. The rows of older ones are looked up in history.
 const recentCommits = 1000
 
+var storedAddress = sqlgen.StoredColumn{Name: "_stored_at", Of: "ctid"}
+
 func (w write) remembersRows() bool {
 	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update) && !w.info.hidesSystemColumns
 }
@@ -56,7 +58,7 @@ func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error 
 
 func (w write) rememberingRows() write {
 	schema := w.Target.Schema
-	w.StoredColumns = []sqlgen.StoredColumn{{Name: "_stored_at", Of: "ctid"}}
+	w.StoredColumns = []sqlgen.StoredColumn{storedAddress}
 	if schema.History != nil {
 		w.StoredColumns = append(w.StoredColumns,
 			sqlgen.StoredColumn{Name: "_stored_by", Of: "xmin"}, sqlgen.StoredColumn{Name: "_stored_time", Of: sqlgen.SystemColumn(schema, catalog.Updated)})

@@ -42,6 +42,8 @@ type Options struct {
 	// Normalized says that the staged rows have an IDField that is never empty, and no null for an implied marker. Both are then read
 	// as they stand. If a query names a table's bare columns in their own order, Postgres sorts each row without taking it apart.
 	Normalized bool
+	// DistinctKeys says that no two rows have one key, so none need be ranked.
+	DistinctKeys bool
 	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
 	SkipEmptyHistory bool
 	// StoredColumns are more columns for the changes to carry.
@@ -95,7 +97,7 @@ func (w Writer) Changes(staged string) []CTE {
 		return append(ctes, w.prefilteredChanges(computed)...)
 	}
 	source := "_computed"
-	if len(w.Key) > 0 {
+	if w.isRanked() {
 		ctes, source = append(ctes, w.ranking()...), "_ranked"
 	}
 	matched := w.matched(source, computed)

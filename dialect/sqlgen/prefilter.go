@@ -37,7 +37,7 @@ func (w Writer) seldomRepeats() bool { return takesLastRow(w.Write) && w.Input.F
 
 // isRanked reports whether the rows that are matched to the target have a _rank.
 func (w Writer) isRanked() bool {
-	return len(w.Key) > 0 && !w.targetIsEmpty && (!w.Prefilters() || w.seldomRepeats())
+	return len(w.Key) > 0 && !w.targetIsEmpty && !w.DistinctKeys && (!w.Prefilters() || w.seldomRepeats())
 }
 
 // rankedIfRepeated is ranked, with no sort unless a key may repeat.

@@ -64,7 +64,7 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 	case planner.MarkedRow:
 		return "s._marked"
 	case planner.RepeatedKey:
-		if !w.Prefilters() {
+		if w.isRanked() && !w.Prefilters() {
 			return "s._rank > 1"
 		}
 	case planner.VersionClash:

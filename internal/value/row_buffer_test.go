@@ -21,3 +21,12 @@ func TestRowBufferOutlivesAReusedRow(t *testing.T) {
 		}
 	}
 }
+
+func TestRowBuffersShareARowThatIsKept(t *testing.T) {
+	var first, second value.RowBuffer
+	first.Add(&value.Row{Values: []value.Value{{State: value.Present, Bytes: []byte("a")}}, Line: 7})
+	second.Add(&first.Rows[0])
+	if got := second.Rows[0]; &got.Values[0] != &first.Rows[0].Values[0] || got.Line != 7 {
+		t.Errorf("got a copy, or another line: %+v", got)
+	}
+}

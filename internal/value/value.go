@@ -34,6 +34,8 @@ type Row struct {
 	Line int64
 	// Fault is set for a bad row, in a stream whose reader asked for those. The values that could not be read are then null.
 	Fault *Fault
+	// isKept is true of a RowBuffer's row, whose values no reader will reuse.
+	isKept bool
 }
 
 // Fault is why a row cannot be loaded.
