@@ -120,7 +120,11 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if err != nil {
 		return runner.Choice{}, err
 	}
-	if err := f.replayIfHandled(rows, upload); err != nil {
+	others, err := t.othersRows(ctx, r, query, anyOverlap)
+	if err == nil {
+		err = f.replayIfHandled(slices.Concat(rows, others), upload)
+	}
+	if err != nil {
 		return runner.Choice{}, err
 	}
 	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.
@@ -179,7 +183,9 @@ func (f *eventFeed) replayIfHandled(rows []dialect.Upload, upload dialect.Upload
 
 // isHandledBy reports whether the row makes the event a replay. A failure does not, so that a redrive runs.
 func (f *eventFeed) isHandledBy(row, upload dialect.Upload) bool {
-	if row.Transaction == f.trigger.eventID(f.event) {
+	// Another trigger gives the same event another id.
+	isSameEvent := row.Feed != f.trigger.feed() && !row.EventTime.IsZero() && row.Key == upload.Key && row.ETag == upload.ETag && row.Sequencer == upload.Sequencer
+	if isSameEvent || row.Transaction == f.trigger.eventID(f.event) {
 		return succeeded(row)
 	}
 	// Another event is another upload, even of the same bytes. A listing has only the time to go by.

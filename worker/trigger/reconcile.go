@@ -34,7 +34,7 @@ func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
 	if err != nil || !t.start.IsZero() {
 		return r, err
 	}
-	t.overlapping, err = t.noteOverlaps(ctx, r)
+	err = t.noteOverlaps(ctx, r)
 	if err == nil {
 		t.start, err = t.started(ctx, r)
 	}
@@ -65,7 +65,7 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 		return !upload.Modified.Before(t.start) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
 	if err == nil {
-		found.due, err = t.withoutOthers(ctx, r, found.due)
+		found.due, err = t.withoutOthers(ctx, r, found.due, anyOverlap, func(dialect.Upload) bool { return true })
 	}
 	if err != nil {
 		return err

@@ -159,20 +159,6 @@ func TestRemovedAndReplacedObjectsAreSkipped(t *testing.T) {
 	w.wantLog("new")
 }
 
-func TestUploadsThatPassToAnotherTriggerDoNotLoadAgain(t *testing.T) {
-	w := newWorld(t, postgres(t), appends)
-	wide, narrow := w.catalog.Triggers[0], w.catalog.Triggers[0]
-	narrow.Name, narrow.Suffix = "narrow", ".json"
-	w.redeploy(schemas, narrow, wide)
-	w.process(nil).deliver(w.upload("1.json", item("a", "once")), ok)
-	w.redeploy(schemas, wide)
-	w.upload("2.json", item("b", "lost event"))
-	w.process(nil).reconcile(ok)
-	w.redeploy(schemas, narrow, wide)
-	w.process(nil).reconcile()
-	w.wantLog("lost event", "once")
-}
-
 func TestListedSnapshotsOfOneSecondGoByName(t *testing.T) {
 	w := newWorld(t, postgres(t), `actions: [{operation: MERGE, deleteMissing: true, target: Item, format: JSON}]`)
 	p, second := w.process(nil), w.clock

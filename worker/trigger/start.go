@@ -44,7 +44,7 @@ func (s Set) Deployed(ctx context.Context, engine dialect.Engine, dataset *catal
 		if _, err := t.begin(ctx, r, upgraded); err != nil {
 			return err
 		}
-		if _, err := t.noteOverlaps(ctx, r); err != nil {
+		if err := t.noteOverlaps(ctx, r); err != nil {
 			return err
 		}
 	}

@@ -42,11 +42,11 @@ type Trigger struct {
 	pattern   *regexp.Regexp
 
 	known knownUploads
-	// listing is held for the whole of a reconciliation, and guards start, overlapping and listed.
-	listing     sync.Mutex
-	start       time.Time
-	overlapping []string
-	listed      time.Time
+	// listing is held for the whole of a reconciliation, and guards start and listed.
+	listing       sync.Mutex
+	start, listed time.Time
+	// overlapping is nil until it has been read.
+	overlapping atomic.Pointer[[]overlap]
 	// loading is true while a reconciliation runs what it found.
 	loading atomic.Bool
 
