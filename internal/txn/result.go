@@ -194,11 +194,13 @@ func (a *ActionResult) Ignore(columns []string) {
 	a.IgnoredColumns = AppendIgnored(a.IgnoredColumns, columns)
 }
 
-// AppendIgnored adds to a list of ignored columns those that it lacks, up to the number that a result shows.
+// MaxIgnoredColumns is how many a result shows.
+const MaxIgnoredColumns = 20
+
+// AppendIgnored adds to a list of ignored columns those that it lacks, up to that number.
 func AppendIgnored(ignored, columns []string) []string {
-	const most = 20
 	for _, column := range columns {
-		if len(ignored) < most && !slices.Contains(ignored, column) {
+		if len(ignored) < MaxIgnoredColumns && !slices.Contains(ignored, column) {
 			ignored = append(ignored, column)
 		}
 	}

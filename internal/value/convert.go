@@ -31,6 +31,8 @@ type Converter struct {
 
 	members map[*Field]map[string]int // by a struct's first field: its members' positions by folded name
 	seen    []bool                    // a stack: which members the structs now open have had
+	path    []byte                    // the names of the members now open, each with a dot
+	unknown []string
 }
 
 // NewConverter makes a Converter to type t.
@@ -41,7 +43,7 @@ func NewOuterConverter() *Converter { return &Converter{typ: Of(Any), outer: tru
 
 // Reset starts on another file's column.
 func (c *Converter) Reset(locale Locale) {
-	c.locale, c.learned = locale, learned{}
+	c.locale, c.learned, c.unknown = locale, learned{}, nil
 }
 
 // FromJSON converts one JSON value that stands alone, such as an argument or a default.

@@ -141,14 +141,17 @@ func (c *Converter) appendMap(element *Type, raw []byte) error {
 
 // appendStruct matches keys to members as columns match properties, and so ignores extra keys.
 func (c *Converter) appendStruct(t *Type, raw []byte) error {
-	base := len(c.seen)
+	base, path := len(c.seen), len(c.path)
+	defer func() { c.path = c.path[:path] }()
 	c.seen = append(c.seen, make([]bool, len(t.Fields))...)
 	c.json = append(c.json, '{')
 	parts := jsonwalk.Open(raw)
 	for key := parts.Next(); key != nil; key = parts.Next() {
 		part := parts.Next()
-		i, known := c.member(t, jsonwalk.Unquote(&c.unquoted, key))
+		name := jsonwalk.Unquote(&c.unquoted, key)
+		i, known := c.member(t, name)
 		if !known {
+			c.noteUnknown(path, name)
 			continue
 		}
 		field := &t.Fields[i]
@@ -160,6 +163,9 @@ func (c *Converter) appendStruct(t *Type, raw []byte) error {
 		}
 		c.seen[base+i] = true
 		c.appendMemberName(field)
+		if field.Type.Kind.Structured() {
+			c.path = append(append(c.path[:path], field.Name...), '.')
+		}
 		if err := c.appendNested(&field.Type, part); err != nil {
 			return fmt.Errorf("in %s, %w", field.Name, err)
 		}
@@ -177,6 +183,17 @@ func (c *Converter) appendStruct(t *Type, raw []byte) error {
 	c.json, c.seen = append(c.json, '}'), c.seen[:base]
 	return nil
 }
+
+// noteUnknown takes the key of a struct whose own path is so long.
+func (c *Converter) noteUnknown(path int, key []byte) {
+	c.path = append(c.path[:path], key...)
+	if len(c.unknown) < txn.MaxIgnoredColumns && !slices.ContainsFunc(c.unknown, func(seen string) bool { return seen == string(c.path) }) {
+		c.unknown = append(c.unknown, string(c.path))
+	}
+}
+
+// UnknownKeys is the dotted paths of the first keys, since Reset, that matched no member of a struct.
+func (c *Converter) UnknownKeys() []string { return c.unknown }
 
 func (c *Converter) member(t *Type, key []byte) (position int, known bool) {
 	exact := slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == string(key) })

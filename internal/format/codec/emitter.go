@@ -97,6 +97,9 @@ func (e *Emitter) Finish() error {
 	if failure := e.checkPaths(); failure != nil {
 		return failure
 	}
+	if failure := e.Drift.Ignore(e.unknownMembers()); failure != nil {
+		return failure
+	}
 	return e.finishConverters()
 }
 

@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -86,6 +87,22 @@ func (e *Emitter) CompareKeys(unknown []string, found []bool) *txn.Error {
 		return failure
 	}
 	return e.Drift.Compare(e.Fields, e.Row.File, unknown, e.WithOrigins(found))
+}
+
+// unknownMembers is the paths of the keys that the file's structs have dropped, and that no other field reads.
+func (e *Emitter) unknownMembers() (paths []string) {
+	for i, converter := range e.converters[:e.wanted] {
+		for _, key := range converter.UnknownKeys() {
+			path := e.Fields[i].Source + "." + key
+			isRead := func(f binding.Field) bool {
+				return strings.HasPrefix(strings.ToLower(f.Source)+".", strings.ToLower(path)+".")
+			}
+			if !slices.ContainsFunc(e.Fields, isRead) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // addField adds one that the reader is asked for, and that is not yielded. name is the field that its errors belong to.
