@@ -130,6 +130,8 @@ type Column struct {
 	// Constrained is true if the type refuses values for reasons of its own, as a domain does.
 	Constrained bool
 	NotNull     bool
+	// IgnoresCase is true if texts that differ only in case are equal.
+	IgnoresCase bool
 }
 
 // Facts is what the caller found out for an Intent.

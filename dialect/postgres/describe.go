@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -55,6 +56,7 @@ func scanColumn(row pgx.CollectableRow) (column planner.Column, err error) {
 	var modifier int
 	err = row.Scan(&column.Name, &column.Native, &column.Sized, &modifier, &column.NotNull, &column.Constrained)
 	describeType(&column, modifier)
+	column.IgnoresCase = column.Native == "citext" || strings.HasSuffix(column.Native, ".citext")
 	return column, err
 }
 

@@ -128,3 +128,16 @@ func TestValuesThatNoFileCouldHold(t *testing.T) {
 		t.Errorf("a catalog by its bare name gave %v", e)
 	}
 }
+
+func TestADeletedCitextKeyStaysDeletedInAnyCase(t *testing.T) {
+	d := newDatabase(t, "CREATE EXTENSION citext; CREATE TABLE t (k citext PRIMARY KEY, revision integer)")
+	d.must(d.tryDeploy("T: {table: t, key: [k], orderBy: [revision], properties: {k: string, revision: integer}}"))
+	merge := func(row string) txn.Result {
+		return <-d.start(`{"operation": "MERGE", "target": "T", "deletedWhen": {"column": "gone"}, "data": [` + row + `]}`)
+	}
+	d.wantCounts(merge(`{"k": "ann", "revision": 1}`), txn.Counts{Inserted: 1})
+	d.wantCounts(merge(`{"k": "ANN", "revision": 3, "gone": "yes"}`), txn.Counts{Deleted: 1})
+	d.wantCounts(merge(`{"k": "Ann", "revision": 2}`), txn.Counts{Unchanged: 1})
+	d.wantCounts(merge(`{"k": "Ann", "revision": 4}`), txn.Counts{Inserted: 1})
+	d.want("TABLE t", "Ann|4")
+}

@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/catalog"
@@ -31,7 +32,13 @@ func (w Writer) propertyValue(alias string, a planner.Assignment) string {
 
 // joinedText is the values of the row with the alias as one text, which does not depend on the session.
 func (w Writer) joinedText(alias string, assignments []planner.Assignment) string {
-	texts := Each(assignments, func(a planner.Assignment) string { return AsText(w.Syntax, w.propertyValue(alias, a), a.Property.Type) })
+	texts := Each(assignments, func(a planner.Assignment) string {
+		text := AsText(w.Syntax, w.propertyValue(alias, a), a.Property.Type)
+		if a.Column.IgnoresCase && slices.ContainsFunc(w.Key, func(key planner.Assignment) bool { return key.Property == a.Property }) {
+			return "LOWER(" + text + ")"
+		}
+		return text
+	})
 	return w.Syntax.Bytewise("(" + strings.Join(texts, " || "+separatorSQL+" || ") + ")")
 }
 
