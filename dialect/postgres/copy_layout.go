@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 // As a column, the marker would be null in most rows, and each of those would need a null bitmap.
 type layout struct {
 	columns []value.Column
-	// order is the columns after _place. It must stay that of the input: see sqlgen.Options.Normalized.
+	// order is the columns after _place. With an id it is the input's, for sqlgen.Options.Normalized.
+	// Otherwise those of a fixed width come first, where they need no padding: a bound table's own types may be narrower.
 	order []int
 	// id is the column to sort by, and marker the one that is in _place. Either may be -1.
 	id, marker int
@@ -36,7 +38,25 @@ func (st *staged) layout() *layout {
 			l.order = append(l.order, i)
 		}
 	}
+	if l.id < 0 {
+		slices.SortStableFunc(l.order, func(a, b int) int {
+			return cmp.Compare(fixedWidth(l.columns[b].Type.Kind), fixedWidth(l.columns[a].Type.Kind))
+		})
+	}
 	return l
+}
+
+// fixedWidth is in bytes, or 0 if values differ in size.
+func fixedWidth(kind value.Kind) int {
+	switch kind { //nolint:exhaustive // The others vary.
+	case value.Integer, value.Number, value.Datetime:
+		return 8
+	case value.Date:
+		return 4
+	case value.Boolean:
+		return 1
+	}
+	return 0
 }
 
 func (l *layout) place(row *value.Row) int64 {

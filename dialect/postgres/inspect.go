@@ -32,6 +32,7 @@ type tableInfo struct {
 	isPlain bool
 	// These are looked up only for a write that may be large, and the first for a batch too.
 	hidesSystemColumns, isLarge, isInKeyOrder bool
+	estimatedRows                             int64
 
 	// The rest is known only under row security. The policies are conditions on the table's own name.
 	updatePolicy, deletePolicy string

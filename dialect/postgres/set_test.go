@@ -196,6 +196,24 @@ func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
 	d.want("SELECT id, version, n FROM d.s_kept__history ORDER BY id", "1|2|1;2|2|2")
 }
 
+// An application that locks rows in that order too then meets no deadlock.
+func TestSetWritesInTheOrderOfItsIDs(t *testing.T) {
+	d := newDatabase(t, "SELECT")
+	d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 20000) AS g; ANALYZE d.s_kept")
+	collector := d.collect(upsertOf("s.Kept", `"id": "2", "n": 2`), upsertOf("s.Kept", `"id": "1", "n": 1`))
+	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '1'")
+	applied := make(chan error, 1)
+	go func() {
+		_, err := collector.Engine.Apply(d.Context(), collector.jobs...)
+		applied <- err
+	}()
+	d.awaitLockWait()
+	application("SELECT FROM d.s_kept WHERE id = '2' FOR UPDATE NOWAIT")
+	application("COMMIT")
+	d.must(<-applied)
+}
+
 func TestSetFailsAsAWhole(t *testing.T) {
 	d := newDatabase(t, "SELECT")
 	d.must(d.tryDeploy(`s.Joined: {id: {expression: "this.a + this.b"}, properties: {a: string, b: string}}`))

@@ -32,7 +32,7 @@ func (c *compiler) writeAt(step int) write {
 		w.sourceInfo = c.infos.of(source.Table)
 	}
 	if !w.isInline() {
-		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)", IsJoinSorted: w.merges()}
+		w.Prefilter = &sqlgen.Prefilter{HashID: "hashtextextended(%s, 0)", IsJoinSorted: w.isSureToMerge()}
 		w.SkipEmptyHistory = true
 		w.Normalized = w.input != nil && w.input.isNormalized
 		if w.input != nil && w.input.hasDistinctIDs {

@@ -24,6 +24,9 @@ func (w write) remembersRows() bool {
 	return !w.isInline() && w.Target.Schema.Versioned() && w.Can(planner.Update) && !w.info.hidesSystemColumns
 }
 
+const keyOrderQuery = `SELECT EXISTS (SELECT FROM pg_stats WHERE schemaname = $1 AND tablename = $2 AND attname = $3 AND correlation > 0.9), reltuples::bigint
+FROM pg_class WHERE oid = to_regclass($4)`
+
 // inspectForLargeWrites finds out the tables' sizes and order, and whether the role can read ctid and xmin, which a grant on single columns does not cover.
 func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error {
 	var batch pgx.Batch
@@ -43,8 +46,8 @@ func (a *attempt) inspectForLargeWrites(ctx context.Context, c *compiler) error 
 		if w.mayMerge() {
 			table := w.Target.Table
 			info := a.infos.entry(table)
-			batch.Queue("SELECT EXISTS (SELECT FROM pg_stats WHERE schemaname = $1 AND tablename = $2 AND attname = $3 AND correlation > 0.9)",
-				table.Schema, table.Name, w.Key[0].Column.Name).QueryRow(func(row pgx.Row) error { return row.Scan(&info.isInKeyOrder) })
+			batch.Queue(keyOrderQuery, table.Schema, table.Name, w.Key[0].Column.Name, w.table()).
+				QueryRow(func(row pgx.Row) error { return unlessNoRows(row.Scan(&info.isInKeyOrder, &info.estimatedRows)) })
 		}
 		if w.mayCompareInParallel() {
 			lookUp(w.Input.Relation.Table)

@@ -212,3 +212,20 @@ func TestALargeLoadKeepsEachRowsValuesMarkerAndPlace(t *testing.T) {
 	d.wantCounts(<-d.start(load("MERGE", deletesC)), txn.Counts{Deleted: 1, Unchanged: rows + 2})
 	d.want("SELECT string_agg(id, '' ORDER BY id) FROM d.p_a WHERE n IS NULL", "ab")
 }
+
+func TestAWideBoundTableFitsItsStagedRows(t *testing.T) {
+	columns, properties, header, row := "k integer PRIMARY KEY", "k: integer", "k", ""
+	for i := range 520 {
+		columns += fmt.Sprintf(", b%d boolean, n%[1]d integer", i)
+		properties += fmt.Sprintf(", b%d: boolean, n%[1]d: integer", i)
+		header, row = header+fmt.Sprintf(",b%d,n%[1]d", i), row+",true,1"
+	}
+	d := newDatabase(t, "CREATE TABLE wide ("+columns+")")
+	d.must(d.tryDeploy("Wide: {table: wide, key: [k], properties: {" + properties + "}}"))
+	const rows = 40 // too many bytes to travel with the block
+	for k := range rows {
+		header += fmt.Sprint("\n", k, row)
+	}
+	d.file("wide.csv", header)
+	d.wantCounts(<-d.start(`{"operation": "UPSERT", "target": "Wide", "format": "CSV", "locationUri": "s3://files/wide.csv"}`), txn.Counts{Inserted: rows})
+}

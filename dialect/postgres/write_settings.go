@@ -39,6 +39,9 @@ func (w write) mayMerge() bool {
 // a large hash table's cache misses, which make a hash join a quarter slower there.
 func (w write) merges() bool { return w.mayMerge() && w.info.isInKeyOrder }
 
+// isSureToMerge is true if the input is also too much of the table for the planner to look up each row instead.
+func (w write) isSureToMerge() bool { return w.merges() && 2*w.input.count >= w.info.estimatedRows }
+
 // changeSettings goes before the statement that works out the changes.
 func (w write) changeSettings() (sql string) {
 	if w.dependsOnZone() {

@@ -19,7 +19,7 @@ type Prefilter struct {
 	HashID string
 	// DistinctRows, if set, is the number of the input's rows, which are known to have different keys.
 	DistinctRows string
-	// IsJoinSorted is true if the join to the target gives its rows in about the order of their keys.
+	// IsJoinSorted is true if the join to the target gives its rows in the order of their keys.
 	IsJoinSorted bool
 }
 
