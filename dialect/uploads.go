@@ -35,6 +35,8 @@ type UploadQuery struct {
 	// From, if set, picks at least every upload that comes after it: by key if ByName, and otherwise in time.
 	From   *Upload
 	ByName bool
+	// Prefix, with ByName, leaves out the keys that come after all that start with it.
+	Prefix string
 
 	// LastSuccess keeps only one of those rows: the one modified last of those that succeeded. It is not for an UploadCheck.
 	LastSuccess bool

@@ -23,7 +23,7 @@ func startTrigger(t *testing.T, h *workertest.Harness, action txn.Action) {
 	w := h.Start(nil)
 	defer w.Stop()
 	h.Await("the trigger's start", func() bool {
-		return len(harness.Query(t, h.DSN, "SELECT 1 FROM shop._depot_cursors WHERE name LIKE 'uploads/start/%'")) > 0
+		return len(harness.Query(t, h.DSN, "SELECT 1 FROM shop._depot_cursors WHERE name LIKE 'uploads/filters/%'")) > 0
 	})
 }
 

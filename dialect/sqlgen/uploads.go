@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/depot/depot/dialect"
 	"github.com/depot/depot/internal/txn"
@@ -31,6 +32,8 @@ func UploadCondition(syntax Syntax, q dialect.UploadQuery, key func(string) stri
 		parts = append(parts, fmt.Sprintf("object_key IN (%s) AND %s", strings.Join(Each(q.Keys, key), ", "), since))
 	}
 	switch from := q.From; {
+	case from != nil && q.ByName && q.Prefix != "":
+		parts = append(parts, "object_key BETWEEN "+key(from.Key)+" AND "+key(q.Prefix+string(unicode.MaxRune)))
 	case from != nil && q.ByName:
 		parts = append(parts, "object_key >= "+key(from.Key))
 	case from != nil:

@@ -79,10 +79,6 @@ func (b *Backfill) find(ctx context.Context) (err error) {
 		}
 		return len(rows) > 0 && !slices.ContainsFunc(rows, func(row dialect.Upload) bool { return succeeded(row) || row.Status == txn.Skipped })
 	})
-	if err == nil {
-		// A trigger that writes other tables has not given this one's the rows.
-		b.found.due, err = t.withoutOthers(ctx, b.record, b.found.due, func(other overlap) bool { return other.SharesTarget }, succeeded)
-	}
 	if b.options.Since.IsZero() && !b.options.Failed {
 		all := len(b.found.due)
 		b.found.due = slices.DeleteFunc(b.found.due, func(upload dialect.Upload) bool { return upload.Modified.Before(b.Upgraded) })

@@ -60,16 +60,12 @@ func (f *eventFeed) OpenBehind(ctx context.Context, waiting []runner.Feed) ([]*r
 		return nil, err
 	}
 	query := t.queryForAll(r, candidates)
-	rows, err := r.read(ctx, query)
+	rows, own, err := t.readWithInherited(ctx, r, query)
 	if err != nil {
 		return nil, err
 	}
-	check, isOrdered := &dialect.UploadCheck{UploadQuery: query, Rows: len(rows)}, t.isOrdered()
-	others, err := t.othersRows(ctx, r, query, anyOverlap)
-	if err != nil {
-		return nil, err
-	}
-	rows = append(append(rows, others...), f.asLoaded())
+	check, isOrdered := &dialect.UploadCheck{UploadQuery: query, Rows: own}, t.isOrdered()
+	rows = append(rows, f.asLoaded())
 	for _, c := range candidates {
 		upload, id := c.choice.Uploads[0], t.eventID(c.feed.event)
 		isRepeat := func(row dialect.Upload) bool { return row.Transaction == id && succeeded(row) }

@@ -7,3 +7,5 @@ func AwaitPrefetch(feed runner.Feed) { <-feed.(*eventFeed).prefetch.done }
 
 // IsOrdered reports whether the trigger's events run one at a time.
 func IsOrdered(t *Trigger) bool { return t.isOrdered() }
+
+const OverlapsLife = overlapsLife

@@ -34,8 +34,8 @@ func (f *uploadFeed) Finished() {
 // check reads the rows that the query picks and, if order matters, those after first.
 func (f *uploadFeed) check(ctx context.Context, r record, query dialect.UploadQuery, first dialect.Upload) ([]dialect.Upload, *dialect.UploadCheck, error) {
 	query = f.trigger.withLater(query, first)
-	rows, err := r.read(ctx, query)
-	return rows, &dialect.UploadCheck{UploadQuery: query, Rows: len(rows)}, err
+	rows, own, err := f.trigger.readWithInherited(ctx, r, query)
+	return rows, &dialect.UploadCheck{UploadQuery: query, Rows: own}, err
 }
 
 func (t *Trigger) withLater(query dialect.UploadQuery, first dialect.Upload) dialect.UploadQuery {

@@ -120,11 +120,7 @@ func (f *eventFeed) Open(ctx context.Context) (runner.Choice, error) {
 	if err != nil {
 		return runner.Choice{}, err
 	}
-	others, err := t.othersRows(ctx, r, query, anyOverlap)
-	if err == nil {
-		err = f.replayIfHandled(slices.Concat(rows, others), upload)
-	}
-	if err != nil {
+	if err := f.replayIfHandled(rows, upload); err != nil {
 		return runner.Choice{}, err
 	}
 	// Another upload of the key may have replaced this one and been loaded since, and no time tells two in one second apart.

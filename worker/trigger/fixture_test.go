@@ -265,7 +265,9 @@ func (s spy) Uploads(ctx context.Context, dataset *catalog.Dataset, query dialec
 }
 
 func (s spy) Cursor(ctx context.Context, dataset *catalog.Dataset, name string) (string, error) {
-	s.queries.Add(1)
+	if !strings.HasPrefix(name, "uploads/overlapping/") { // That one is read by the clock.
+		s.queries.Add(1)
+	}
 	return s.Engine.Cursor(ctx, dataset, name)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -11,15 +12,22 @@ import (
 	"github.com/depot/depot/internal/txn"
 )
 
-// Triggers may overlap, and the first in the config takes an object. When one is added or removed, its objects pass
-// to another, which must not load them a second time.
+// Triggers may overlap, and the first in the config takes an object. When one is added or removed, its objects pass to another.
+// That one inherits their rows in the record, if it writes nothing that the first did not.
 
 // overlap is another trigger that may have taken some of this one's objects. It is stored, since that trigger may be removed.
 type overlap struct {
 	// Feed names its record.
-	Feed string `json:"feed"`
-	// SharesTarget is true if the two may write one table.
-	SharesTarget bool `json:"sharesTarget,omitzero"`
+	Feed    string   `json:"feed"`
+	Targets []string `json:"targets"`
+}
+
+// overlapsLife is how soon a worker that still has an older config hears of a trigger that a deploy has added.
+const overlapsLife = 2 * time.Second
+
+type cachedOverlaps struct {
+	all    []overlap
+	readAt time.Time
 }
 
 func (t *Trigger) overlaps(other *Trigger) bool {
@@ -28,15 +36,20 @@ func (t *Trigger) overlaps(other *Trigger) bool {
 		(strings.HasSuffix(t.Suffix, other.Suffix) || strings.HasSuffix(other.Suffix, t.Suffix))
 }
 
-// sharesTarget takes an action with no target to write any table.
-func (t *Trigger) sharesTarget(r record, other *Trigger) bool {
-	return slices.ContainsFunc(t.Actions, func(a txn.Action) bool {
-		return readsObject(a) && slices.ContainsFunc(other.Actions, func(b txn.Action) bool {
-			mine, _ := r.dataset.Schema(a.Target)
-			theirs, _ := r.dataset.Schema(b.Target)
-			return readsObject(b) && (mine == nil || theirs == nil || mine == theirs)
-		})
-	})
+// targets names what the actions write. A DMS trigger has none, since it must apply each file of its folder itself.
+func (t *Trigger) targets(r record) (names []string) {
+	for _, a := range t.Actions {
+		switch schema, err := r.dataset.Schema(a.Target); {
+		case t.ReadsDMS() || a.Operation == txn.Assert:
+		case a.Operation == txn.Export:
+			names = append(names, a.LocationURI)
+		case err == nil:
+			names = append(names, schema.Name)
+		default:
+			names = append(names, a.Target)
+		}
+	}
+	return names
 }
 
 // readOverlaps gives the triggers that have ever overlapped this one, and the move that would store them.
@@ -50,17 +63,20 @@ func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, mo
 		if !t.overlaps(other) {
 			continue
 		}
-		if found := (overlap{other.feed(), t.sharesTarget(r, other)}); !slices.Contains(all, found) {
-			all = append(all, found)
+		now := overlap{other.feed(), other.targets(r)}
+		if i := slices.IndexFunc(all, func(o overlap) bool { return o.Feed == now.Feed }); i >= 0 {
+			all[i] = now
+		} else {
+			all = append(all, now)
 		}
 	}
-	t.overlapping.Store(&all)
+	t.overlapping.Store(&cachedOverlaps{all, time.Now()})
 	text, err := json.Marshal(all)
 	move.To = string(text)
 	return all, move, err
 }
 
-// noteOverlaps stores those that are new.
+// noteOverlaps stores them, if they have changed.
 func (t *Trigger) noteOverlaps(ctx context.Context, r record) error {
 	all, move, err := t.readOverlaps(ctx, r)
 	if err != nil || len(all) == 0 || move.To == move.From {
@@ -69,44 +85,82 @@ func (t *Trigger) noteOverlaps(ctx context.Context, r record) error {
 	return r.engine.MoveCursor(ctx, r.dataset, move)
 }
 
-func anyOverlap(overlap) bool { return true }
-
-// othersRows runs a query by keys on the records, in the same dataset, of the overlapping triggers that count.
-func (t *Trigger) othersRows(ctx context.Context, r record, query dialect.UploadQuery, counts func(overlap) bool) (rows []dialect.Upload, err error) {
-	if t.overlapping.Load() == nil {
-		if _, _, err := t.readOverlaps(ctx, r); err != nil {
-			return nil, err
-		}
+func (t *Trigger) recentOverlaps(ctx context.Context, r record) ([]overlap, error) {
+	if cached := t.overlapping.Load(); cached != nil && time.Since(cached.readAt) < overlapsLife {
+		return cached.all, nil
 	}
-	for _, other := range *t.overlapping.Load() {
-		if !counts(other) {
+	all, _, err := t.readOverlaps(ctx, r)
+	return all, err
+}
+
+// inherited is the rows that the query picks in other triggers' records, and that count as this trigger's own.
+func (t *Trigger) inherited(ctx context.Context, r record, query dialect.UploadQuery) (rows []dialect.Upload, err error) {
+	overlaps, err := t.recentOverlaps(ctx, r)
+	if err != nil || len(overlaps) == 0 {
+		return nil, err
+	}
+	targets := t.targets(r)
+	for _, other := range overlaps {
+		if len(targets) == 0 || slices.ContainsFunc(targets, func(name string) bool { return !slices.Contains(other.Targets, name) }) {
 			continue
 		}
-		more, err := r.read(ctx, dialect.UploadQuery{Feed: other.Feed, Keys: query.Keys, Since: query.Since})
+		more, err := r.read(ctx, t.queryOf(other, query))
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, more...)
+		rows = append(rows, slices.DeleteFunc(more, func(row dialect.Upload) bool { return t.set.Match(t.Bucket, row.Key) != t })...)
 	}
 	return rows, nil
 }
 
-// withoutOthers drops the uploads that have a row in one of those records which isHandled picks. It reuses the slice.
-func (t *Trigger) withoutOthers(ctx context.Context, r record, due []dialect.Upload, counts func(overlap) bool, isHandled func(dialect.Upload) bool) ([]dialect.Upload, error) {
-	left := due[:0]
-	for some := range slices.Chunk(due, keysPerQuery) {
-		rows, err := t.othersRows(ctx, r, r.queryFor(some), counts)
-		if err != nil {
-			return nil, err
+// queryOf is the query for the other's record. By name, most of that could come later, though none of it passes to this trigger:
+// its keys beyond the prefix, or all of them while it is ahead in the config.
+func (t *Trigger) queryOf(other overlap, query dialect.UploadQuery) dialect.UploadQuery {
+	query.Feed, query.Prefix = other.Feed, t.prefix()
+	isAhead := slices.ContainsFunc(t.set[:slices.Index(t.set, t)], func(ahead *Trigger) bool { return ahead.feed() == other.Feed })
+	if isAhead && query.ByName {
+		query.From = nil
+	}
+	return query
+}
+
+// readWithInherited also counts the rows that are in the trigger's own record, which come first.
+func (t *Trigger) readWithInherited(ctx context.Context, r record, query dialect.UploadQuery) (rows []dialect.Upload, own int, err error) {
+	rows, err = r.read(ctx, query)
+	if err != nil {
+		return nil, 0, err
+	}
+	more, err := t.inherited(ctx, r, query)
+	return append(rows, more...), len(rows), err
+}
+
+// withoutOthers drops the uploads that any overlapping trigger has handled. Only a backfill loads those into other tables.
+func (t *Trigger) withoutOthers(ctx context.Context, r record, due []dialect.Upload) ([]dialect.Upload, error) {
+	if len(due) == 0 {
+		return nil, nil
+	}
+	overlaps, err := t.recentOverlaps(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range overlaps {
+		var rows []dialect.Upload
+		r.feed = other.Feed
+		for some := range slices.Chunk(due, keysPerQuery) {
+			more, err := r.read(ctx, r.queryFor(some))
+			if err != nil {
+				return nil, err
+			}
+			rows = append(rows, more...)
 		}
 		recorded := byKey(rows)
-		for _, upload := range some {
-			if slices.ContainsFunc(recorded.of(upload), isHandled) {
+		due = slices.DeleteFunc(due, func(upload dialect.Upload) bool {
+			isHandled := len(recorded.of(upload)) > 0
+			if isHandled {
 				t.known.add(upload)
-			} else {
-				left = append(left, upload)
 			}
-		}
+			return isHandled
+		})
 	}
-	return left, nil
+	return due, nil
 }

@@ -2,6 +2,7 @@ package trigger_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
@@ -48,14 +49,66 @@ func TestABacklogSkipsWhatAnotherTriggerLoaded(t *testing.T) {
 	w.wantLog("a", "b", "c")
 }
 
-func TestABackfillLoadsWhatAnotherTriggerWroteElsewhereOrFailedAt(t *testing.T) {
+func TestABackfillLoadsIntoATableThatTheOtherTriggerDidNotWrite(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, postgres(t), upserts)
 	wide, narrow := w.wideAndNarrow()
-	p := w.process(nil)
-	p.deliver(w.upload("1.json", item("a", "with an id")), ok)
-	p.deliver(w.upload("2.json", item("", "without")), txn.Failed)
-	narrow.Actions = []txn.Action{{Operation: txn.InsertRecord, Target: "Log", Format: txn.JSON}}
-	equal(w, "the backfill", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), []txn.Status{ok, ok})
-	w.wantLog("with an id", "without")
+	w.process(nil).deliver(w.upload("1.json", item("a", "one")), ok)
+	equal(w, "with the same table", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), nil)
+	narrow.Actions = append(narrow.Actions, txn.Action{Operation: txn.InsertRecord, Target: "Log", Format: txn.JSON})
+	equal(w, "with one more", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), []txn.Status{ok})
+	w.wantLog("one")
+}
+
+func TestOrderHoldsForUploadsThatPassToAnotherTrigger(t *testing.T) {
+	const snapshots = `actions: [{operation: MERGE, target: Item, format: JSON, deleteMissing: true}]`
+	for name, c := range map[string]struct {
+		settings string
+		want     txn.Status
+	}{"time": {upserts, ok}, "name": {"order: NAME, " + upserts, ok}, "snapshot": {snapshots, txn.Skipped}} {
+		t.Run(name, func(t *testing.T) {
+			onEachEngine(t, c.settings, func(w *world) {
+				wide, narrow := w.wideAndNarrow()
+				w.upload("1.json", item("a", "lost"))
+				late := w.upload("2.json", item("a", "late"))
+				w.process(nil).deliver(w.upload("3.json", item("a", "newest")), ok)
+				p := w.redeploy(schemas, narrow, wide)
+				p.deliver(late, c.want)
+				equal(w, "the backfill", p.backfill(trigger.BackfillOptions{}), []txn.Status{c.want})
+				equal(w, "the rows", w.rows("name", "item"), []string{"newest"})
+			})
+		})
+	}
+}
+
+func TestTriggersThatShareATableKeepTheirOwnOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), `actions: [{operation: MERGE, target: Item, format: JSON, deleteMissing: true}]`)
+	wide, narrow := w.wideAndNarrow()
+	earlier := w.upload("1.json", item("a", "narrow's"))
+	w.process(nil).deliver(w.upload("2.txt", item("a", "wide's")), ok)
+	w.redeploy(schemas, narrow, wide).deliver(earlier, ok)
+}
+
+func TestAFailureThatPassesToAnotherTriggerWaitsForItsBackfill(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), upserts)
+	wide, narrow := w.wideAndNarrow()
+	w.process(nil).deliver(w.upload("1.json", item("", "no id")), txn.Failed)
+	p := w.redeploy(schemas, narrow, wide)
+	equal(w, "a plain backfill", p.backfill(trigger.BackfillOptions{}), nil)
+	equal(w, "one of failures", p.backfill(trigger.BackfillOptions{Failed: true}), []txn.Status{txn.Failed})
+}
+
+func TestAWorkerWithTheOldConfigHearsOfANewTrigger(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), appends)
+	wide, narrow := w.wideAndNarrow()
+	old := w.process(nil)
+	old.reconcile()
+	event := w.upload("1.json", item("", "once"))
+	w.redeploy(schemas, narrow, wide).reconcile(ok)
+	time.Sleep(trigger.OverlapsLife)
+	equal(w, "a replay", old.deliver(event, ok).Replayed, true)
+	w.wantLog("once")
 }

@@ -31,12 +31,12 @@ func (t *Trigger) Start(ctx context.Context) error {
 
 func (t *Trigger) startOnce(ctx context.Context) (r record, err error) {
 	r, err = t.record()
-	if err != nil || !t.start.IsZero() {
+	if err != nil || t.filters != nil {
 		return r, err
 	}
 	err = t.noteOverlaps(ctx, r)
 	if err == nil {
-		t.start, err = t.started(ctx, r)
+		t.filters, err = t.started(ctx, r)
 	}
 	return r, err
 }
@@ -62,10 +62,10 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 	}
 	ended := t.known.beginListing()
 	found, err := t.find(ctx, r, func(upload dialect.Upload) bool {
-		return !upload.Modified.Before(t.start) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
+		return t.filters.cover(upload) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
 	if err == nil {
-		found.due, err = t.withoutOthers(ctx, r, found.due, anyOverlap, func(dialect.Upload) bool { return true })
+		found.due, err = t.withoutOthers(ctx, r, found.due)
 	}
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (t *Trigger) find(ctx context.Context, r record, isCandidate func(dialect.U
 		if err != nil {
 			return err
 		}
-		rows, err := r.read(ctx, r.queryFor(candidates))
+		rows, _, err := t.readWithInherited(ctx, r, r.queryFor(candidates))
 		ids, idsErr := unfinished()
 		if err := cmp.Or(err, idsErr); err != nil {
 			return err
@@ -124,7 +124,8 @@ func (t *Trigger) find(ctx context.Context, r record, isCandidate func(dialect.U
 		recorded := byKey(rows)
 		for _, upload := range candidates {
 			own := recorded.of(upload)
-			switch index := slices.IndexFunc(own, func(row dialect.Upload) bool { return slices.Contains(ids, row.Transaction) }); {
+			isUnfinished := func(row dialect.Upload) bool { return row.Feed == r.feed && slices.Contains(ids, row.Transaction) }
+			switch index := slices.IndexFunc(own, isUnfinished); {
 			case isDue(own):
 				found.due = append(found.due, upload)
 			case index >= 0:

@@ -115,6 +115,22 @@ func TestUploadsFromBeforeTheTriggerWaitForBackfill(t *testing.T) {
 	})
 }
 
+func TestAWiderFilterFindsTheLostUploadsOfTheOldOne(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		config := w.catalog.Triggers[0]
+		config.Name, config.Suffix = "widened", ".json"
+		w.redeploy(schemas, config)
+		w.clock = time.Now().Truncate(time.Second)
+		w.upload("lost.json", item("", "lost"))
+		w.upload("untaken.txt", item("", "untaken"))
+		time.Sleep(time.Until(w.clock.Add(time.Second)))
+
+		config.Suffix = ""
+		w.redeploy(schemas, config).reconcile(ok)
+		w.wantLog("lost")
+	})
+}
+
 func TestListingFinishesTheExportOfOneThatWasInterrupted(t *testing.T) {
 	onEachEngine(t, `actions: [{operation: UPSERT, target: Item, format: JSON}, {operation: EXPORT, source: Item, locationUri: "s3://out/items/", format: JSON}]`, func(w *world) {
 		w.upload("a", item("a", "a"))

@@ -24,14 +24,27 @@ type snapshot struct {
 	Name string `json:"name,omitzero"`
 }
 
+func snapshotOf(upload dialect.Upload) snapshot {
+	return snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero(), strings.ToValidUTF8(upload.Key, "?")}
+}
+
 // advanceSnapshot makes the upload the latest one applied, or skips it.
 func (t *Trigger) advanceSnapshot(ctx context.Context, r record, upload dialect.Upload) (_ *dialect.CursorMove, err error) {
-	this := snapshot{cmp.Or(upload.EventTime, upload.Modified).UTC(), digest(8, upload.Key), upload.Sequencer, upload.EventTime.IsZero(), strings.ToValidUTF8(upload.Key, "?")}
+	this := snapshotOf(upload)
 	var applied snapshot
 	move := &dialect.CursorMove{Name: "snapshot/" + t.Name}
 	move.From, err = readCursor(ctx, r, move.Name, &applied)
 	if err != nil {
 		return nil, err
+	}
+	inherited, err := t.inherited(ctx, r, dialect.UploadQuery{From: &upload})
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range inherited {
+		if succeeded(row) && applied.before(snapshotOf(row)) {
+			applied = snapshotOf(row)
+		}
 	}
 	if this.before(applied) {
 		return nil, &runner.Skip{Reason: "A later snapshot, of " + applied.Time.Format(time.RFC3339Nano) + ", has been applied"}

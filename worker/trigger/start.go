@@ -3,6 +3,7 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,11 +17,6 @@ import (
 // deployedCursor holds the number of the dataset's last deployment by a release that keeps records. If that is not
 // the one before the current, workers have been loading files with no record of them.
 const deployedCursor = "uploads/deployment"
-
-// startCursor holds the time from which uploads are the trigger's to find. It starts again if the trigger takes other objects.
-func (t *Trigger) startCursor() string {
-	return "uploads/start/" + t.Name + "/" + digest(8, t.Bucket, t.prefix(), t.Suffix)
-}
 
 // upgradeCursor holds the time before which the trigger may have loaded uploads that have no record.
 func (t *Trigger) upgradeCursor() string { return "uploads/upgrade/" + t.Name }
@@ -61,48 +57,36 @@ func nextSecond(ctx context.Context) time.Time {
 	return next
 }
 
-// started gives the trigger's start, and makes that now if it has none.
-func (t *Trigger) started(ctx context.Context, r record) (start time.Time, err error) {
-	_, err = readCursor(ctx, r, t.startCursor(), &start)
-	if err != nil || !start.IsZero() {
-		return start, err
+// started gives the trigger's filters, and starts the current one now if nothing has.
+func (t *Trigger) started(ctx context.Context, r record) (all filters, err error) {
+	_, err = readCursor(ctx, r, t.filtersCursor(), &all)
+	if err != nil || slices.ContainsFunc(all, t.isCurrent) {
+		return all, err
 	}
 	// Until this package is deployed, workers of an older release may be loading.
 	if err := r.engine.Check(ctx, r.dataset); err != nil {
-		return start, err
+		return nil, err
 	}
 	var upgraded time.Time
 	if deployed, err := r.engine.Cursor(ctx, r.dataset, deployedCursor); err != nil {
-		return start, err
+		return nil, err
 	} else if deployed == "" {
 		upgraded = nextSecond(ctx) // The deploy has not got that far.
 	}
 	return t.begin(ctx, r, upgraded)
 }
 
-// begin gives the trigger's start. It sets that if there is none, or if there has been an upgrade.
-func (t *Trigger) begin(ctx context.Context, r record, upgraded time.Time) (time.Time, error) {
-	if upgraded.IsZero() {
-		return setTime(ctx, r, t.startCursor(), time.Now().Truncate(time.Second), false)
+// begin is noteFilter, which first stores the time of an upgrade, if there has been one.
+func (t *Trigger) begin(ctx context.Context, r record, upgraded time.Time) (filters, error) {
+	if !upgraded.IsZero() {
+		from, err := r.engine.Cursor(ctx, r.dataset, t.upgradeCursor())
+		to, encodeErr := json.Marshal(upgraded.UTC())
+		if err := cmp.Or(err, encodeErr); err != nil {
+			return nil, err
+		}
+		if err := r.engine.MoveCursor(ctx, r.dataset, dialect.CursorMove{Name: t.upgradeCursor(), From: from, To: string(to)}); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := setTime(ctx, r, t.upgradeCursor(), upgraded, true); err != nil {
-		return upgraded, err
-	}
-	return setTime(ctx, r, t.startCursor(), upgraded, true)
-}
-
-// setTime gives the time that the cursor then holds, which another process may have set.
-func setTime(ctx context.Context, r record, name string, at time.Time, replace bool) (stored time.Time, err error) {
-	from, err := readCursor(ctx, r, name, &stored)
-	if err != nil || from != "" && !replace {
-		return stored, err
-	}
-	to, err := json.Marshal(at.UTC())
-	if err == nil {
-		err = r.engine.MoveCursor(ctx, r.dataset, dialect.CursorMove{Name: name, From: from, To: string(to)})
-	}
-	if err == nil {
-		_, err = readCursor(ctx, r, name, &stored)
-	}
-	return cmp.Or(stored, at), err
+	return t.noteFilter(ctx, r, upgraded)
 }

@@ -42,11 +42,12 @@ type Trigger struct {
 	pattern   *regexp.Regexp
 
 	known knownUploads
-	// listing is held for the whole of a reconciliation, and guards start and listed.
-	listing       sync.Mutex
-	start, listed time.Time
+	// listing is held for the whole of a reconciliation, and guards filters and listed.
+	listing sync.Mutex
+	filters filters
+	listed  time.Time
 	// overlapping is nil until it has been read.
-	overlapping atomic.Pointer[[]overlap]
+	overlapping atomic.Pointer[cachedOverlaps]
 	// loading is true while a reconciliation runs what it found.
 	loading atomic.Bool
 
