@@ -134,8 +134,8 @@ func TestAStructsUnknownKeysAreUnknownColumns(t *testing.T) {
 	place := value.Type{Kind: value.Struct, Fields: []value.Field{{Name: "lat", Type: value.Of(value.Number)}}}
 	address := value.Type{Kind: value.Struct, Fields: []value.Field{{Name: "places", Type: value.Type{Kind: value.Array, Element: &place}}, {Name: "zip", Type: value.Of(value.String)}}}
 	spec := dogs(txn.JSON, format.Field{Name: "address", Source: "address", Type: address, Property: true},
-		format.Field{Name: "town", Source: "address.city", Mapped: true, Type: value.Of(value.String), Property: true})
-	const row = `{"id": "a", "address": {"places": [{"lat": 1, "lon": 2}, {"lon": 3}], "postcode": "N1", "ZIP": "1", "city": "York"}}` + "\n"
+		format.Field{Name: "town", Source: "Address.postTown", Mapped: true, Type: value.Of(value.String), Property: true})
+	const row = `{"id": "a", "address": {"places": [{"lat": 1, "lon": 2}, {"lon": 3}], "postcode": "N1", "ZIP": "1", "post_town": "York"}}` + "\n"
 	reader := newReader(t, spec)
 	err := reader.Read(fileOf("f", row+row), 0, func(*value.Row) error { return nil })
 	if got := reader.Drift().Ignored; err != nil || !slices.Equal(got, []string{"address.places.lon", "address.postcode"}) {

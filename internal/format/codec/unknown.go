@@ -94,15 +94,21 @@ func (e *Emitter) unknownMembers() (paths []string) {
 	for i, converter := range e.converters[:e.wanted] {
 		for _, key := range converter.UnknownKeys() {
 			path := e.Fields[i].Source + "." + key
-			isRead := func(f binding.Field) bool {
-				return strings.HasPrefix(strings.ToLower(f.Source)+".", strings.ToLower(path)+".")
-			}
+			isRead := func(f binding.Field) bool { return bytes.HasPrefix(foldedPath(f.Source), foldedPath(path)) }
 			if !slices.ContainsFunc(e.Fields, isRead) {
 				paths = append(paths, path)
 			}
 		}
 	}
 	return paths
+}
+
+// foldedPath has a dot after each of the path's names.
+func foldedPath(path string) (folded []byte) {
+	for name := range strings.SplitSeq(path, ".") {
+		folded = append(value.AppendFoldedName(folded, []byte(name)), '.')
+	}
+	return folded
 }
 
 // addField adds one that the reader is asked for, and that is not yielded. name is the field that its errors belong to.
