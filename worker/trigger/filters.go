@@ -11,19 +11,22 @@ import (
 	"github.com/depot/depot/dialect"
 )
 
-// filter is a prefix and a suffix that the trigger has had. The uploads that it matches are the trigger's to find from Start on,
+// filter is a prefix and a suffix that the trigger has had. The uploads that it matches are the trigger's to find from Start to End,
 // so a change of either neither loses an upload nor loads the old objects that it newly takes.
 type filter struct {
 	Prefix string    `json:"prefix"`
 	Suffix string    `json:"suffix"`
 	Start  time.Time `json:"start"`
+	End    time.Time `json:"end,omitzero"`
 }
 
 type filters []filter
 
-func (all filters) cover(upload dialect.Upload) bool {
-	return slices.ContainsFunc(all, func(f filter) bool {
-		return !upload.Modified.Before(f.Start) && strings.HasPrefix(upload.Key, f.Prefix) && strings.HasSuffix(upload.Key, f.Suffix)
+// isSought reports whether a reconciliation looks for the upload. A filter that the trigger has gone back to has no end.
+func (t *Trigger) isSought(upload dialect.Upload) bool {
+	return slices.ContainsFunc(t.filters, func(f filter) bool {
+		inTime := !upload.Modified.Before(f.Start) && (t.isCurrent(f) || !upload.Modified.After(f.End))
+		return inTime && strings.HasPrefix(upload.Key, f.Prefix) && strings.HasSuffix(upload.Key, f.Suffix)
 	})
 }
 
@@ -42,7 +45,10 @@ func (t *Trigger) noteFilter(ctx context.Context, r record, upgraded time.Time) 
 	if !upgraded.IsZero() {
 		all, start = nil, upgraded
 	}
-	text, err := json.Marshal(append(all, filter{t.prefix(), t.Suffix, start.UTC()}))
+	if len(all) > 0 {
+		all[len(all)-1].End = start.UTC()
+	}
+	text, err := json.Marshal(append(all, filter{Prefix: t.prefix(), Suffix: t.Suffix, Start: start.UTC()}))
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -9,17 +10,19 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/depot/depot/dialect"
-	"github.com/depot/depot/internal/txn"
 )
 
 // Triggers may overlap, and the first in the config takes an object. When one is added or removed, its objects pass to another.
-// That one inherits their rows in the record, if it writes nothing that the first did not.
+// That one inherits their rows in the record, if it does the same with an object.
 
 // overlap is another trigger that may have taken some of this one's objects. It is stored, since that trigger may be removed.
 type overlap struct {
 	// Feed names its record.
-	Feed    string   `json:"feed"`
-	Targets []string `json:"targets"`
+	Feed string `json:"feed"`
+	// Filter is a digest of its prefix and suffix when it was first seen.
+	Filter string `json:"filter"`
+	// IsAlike is true if the two have ever had the same actions and order. Editing a trigger does not empty its record.
+	IsAlike bool `json:"isAlike,omitzero"`
 }
 
 // overlapsLife is how soon a worker that still has an older config hears of a trigger that a deploy has added.
@@ -36,21 +39,12 @@ func (t *Trigger) overlaps(other *Trigger) bool {
 		(strings.HasSuffix(t.Suffix, other.Suffix) || strings.HasSuffix(other.Suffix, t.Suffix))
 }
 
-// targets names what the actions write. A DMS trigger has none, since it must apply each file of its folder itself.
-func (t *Trigger) targets(r record) (names []string) {
-	for _, a := range t.Actions {
-		switch schema, err := r.dataset.Schema(a.Target); {
-		case t.ReadsDMS() || a.Operation == txn.Assert:
-		case a.Operation == txn.Export:
-			names = append(names, a.LocationURI)
-		case err == nil:
-			names = append(names, schema.Name)
-		default:
-			names = append(names, a.Target)
-		}
-	}
-	return names
+// isAlike is false of DMS triggers, each of which must apply its whole folder.
+func (t *Trigger) isAlike(other *Trigger) bool {
+	return !t.ReadsDMS() && t.Order == other.Order && reflect.DeepEqual(t.Actions, other.Actions)
 }
+
+func (t *Trigger) filterDigest() string { return digest(8, t.prefix(), t.Suffix) }
 
 // readOverlaps gives the triggers that have ever overlapped this one, and the move that would store them.
 func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, move dialect.CursorMove, err error) {
@@ -63,12 +57,11 @@ func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, mo
 		if !t.overlaps(other) {
 			continue
 		}
-		now := overlap{other.feed(), other.targets(r)}
-		if i := slices.IndexFunc(all, func(o overlap) bool { return o.Feed == now.Feed }); i >= 0 {
-			all[i] = now
-		} else {
-			all = append(all, now)
+		i := slices.IndexFunc(all, func(o overlap) bool { return o.Feed == other.feed() })
+		if i < 0 {
+			i, all = len(all), append(all, overlap{Feed: other.feed(), Filter: other.filterDigest()})
 		}
+		all[i].IsAlike = all[i].IsAlike || t.isAlike(other)
 	}
 	t.overlapping.Store(&cachedOverlaps{all, time.Now()})
 	text, err := json.Marshal(all)
@@ -96,12 +89,11 @@ func (t *Trigger) recentOverlaps(ctx context.Context, r record) ([]overlap, erro
 // inherited is the rows that the query picks in other triggers' records, and that count as this trigger's own.
 func (t *Trigger) inherited(ctx context.Context, r record, query dialect.UploadQuery) (rows []dialect.Upload, err error) {
 	overlaps, err := t.recentOverlaps(ctx, r)
-	if err != nil || len(overlaps) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	targets := t.targets(r)
 	for _, other := range overlaps {
-		if len(targets) == 0 || slices.ContainsFunc(targets, func(name string) bool { return !slices.Contains(other.Targets, name) }) {
+		if !other.IsAlike {
 			continue
 		}
 		more, err := r.read(ctx, t.queryOf(other, query))
@@ -114,10 +106,12 @@ func (t *Trigger) inherited(ctx context.Context, r record, query dialect.UploadQ
 }
 
 // queryOf is the query for the other's record. By name, most of that could come later, though none of it passes to this trigger:
-// its keys beyond the prefix, or all of them while it is ahead in the config.
+// its keys beyond the prefix, or all of them while it is ahead in the config and takes what it always has.
 func (t *Trigger) queryOf(other overlap, query dialect.UploadQuery) dialect.UploadQuery {
 	query.Feed, query.Prefix = other.Feed, t.prefix()
-	isAhead := slices.ContainsFunc(t.set[:slices.Index(t.set, t)], func(ahead *Trigger) bool { return ahead.feed() == other.Feed })
+	isAhead := slices.ContainsFunc(t.set[:slices.Index(t.set, t)], func(ahead *Trigger) bool {
+		return ahead.feed() == other.Feed && ahead.filterDigest() == other.Filter
+	})
 	if isAhead && query.ByName {
 		query.From = nil
 	}
@@ -134,7 +128,7 @@ func (t *Trigger) readWithInherited(ctx context.Context, r record, query dialect
 	return append(rows, more...), len(rows), err
 }
 
-// withoutOthers drops the uploads that any overlapping trigger has handled. Only a backfill loads those into other tables.
+// withoutOthers drops the uploads that any overlapping trigger has handled. Only a backfill runs other actions on those.
 func (t *Trigger) withoutOthers(ctx context.Context, r record, due []dialect.Upload) ([]dialect.Upload, error) {
 	if len(due) == 0 {
 		return nil, nil

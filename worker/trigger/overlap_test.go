@@ -49,15 +49,34 @@ func TestABacklogSkipsWhatAnotherTriggerLoaded(t *testing.T) {
 	w.wantLog("a", "b", "c")
 }
 
-func TestABackfillLoadsIntoATableThatTheOtherTriggerDidNotWrite(t *testing.T) {
+func TestOnlyATriggerWithTheSameActionsInheritsARecord(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, postgres(t), upserts)
 	wide, narrow := w.wideAndNarrow()
-	w.process(nil).deliver(w.upload("1.json", item("a", "one")), ok)
-	equal(w, "with the same table", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), nil)
-	narrow.Actions = append(narrow.Actions, txn.Action{Operation: txn.InsertRecord, Target: "Log", Format: txn.JSON})
-	equal(w, "with one more", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), []txn.Status{ok})
-	w.wantLog("one")
+	p := w.process(nil)
+	p.deliver(w.upload("1.json", item("a", "one")), ok)
+	p.deliver(w.upload("2.json", item("", "no id")), txn.Failed)
+	appendToLog := []txn.Action{{Operation: txn.InsertRecord, Target: "Log", Format: txn.JSON}}
+
+	equal(w, "with the same actions", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), nil)
+	narrow.Actions = appendToLog
+	equal(w, "once they are edited", w.redeploy(schemas, narrow).backfill(trigger.BackfillOptions{}), nil)
+	narrow.Name = "unlike"
+	equal(w, "with other actions", w.redeploy(schemas, narrow, wide).backfill(trigger.BackfillOptions{}), []txn.Status{ok, ok})
+	w.wantLog("no id", "one")
+}
+
+func TestOrderByNameHoldsWhenTheTriggerAheadIsNarrowed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, postgres(t), "order: NAME, "+upserts)
+	wide, narrow := w.wideAndNarrow()
+	late := w.upload("1.json", item("a", "late"))
+	w.redeploy(schemas, narrow, wide).deliver(w.upload("2.json", item("a", "newest")), ok)
+	narrow.Suffix = ".special.json"
+	p := w.redeploy(schemas, narrow, wide)
+	p.trigger = trigger.NewSet(p.runner, nil).Named(wide.Name)
+	p.deliver(late, ok)
+	equal(w, "the rows", w.rows("name", "item"), []string{"newest"})
 }
 
 func TestOrderHoldsForUploadsThatPassToAnotherTrigger(t *testing.T) {

@@ -62,7 +62,7 @@ func (t *Trigger) reconcile(ctx, work context.Context, except dialect.Upload, la
 	}
 	ended := t.known.beginListing()
 	found, err := t.find(ctx, r, func(upload dialect.Upload) bool {
-		return t.filters.cover(upload) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
+		return t.isSought(upload) && !t.known.noteListed(upload) && hashOf(upload) != hashOf(except)
 	}, func(rows []dialect.Upload) bool { return len(rows) == 0 })
 	if err == nil {
 		found.due, err = t.withoutOthers(ctx, r, found.due)

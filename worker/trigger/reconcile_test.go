@@ -128,6 +128,14 @@ func TestAWiderFilterFindsTheLostUploadsOfTheOldOne(t *testing.T) {
 		config.Suffix = ""
 		w.redeploy(schemas, config).reconcile(ok)
 		w.wantLog("lost")
+
+		config.Suffix = ".csv"
+		w.redeploy(schemas, config)
+		w.clock = time.Now().Truncate(time.Second)
+		w.upload("excluded.tsv", item("", "excluded"))
+		time.Sleep(time.Until(w.clock.Add(time.Second)))
+		config.Suffix = "sv"
+		w.redeploy(schemas, config).reconcile()
 	})
 }
 
