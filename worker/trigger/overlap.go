@@ -46,12 +46,13 @@ func (t *Trigger) isAlike(other *Trigger) bool {
 
 func (t *Trigger) filterDigest() string { return digest(8, t.prefix(), t.Suffix) }
 
-// readOverlaps gives the triggers that have ever overlapped this one, and the move that would store them.
-func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, move dialect.CursorMove, err error) {
-	move.Name = "uploads/overlapping/" + t.Name
-	move.From, err = readCursor(ctx, r, move.Name, &all)
+func (t *Trigger) overlapsCursor() string { return "uploads/overlapping/" + t.Name }
+
+// readOverlaps gives the triggers that have ever overlapped this one, and the cursor's text, which may lack some of them.
+func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, stored string, err error) {
+	stored, err = readCursor(ctx, r, t.overlapsCursor(), &all)
 	if err != nil {
-		return nil, move, err
+		return nil, "", err
 	}
 	for _, other := range t.set {
 		if !t.overlaps(other) {
@@ -64,18 +65,20 @@ func (t *Trigger) readOverlaps(ctx context.Context, r record) (all []overlap, mo
 		all[i].IsAlike = all[i].IsAlike || t.isAlike(other)
 	}
 	t.overlapping.Store(&cachedOverlaps{all, time.Now()})
-	text, err := json.Marshal(all)
-	move.To = string(text)
-	return all, move, err
+	return all, stored, nil
 }
 
 // noteOverlaps stores them, if they have changed.
 func (t *Trigger) noteOverlaps(ctx context.Context, r record) error {
-	all, move, err := t.readOverlaps(ctx, r)
-	if err != nil || len(all) == 0 || move.To == move.From {
+	all, stored, err := t.readOverlaps(ctx, r)
+	if err != nil || len(all) == 0 {
 		return err
 	}
-	return r.engine.MoveCursor(ctx, r.dataset, move)
+	text, err := json.Marshal(all)
+	if err != nil || string(text) == stored {
+		return err
+	}
+	return r.engine.MoveCursor(ctx, r.dataset, dialect.CursorMove{Name: t.overlapsCursor(), From: stored, To: string(text)})
 }
 
 func (t *Trigger) recentOverlaps(ctx context.Context, r record) ([]overlap, error) {
