@@ -35,6 +35,16 @@ func (c *jobCollector) Apply(_ context.Context, jobs ...*dialect.Job) ([]dialect
 	return []dialect.Entry{jobs[0].Entry}, nil
 }
 
+// startBatch applies the jobs in the background.
+func (c *jobCollector) startBatch(ctx context.Context) <-chan error {
+	applied := make(chan error, 1)
+	go func() {
+		_, err := c.Engine.Apply(ctx, c.jobs...)
+		applied <- err
+	}()
+	return applied
+}
+
 // request is a transaction's id and its one action.
 type request struct{ id, action string }
 
@@ -184,11 +194,7 @@ func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
 	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
 	collector := d.collect(upsertOf("s.Kept", `"id": "1", "n": 1`), upsertOf("s.Kept", `"id": "2", "n": 2`))
 	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
-	applied := make(chan error, 1)
-	go func() {
-		_, err := collector.Engine.Apply(d.Context(), collector.jobs...)
-		applied <- err
-	}()
+	applied := collector.startBatch(d.Context())
 	d.awaitLockWait()
 	application("COMMIT")
 	d.must(<-applied)
@@ -203,11 +209,7 @@ func TestSetWritesInTheOrderOfItsIDs(t *testing.T) {
 	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 20000) AS g; ANALYZE d.s_kept")
 	collector := d.collect(upsertOf("s.Kept", `"id": "2", "n": 2`), upsertOf("s.Kept", `"id": "1", "n": 1`))
 	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '1'")
-	applied := make(chan error, 1)
-	go func() {
-		_, err := collector.Engine.Apply(d.Context(), collector.jobs...)
-		applied <- err
-	}()
+	applied := collector.startBatch(d.Context())
 	d.awaitLockWait()
 	application("SELECT FROM d.s_kept WHERE id = '2' FOR UPDATE NOWAIT")
 	application("COMMIT")
