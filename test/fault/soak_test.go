@@ -42,6 +42,13 @@ func skipUnlessSized(t *testing.T, e *engine) {
 
 // runSoak spends the first tenth of its rounds on the released binary, if it is given one.
 func runSoak(t *testing.T, e *engine, released string, leastFaults int) {
+	var r report
+	// Cleanups run backwards, so this follows the workers' logs, where a reader of the output's end finds it.
+	t.Cleanup(func() {
+		if !r.clean() {
+			t.Errorf("guarantees were broken:\n%s", r)
+		}
+	})
 	s, started := newSoak(t, e, released), time.Now()
 	rounds := max(len(s.faults), (*e.soakSize+e.mostPerRound-1)/e.mostPerRound)
 	s.perRound = (*e.soakSize + rounds - 1) / rounds
@@ -59,11 +66,11 @@ func runSoak(t *testing.T, e *engine, released string, leastFaults int) {
 		s.round(f)
 	}
 	s.finish()
-	r := s.check()
+	r = s.check()
 	t.Logf("\n%s, seed %d: %d transactions and %d faults in %s.%s\n%s\nOutcome:\n%s",
 		s.db.version(), *seed, total(s.sentByKind), total(s.injected), time.Since(started).Round(time.Second), history, s.summary(), r)
 	if !r.clean() {
-		t.Fail()
+		t.Fail() // Only a failed test prints the logs.
 	}
 	if sent, faults := total(s.sentByKind), total(s.injected); sent < *e.soakSize || faults < leastFaults {
 		t.Errorf("got %d transactions and %d faults, want at least %d and %d", sent, faults, *e.soakSize, leastFaults)

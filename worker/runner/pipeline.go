@@ -27,10 +27,26 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 		defer feed.Prefetch(cancellable)()
 	}
 
+	result, skip, err := t.run(ctx, cancellable)
+	if err == nil && skip == nil && t.Feed != nil && result.Status == txn.Skipped {
+		// Another delivery stored a skip while this one ran. It may stand for another transaction's result, and only the feed can say whose.
+		result, skip, err = t.run(ctx, cancellable)
+	}
+	if err != nil {
+		return txn.Result{}, err
+	}
+	if skip != nil && skip.ReplayOf != nil && result.Status == txn.Skipped && result.Reason == skip.Reason {
+		result = t.replayOf(ctx, skip.ReplayOf, result)
+	}
+	return t.report(result), nil
+}
+
+// run gives the result that the ledger has for the id, and the feed's skip if there was one. Attempts end with cancellable.
+func (t *transaction) run(ctx, cancellable context.Context) (result txn.Result, skip *Skip, err error) {
 	var entry dialect.Entry
 	var locks orderLocks
 	defer locks.release()
-	err := t.refusal
+	err = t.refusal
 	var applied *dialect.Entry
 	if err == nil {
 		applied, err = t.awaitOrderLocks(cancellable, &locks)
@@ -43,7 +59,7 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 			return err
 		})
 	}
-	skip, _ := errors.AsType[*Skip](err)
+	skip, _ = errors.AsType[*Skip](err)
 	if skip != nil && skip.ReplayOf != nil && t.batcher() != nil {
 		if t.attempts.number > 0 { // It got the lock, and found the replay itself.
 			t.releaseReplays(cancellable, t.batcher())
@@ -52,29 +68,18 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 	}
 	hasOutcome := isOutcome(err) && ctx.Err() == nil
 	if t.Request.DryRun && (err == nil || hasOutcome) {
-		result, err := t.endDryRun(ctx, entry, err)
-		if err != nil {
-			return txn.Result{}, err
-		}
-		return t.report(result), nil
+		result, err = t.endDryRun(ctx, entry, err)
+		return result, nil, err
 	} else if hasOutcome {
 		entry, err = t.recordFailure(ctx, err)
 	}
-	if err != nil {
-		return txn.Result{}, err
+	if err == nil {
+		result, err = t.postCommit(ctx, entry)
 	}
-
-	result, err := t.postCommit(ctx, entry)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	if t.Feed != nil {
+	if err == nil && t.Feed != nil {
 		t.Feed.Finished()
 	}
-	if skip != nil && skip.ReplayOf != nil && result.Status == txn.Skipped && result.Reason == skip.Reason {
-		result = t.replayOf(ctx, skip.ReplayOf, result)
-	}
-	return t.report(result), nil
+	return result, skip, err
 }
 
 // attempt is one try at the transaction. It gives the ledger's entry for the id.

@@ -42,17 +42,42 @@ func TestRedeliveryOfALateEventHasTheSameResult(t *testing.T) {
 		p := w.process(nil)
 		late := w.upload("a", item("", "a"))
 		p.reconcile(ok)
-		deliver := func() txn.Result {
-			submission := p.trigger.Submission(late)
-			submission.Message = "one message"
-			result, err := p.runner.Run(w.Context(), submission)
-			w.must(err)
-			return result
-		}
-		first, second := deliver(), deliver()
+		first, second := p.deliverInOneMessage(late), p.deliverInOneMessage(late)
 		equal(w, "the statuses", []txn.Status{first.Status, second.Status}, []txn.Status{ok, ok})
 		equal(w, "the second's id", second.ID, first.ID)
 		w.wantLog("a")
+	})
+}
+
+func (p *process) deliverInOneMessage(event trigger.Event) txn.Result {
+	submission := p.trigger.Submission(event)
+	submission.Message = "the message of " + event.Key
+	result, err := p.runner.Run(p.Context(), submission)
+	p.must(err)
+	return result
+}
+
+// A worker is slow, so its message comes to another, by when a listing has loaded the upload.
+func TestOvertakenDeliveryOfALateEventHasTheSameResult(t *testing.T) {
+	onEachEngine(t, appends, func(w *world) {
+		other := w.process(nil)
+		for _, name := range []string{"kept", "removed"} {
+			event := w.upload(name, item("", name))
+			var first txn.Result
+			slow := w.process(newSpy(func(apply func() error) error {
+				if first.ID == "" {
+					other.reconcile(ok)
+					first = other.deliverInOneMessage(event)
+				}
+				if name == "removed" {
+					w.remove(name)
+				}
+				return apply()
+			}).wrap)
+			second := slow.deliverInOneMessage(event)
+			equal(w, "the results of "+name, []string{string(first.Status), string(second.Status), second.ID}, []string{"SUCCEEDED", "SUCCEEDED", first.ID})
+		}
+		w.wantLog("kept", "removed")
 	})
 }
 
