@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -39,6 +40,8 @@ type Engine struct {
 	inlineRows int
 	// hadShortfall is the set of the tables whose last write had rows skipped.
 	hadShortfall sync.Map
+	// hidesWAL is true once the server has refused to give its position in the WAL, as Aurora does.
+	hidesWAL atomic.Bool
 }
 
 var _ dialect.Engine = (*Engine)(nil)

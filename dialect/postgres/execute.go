@@ -38,6 +38,9 @@ func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
 	}
 	done := a.queueBlocks(batch)
+	if slices.ContainsFunc(a.jobs, (*stagedJob).mayBeLarge) && !a.jobs[0].Plan.DryRun {
+		defer a.engine.keepWALWriterAwake(ctx)()
+	}
 	if err := a.send(ctx, batch); err != nil {
 		return nil, a.explain(err, done.blocks)
 	}
@@ -91,20 +94,26 @@ func (a *attempt) explain(err error, finished int) error {
 	return rowError(step, refusal)
 }
 
-// tuning is the settings under which the blocks run.
-func tuning(jobs []*stagedJob) string {
-	var large, exports bool
-	for _, t := range jobs {
-		for i, step := range t.Plan.Steps {
-			large = large || t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.DeleteMissing != nil
-			exports = exports || step.Export != nil
+// mayBeLarge is false if the job reads and writes no more rows than travel with its block.
+func (t *stagedJob) mayBeLarge() bool {
+	for i, step := range t.Plan.Steps {
+		if t.inputs[i] == nil || t.inputs[i].table != "" || step.Write.DeleteMissing != nil {
+			return true
 		}
 	}
+	return false
+}
+
+// tuning is the settings under which the blocks run.
+func tuning(jobs []*stagedJob) string {
+	exports := slices.ContainsFunc(jobs, func(t *stagedJob) bool {
+		return slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Export != nil })
+	})
 	settings := []string{"set_config('idle_in_transaction_session_timeout', '" + idleWhileLocking + "', true)"}
 	if exports {
 		settings = []string{"set_config('idle_in_transaction_session_timeout', '" + idleWhileExporting + "', true)", "set_config('cursor_tuple_fraction', '1', true)"}
 	}
-	if large {
+	if slices.ContainsFunc(jobs, (*stagedJob).mayBeLarge) {
 		settings = append(settings, "set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true)")
 	} else if len(jobs) > 1 {
 		settings = append(settings, "set_config('plan_cache_mode', 'force_generic_plan', true)")

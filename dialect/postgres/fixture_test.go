@@ -146,9 +146,15 @@ func (d *database) want(sql, want string) {
 
 func (d *database) awaitLockWait() {
 	d.Helper()
-	for deadline := time.Now().Add(time.Minute); d.query(lockWaits) == ""; {
+	d.await(lockWaits)
+}
+
+// await returns once the query has a row.
+func (d *database) await(sql string) {
+	d.Helper()
+	for deadline := time.Now().Add(time.Minute); d.query("SELECT EXISTS ("+sql+")") != "t"; {
 		if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
-			d.Fatal("nothing came to wait for a lock")
+			d.Fatalf("no row came from %s", sql)
 		}
 	}
 }
