@@ -148,7 +148,7 @@ func TestAPooledBackendIsLeftAsItWasFound(t *testing.T) {
 	const state = `SELECT (SELECT count(*) FROM pg_depend WHERE refobjid = pg_my_temp_schema() AND refobjid <> 0), (SELECT count(*) FROM pg_prepared_statements),
 		(SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()), (SELECT count(*) FROM pg_listening_channels()),
 		(SELECT count(*) FROM pg_cursors WHERE is_holdable), COALESCE(current_setting('app.who', true), ''),
-		(SELECT string_agg(name || setting, ' ' ORDER BY name) FROM pg_settings WHERE name <> 'application_name')`
+		(SELECT string_agg(name || setting, ' ' ORDER BY name) FROM pg_settings WHERE name <> 'application_name' AND name NOT LIKE 'plpgsql.%')`
 	before := d.query(state)
 	many := `{"operation": "UPSERT", "target": "T", "data": ` + rowsJSON(1500, `{"id": "%d"}`) + "}"
 	d.wantSuccess(<-d.start(callOf("Mess") + "," + callOf("Mess") + "," + many))

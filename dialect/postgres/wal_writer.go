@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,8 +26,7 @@ const (
 // keepWALWriterAwake works until stop is called. It changes no outcome, so it gives up at the first error.
 func (e *Engine) keepWALWriterAwake(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(dialect.WithStatementHook(ctx, nil))
-	var running sync.WaitGroup
-	running.Go(func() {
+	go func() {
 		lastWoken := time.Now()
 		for wait := firstWALCheck; !e.hidesWAL.Load() && retry.Sleep(ctx, wait); {
 			woken, err := e.wakeWALWriter(ctx)
@@ -39,8 +37,8 @@ func (e *Engine) keepWALWriterAwake(ctx context.Context) (stop func()) {
 			}
 			wait = min(shortestWALCheck+time.Since(lastWoken)/16, longestWALCheck)
 		}
-	})
-	return func() { cancel(); running.Wait() }
+	}()
+	return cancel
 }
 
 func (e *Engine) wakeWALWriter(ctx context.Context) (woken bool, err error) {
@@ -49,6 +47,9 @@ func (e *Engine) wakeWALWriter(ctx context.Context) (woken bool, err error) {
 		return false, err
 	}
 	defer conn.Release()
+	// To cut the query short would cost the connection, and behind a pooler the backend too.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestWALCheck)
+	defer cancel()
 	err = conn.QueryRow(ctx, wakeWALWriter).Scan(&woken)
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !conn.Conn().IsClosed() {
 		e.hidesWAL.Store(true)
