@@ -18,7 +18,7 @@ import (
 
 // stagedJob is a job with its staged rows and its compiled SQL.
 type stagedJob struct {
-	dialect.Job
+	*dialect.Job
 	inputs []*staged // by step; nil where nothing is streamed
 	blocks []block
 	// reusesID is true if the ledger has an entry that does not answer for the job.
@@ -78,6 +78,7 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 		}
 		a := &attempt{session: s, inlineRows: e.inlineRows}
 		entries = make([]dialect.Entry, len(jobs))
+		var running []int
 		for i, job := range jobs {
 			switch idState := states[ids[i]]; {
 			case job.IsReplayOf(idState.Entry):
@@ -86,7 +87,8 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 			case idState.Row != nil && idState.Row.Cancel:
 				return dialect.ErrCancelled
 			default:
-				a.jobs = append(a.jobs, &stagedJob{Job: *job, reusesID: idState.Entry != nil})
+				a.jobs = append(a.jobs, &stagedJob{Job: job, reusesID: idState.Entry != nil})
+				running = append(running, i)
 			}
 		}
 		if len(a.jobs) == 0 {
@@ -96,13 +98,13 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 		if err != nil {
 			return err
 		}
-		for _, entry := range done {
-			entries[slices.Index(ids, entry.Result.ID)] = entry
+		for n, i := range running {
+			entries[i] = done[n]
 		}
 		if jobs[0].Plan.DryRun {
 			return s.checkDeferred(ctx)
 		}
-		return s.commit(ctx, dataset, done)
+		return s.commit(ctx, dataset, done, states)
 	})
 	return entries, err
 }
@@ -110,7 +112,7 @@ func (e *Engine) apply(ctx context.Context, jobs []*dialect.Job, hadShortfall bo
 // run stages the jobs, runs their blocks, hands over their exports, and gives the entries to store.
 func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall bool) (_ []dialect.Entry, err error) {
 	// Jobs share an attempt only if they write the same tables and read none, so the first speaks for all.
-	first := &a.jobs[0].Job
+	first := a.jobs[0].Job
 	if err := a.takePrecedence(ctx, first); err != nil {
 		return nil, err
 	}
@@ -141,10 +143,10 @@ func (a *attempt) run(ctx context.Context, leader *dialect.Job, hadShortfall boo
 	}
 	entries := make([]dialect.Entry, len(a.jobs))
 	for n, t := range a.jobs {
-		if err := a.export(ctx, t); err != nil {
+		entries[n] = t.Entry
+		if err := a.export(ctx, t.Job, &entries[n]); err != nil {
 			return nil, err
 		}
-		entries[n] = t.Entry
 		reports, err = complete(&entries[n].Result, t.Plan, reports)
 		if err != nil {
 			return nil, err
@@ -170,8 +172,8 @@ func complete(result *txn.Result, plan *planner.Plan, reports []writeReport) ([]
 	return reports, nil
 }
 
-// export hands over the rows of the job's cursors. Their queries run only now, and so need UTC again.
-func (a *attempt) export(ctx context.Context, t *stagedJob) error {
+// export hands over the rows of the job's cursors, and notes their files in the entry. Their queries run only now, and so need UTC again.
+func (a *attempt) export(ctx context.Context, t *dialect.Job, entry *dialect.Entry) (err error) {
 	for i, step := range t.Plan.Steps {
 		if step.Export == nil {
 			continue
@@ -179,11 +181,10 @@ func (a *attempt) export(ctx context.Context, t *stagedJob) error {
 		if err := a.exec(ctx, "SELECT "+useUTC); err != nil {
 			return classify(err)
 		}
-		entry, err := t.Exports.Write(ctx, t.Entry, step, a.exportRows(ctx, t.Plan, i))
+		*entry, err = t.Exports.Write(ctx, *entry, step, a.exportRows(ctx, t.Plan, i))
 		if err != nil {
 			return txn.InAction(step.Action, err)
 		}
-		t.Entry = entry
 		var batch pgx.Batch
 		batch.Queue("SELECT set_config('TimeZone', $1, true)", a.zone) // for deferred triggers
 		if err := a.send(ctx, &batch); err != nil {

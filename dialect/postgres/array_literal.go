@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -36,15 +37,46 @@ func (a *arrayLiteral) addInt(n int64) {
 
 func (a *arrayLiteral) addText(text string) {
 	a.separate()
-	out := append(slices.Grow(a.text, 2*len(text)+2), '"')
-	for _, c := range []byte(text) {
-		if c == '"' || c == '\\' {
-			out = append(out, '\\')
-		}
-		out = append(out, c)
-	}
-	a.text = append(out, '"')
+	a.text = appendElement(a.text, text)
 }
+
+func appendElement[Text string | []byte](out []byte, text Text) []byte {
+	if isBare(text) {
+		return append(out, text...)
+	}
+	out = append(out, '"')
+	start := 0
+	for i := range len(text) {
+		if text[i] == '"' || text[i] == '\\' {
+			out, start = append(append(out, text[start:i]...), '\\'), i
+		}
+	}
+	return append(append(out, text[start:]...), '"')
+}
+
+// isBare is true of most numbers and ids. They need no quotes, which JSON would have to escape in turn.
+func isBare[Text string | []byte](text Text) bool {
+	for i := range len(text) {
+		if c := text[i]; (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z') && c != '-' && c != '.' && c != '_' {
+			return false
+		}
+	}
+	return len(text) > 0 && !(len(text) == 4 && strings.EqualFold(string(text), "NULL"))
+}
+
+// textArray is the array of a text for each item.
+func textArray[Item any](items []Item, text func(*Item) string) string {
+	var a arrayLiteral
+	for i := range items {
+		a.addText(text(&items[i]))
+		if i == 0 {
+			a.text = slices.Grow(a.text, len(items)*(len(a.text)+2))
+		}
+	}
+	return a.String()
+}
+
+func idArray(ids []string) string { return textArray(ids, func(id *string) string { return *id }) }
 
 func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
 	if v.State != value.Present {
@@ -52,14 +84,16 @@ func (a *arrayLiteral) addValue(t value.Type, v value.Value) {
 		return
 	}
 	a.scratch = value.AppendText(a.scratch[:0], t, v)
-	a.addText(string(a.scratch))
+	a.separate()
+	a.text = appendElement(a.text, a.scratch)
 }
 
 func (a *arrayLiteral) String() string { return "{" + string(a.text) + "}" }
 
 // flush appends the array as a JSON string and a comma. It starts the next array.
 func (a *arrayLiteral) flush(out []byte) []byte {
-	out, _ = jsontext.AppendQuote(out, a.String()) // Only text that is not UTF-8 fails, and ids and values are.
+	a.scratch = append(append(append(a.scratch[:0], '{'), a.text...), '}')
+	out, _ = jsontext.AppendQuote(out, a.scratch) // Only text that is not UTF-8 fails, and ids and values are.
 	a.text, a.nulls = a.text[:0], 0
 	return append(out, ',')
 }

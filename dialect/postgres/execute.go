@@ -27,7 +27,7 @@ func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 	}
 	for n, t := range a.jobs {
 		if t.UploadCheck != nil && (n == 0 || t.UploadCheck != a.jobs[n-1].UploadCheck) {
-			queueUploadCheck(batch, &t.Job)
+			queueUploadCheck(batch, t.Job)
 		}
 		if t.reusesID {
 			batch.Queue("DELETE FROM "+own(t.Plan.Dataset, rejectsTable)+" WHERE transaction_id = $1", t.Entry.Result.ID)
@@ -53,7 +53,7 @@ func (a *attempt) lockTables(ctx context.Context) (*pgx.Batch, error) {
 	batch := &pgx.Batch{}
 	batch.Queue(tuning(a.jobs))
 	keys := tableKeys(plan)
-	if job := &a.jobs[0].Job; job.UploadCheck != nil {
+	if job := a.jobs[0].Job; job.UploadCheck != nil {
 		keys = append(keys, feedKey(job))
 	}
 	batch.Queue(lockAll("pg_advisory_xact_lock", keys))

@@ -13,7 +13,7 @@ import (
 // Explain implements dialect.Applier. It reads only as many rows as decide how they would be staged.
 // Without a database, it takes the tables to be as Depot made them.
 func (e *Engine) Explain(ctx context.Context, job *dialect.Job) (string, error) {
-	t := &stagedJob{Job: *job}
+	t := &stagedJob{Job: job}
 	a := &attempt{jobs: []*stagedJob{t}, inlineRows: e.inlineRows}
 	err := e.transact(ctx, func(ctx context.Context, s *session) (err error) {
 		a.infos, err = s.inspect(ctx, job.Plan, false)

@@ -1,11 +1,12 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"hash/fnv"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 	s.keys, s.sharedKeys = keys, []int64{lockKey("package", dataset.SQLName)}
 	batch := s.opening(ids[0])
 	batch.Queue("SELECT pg_try_advisory_xact_lock_shared($1), bool_and(pg_try_advisory_xact_lock(key)) FROM unnest($2::bigint[]) AS key",
-		s.sharedKeys[0], keys).QueryRow(func(row pgx.Row) error {
+		s.sharedKeys[0], textArray(keys, func(key *int64) string { return strconv.FormatInt(*key, 10) })).QueryRow(func(row pgx.Row) error {
 		var hasPackage, hasIDs bool
 		switch err := row.Scan(&hasPackage, &hasIDs); {
 		case err != nil:
@@ -66,7 +67,7 @@ func (s *session) claim(ctx context.Context, dataset *catalog.Dataset, ids []str
 }
 
 func queueEntries(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
-	batch.Queue("SELECT "+entryColumns+" FROM "+own(dataset, ledgerTable)+" WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
+	batch.Queue("SELECT "+entryColumns+" FROM "+own(dataset, ledgerTable)+" WHERE id = ANY ($1)", idArray(ids)).Query(func(rows pgx.Rows) error {
 		entries, err := pgx.CollectRows(rows, scanEntry)
 		for _, entry := range entries {
 			into[entry.Result.ID] = dialect.IDState{Entry: &entry, Row: into[entry.Result.ID].Row}
@@ -83,40 +84,21 @@ func scanEntry(row pgx.CollectableRow) (entry dialect.Entry, err error) {
 	return entry, dialect.Unreadable(json.Unmarshal(result, &entry.Result))
 }
 
-// commit stores the entries of claimed ids, clears their status rows, and commits.
-func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries []dialect.Entry) error {
-	var ids, statuses, messages, fingerprints, results, postCommits arrayLiteral
-	var times []time.Time
-	var brief []bool
-	for _, entry := range entries {
-		result, err := json.Marshal(&entry.Result)
-		if err != nil {
-			return dialect.Unreadable(err)
-		}
-		ids.addText(entry.Result.ID)
-		statuses.addText(string(entry.Result.Status))
-		messages.addText(entry.Message)
-		fingerprints.addText(entry.Fingerprint)
-		results.addText(s.engine.encoding.json(result))
-		postCommits.addText(s.engine.encoding.json(entry.PostCommit))
-		times, brief = append(times, entry.Result.FinishedAt), append(brief, entry.Brief)
-	}
+// commit stores the entries of claimed ids, clears their status rows, and commits. claimed is what claim gave.
+func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries []dialect.Entry, claimed map[string]dialect.IDState) error {
 	var batch pgx.Batch
 	for _, entry := range entries {
 		queueUploads(&batch, dataset, entry)
 	}
 	queueLoads(&batch, dataset, entries)
+	ids := textArray(entries, func(entry *dialect.Entry) string { return entry.Result.ID })
 	clearStatus := "DELETE FROM " + own(dataset, statusTable) + " WHERE id = ANY ($1)"
 	if !s.chained {
-		batch.Queue(clearStatus, ids.String())
+		batch.Queue(clearStatus, ids)
 	}
-	batch.Queue(fmt.Sprintf(`INSERT INTO %s (id, status, message, fingerprint, finished_at, result, brief, follow_up)
-		SELECT id, status, message, fingerprint, finished_at, result::json, brief, NULLIF(follow_up, '')::json
-		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::text[], $7::boolean[], $8::text[])
-			AS entry (id, status, message, fingerprint, finished_at, result, brief, follow_up)
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, message = excluded.message, fingerprint = excluded.fingerprint,
-			finished_at = excluded.finished_at, result = excluded.result, brief = excluded.brief, follow_up = excluded.follow_up, revision = 0`,
-		own(dataset, ledgerTable)), ids.String(), statuses.String(), messages.String(), fingerprints.String(), times, results.String(), brief, postCommits.String())
+	if err := s.queueInsertEntries(&batch, dataset, ids, entries, claimed); err != nil {
+		return err
+	}
 	if !s.chained {
 		batch.Queue("COMMIT")
 		return classify(s.send(ctx, &batch))
@@ -133,11 +115,44 @@ func (s *session) commit(ctx context.Context, dataset *catalog.Dataset, entries 
 	// Progress reports have changed the status rows since the snapshot, so deleting them under it would be a conflict.
 	batch.Queue(begin)
 	batch.Queue("SET LOCAL synchronous_commit = off")
-	batch.Queue(clearStatus, ids.String())
+	batch.Queue(clearStatus, ids)
 	batch.Queue("COMMIT")
 	err := s.send(ctx, &batch)
 	s.chained = err != nil
 	return classify(err)
+}
+
+func (s *session) queueInsertEntries(batch *pgx.Batch, dataset *catalog.Dataset, ids string, entries []dialect.Entry, claimed map[string]dialect.IDState) error {
+	// One on each line. In an array, every quote would need an escape.
+	var results bytes.Buffer
+	var replace string
+	for i := range entries {
+		if err := json.MarshalWrite(&results, &entries[i].Result); err != nil {
+			return dialect.Unreadable(err)
+		}
+		results.WriteByte('\n')
+		if i == 0 {
+			results.Grow(len(entries) * results.Len())
+		}
+		if claimed[entries[i].Result.ID].Entry != nil {
+			replace = ` ON CONFLICT (id) DO UPDATE SET status = excluded.status, message = excluded.message, fingerprint = excluded.fingerprint,
+				finished_at = excluded.finished_at, result = excluded.result, brief = excluded.brief, follow_up = excluded.follow_up, revision = 0`
+		}
+	}
+	results.Truncate(results.Len() - 1)
+	batch.Queue("INSERT INTO "+own(dataset, ledgerTable)+` (id, status, message, fingerprint, finished_at, brief, follow_up, result)
+		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]), unnest($5::timestamptz[]), unnest($6::boolean[]),
+			NULLIF(unnest($7::text[]), '')::json, string_to_table($8, chr(10))::json`+replace, ids,
+		textArray(entries, func(entry *dialect.Entry) string { return string(entry.Result.Status) }),
+		textArray(entries, func(entry *dialect.Entry) string { return entry.Message }),
+		textArray(entries, func(entry *dialect.Entry) string { return entry.Fingerprint }),
+		textArray(entries, func(entry *dialect.Entry) string {
+			return entry.Result.FinishedAt.Truncate(time.Microsecond).Format(time.RFC3339Nano)
+		}),
+		textArray(entries, func(entry *dialect.Entry) string { return strconv.FormatBool(entry.Brief) }),
+		textArray(entries, func(entry *dialect.Entry) string { return s.engine.encoding.json(entry.PostCommit) }),
+		s.engine.encoding.json(results.Bytes()))
+	return nil
 }
 
 // Record implements dialect.Ledger.
@@ -170,7 +185,7 @@ func (e *Engine) RecordAll(ctx context.Context, dataset *catalog.Dataset, entrie
 		if len(fresh) == 0 {
 			return nil
 		}
-		return s.commit(ctx, dataset, fresh)
+		return s.commit(ctx, dataset, fresh, states)
 	})
 	return entries, err
 }

@@ -82,7 +82,7 @@ func (st *staged) keys(w *planner.Write) []string {
 // json is the block's input. A set is a list of Postgres arrays, which the server reads much faster than rows of JSON:
 // the transactions' ids, each row's job and line, and then each staged column. Lines only rank the rows of one id.
 func (s sets) json() string {
-	out := []byte{'['}
+	out := append(make([]byte, 0, 256*s.jobs), '[')
 	var array arrayLiteral
 	for _, jobs := range s.each {
 		out = append(out, '[')

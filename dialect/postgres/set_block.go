@@ -31,7 +31,7 @@ DECLARE
   _now timestamptz;
   _outcome record;
   _estimate json;
-  _counts jsonb[] := '{}';
+  _counts text[] := '{}';
   _nested_loops text := current_setting('enable_nestloop');
   _array_nulls text := current_setting('array_nulls');
 BEGIN
@@ -44,9 +44,9 @@ _transactions := (_set ->> 0)::text[];
 %sIF _outcome.written < _outcome.planned THEN
   %s
 END IF;
-_counts := _counts || ARRAY(SELECT COALESCE(_outcome.reports -> job::text, '{}') FROM generate_series(1, cardinality(_transactions)) AS job ORDER BY job);
+_counts := _counts || _outcome.reports;
 END LOOP;
-PERFORM %s, set_config('array_nulls', _array_nulls, true), set_config('%s', array_to_json(_counts)::text, true);
+PERFORM %s, set_config('array_nulls', _array_nulls, true), set_config('%s', '[' || array_to_string(_counts, ',') || ']', true);
 END
 `, distrustEstimate(w.table(), false), jobsSetting, sqlgen.Heading(plan.Steps[0]), w.applySet(),
 		raiseIfViolated("_outcome"), raiseShortfall, restoreNestedLoops, countsSetting))
@@ -62,7 +62,7 @@ func (st *staged) setSelection() string {
 }
 
 // applySet is the statement for one set. Its parts can run in any order, and need not wait for the guards: the table is
-// plain, and a violation rolls everything back. It has no report for a job without rows.
+// plain, and a violation rolls everything back.
 func (w write) applySet() string {
 	ctes := append(w.Changes(w.input.setSelection()), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile("_changes")},
 		sqlgen.CTE{Name: "_row_counts", SQL: "  SELECT sum(updated) AS updated FROM _job_counts"})
@@ -87,10 +87,11 @@ func (w write) applySet() string {
 	}
 	return fmt.Sprintf(`%s
 SELECT
-  jsonb_object_agg(_file, jsonb_build_object('inserted', inserted, 'updated', updated, 'deleted', deleted, 'unchanged', unchanged, 'notFound', not_found)) AS reports,
+  string_agg(COALESCE('{"inserted":' || inserted || ',"updated":' || updated || ',"deleted":' || deleted || ',"unchanged":' || unchanged || ',"notFound":' || not_found || '}', '{}'),
+    ',' ORDER BY _file) AS reports,
   CASE WHEN sum(violations) > 0%s THEN 'in a set' END AS violation,
   sum(inserted + updated + deleted) AS planned, %s AS written
-INTO _outcome FROM _job_counts`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
+INTO _outcome FROM generate_series(1, cardinality(_transactions)) AS job (_file) FULL JOIN _job_counts USING (_file)`, sqlgen.With(ctes...), w.orJobsOverlap(), strings.Join(written, " + "))
 }
 
 // orJobsOverlap extends a condition to a key that two jobs have. It is empty if there can be none, or a guard already refuses it.

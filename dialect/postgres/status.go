@@ -95,7 +95,7 @@ func queuePruneStatus(batch *pgx.Batch, dataset *catalog.Dataset, cutoff time.Ti
 }
 
 func queueStatusRows(batch *pgx.Batch, dataset *catalog.Dataset, into map[string]dialect.IDState, ids []string) {
-	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, statusTable)+" AS m WHERE id = ANY ($1)", ids).Query(func(rows pgx.Rows) error {
+	batch.Queue("SELECT id, message, state::text, announced, cancel, "+lapsed+" FROM "+own(dataset, statusTable)+" AS m WHERE id = ANY ($1)", idArray(ids)).Query(func(rows pgx.Rows) error {
 		statusRows, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (status dialect.StatusRow, err error) {
 			var state []byte
 			if err := row.Scan(&status.State.ID, &status.Message, &state, &status.Announced, &status.Cancel, &status.Lapsed); err != nil || state == nil {
