@@ -70,7 +70,8 @@ func (w *Worker) process(work, calls context.Context, d *delivery) error {
 		}
 	}
 	var failure txn.Code
-	for _, job := range jobs {
+	for i := range jobs {
+		job := &jobs[i]
 		if w.stopping.Load() {
 			return scheduler.ErrDraining
 		}

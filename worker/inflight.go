@@ -17,6 +17,10 @@ const (
 	aheadPerSecond = 40
 	// paceSpan is how much work, at the worker's recent pace, it takes on beyond its concurrency.
 	paceSpan = 250 * time.Millisecond
+	// maxPace bounds that. It fills the batches that are under way, and more would only wait, each with a stack to scan.
+	maxPace = 900
+	// leastCovered keeps a few quick transactions from opening the window far.
+	leastCovered = 0.125
 )
 
 // delivery is a message that this worker has received.
@@ -53,6 +57,8 @@ type inFlightSet struct {
 	// pace is the count of finished messages, each fading with the time since paceAt.
 	pace   float64
 	paceAt time.Time
+	// busySince is when a message last came to an idle worker.
+	busySince time.Time
 	// slack is what leases get extra, since a slow renewal at slackAt.
 	slack   time.Duration
 	slackAt time.Time
@@ -78,6 +84,9 @@ func (s *inFlightSet) admit(message queue.Message, asked time.Time, fifo bool) *
 	d.receipt, d.received, d.renewAt, d.lost = message.Receipt, asked, asked.Add(s.lease/3), false
 	if again {
 		return nil
+	}
+	if len(s.byID) == 0 && s.recent() < 1 {
+		s.busySince = time.Now()
 	}
 	s.byID[d.ID], s.bytes = d, s.bytes+len(d.Body)
 	if fifo {
@@ -121,8 +130,10 @@ func (s *inFlightSet) receiptToDelete(d *delivery) string {
 	return d.receipt
 }
 
-func (s *inFlightSet) recent() float64 {
-	return s.pace * math.Exp(-time.Since(s.paceAt).Seconds()/paceSpan.Seconds())
+func (s *inFlightSet) recent() float64 { return s.pace * faded(s.paceAt) }
+
+func faded(since time.Time) float64 {
+	return math.Exp(-time.Since(since).Seconds() / paceSpan.Seconds())
 }
 
 // spare is the room in the window. It is below zero when the worker has looked further.
@@ -137,7 +148,9 @@ func (s *inFlightSet) measure() (spare, recent int, full bool) {
 	if len(s.byID) >= max(maxInFlight, s.concurrency) || s.bytes >= maxInFlightBytes {
 		return 0, 0, true
 	}
-	recent = int(s.recent())
+	// At the start of a burst, the count covers only a part of paceSpan.
+	covered := max(1-faded(s.busySince), leastCovered)
+	recent = min(int(s.recent()/covered), maxPace)
 	spare = s.concurrency + recent - len(s.byID)
 	return spare, recent, -spare >= aheadPerSecond*int(s.lease.Seconds())
 }

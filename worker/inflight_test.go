@@ -59,6 +59,23 @@ func TestLeasesAreLongerWhileSQSIsSlow(t *testing.T) {
 	})
 }
 
+func TestTheWindowFollowsThePaceFromTheStartOfABurst(t *testing.T) {
+	for each, want := range map[time.Duration][2]int{time.Second: {1, 2}, 5 * time.Millisecond: {45, 55}, 10 * time.Microsecond: {maxPace, maxPace}} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newInFlightSet()
+			h.sizeFor(0, time.Minute)
+			for start := time.Now(); time.Since(start) < paceSpan/5; {
+				d := h.admit(queue.Message{ID: "a"}, time.Now(), false)
+				time.Sleep(each)
+				h.finish(d)
+			}
+			if got := h.spare(); got < want[0] || got > want[1] {
+				t.Errorf("with a message every %v, there is room for %d, want %v", each, got, want)
+			}
+		})
+	}
+}
+
 func TestOnlyAFIFOGroupWaitsForItself(t *testing.T) {
 	h := newInFlightSet()
 	a1, b1 := h.admit(queue.Message{ID: "a1", Group: "a"}, time.Now(), true), h.admit(queue.Message{ID: "b1", Group: "b"}, time.Now(), true)

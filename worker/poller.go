@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/depot/depot/internal/pool"
 	"github.com/depot/depot/internal/queue"
 	"github.com/depot/depot/internal/retry"
 	"github.com/depot/depot/metrics"
@@ -27,8 +28,7 @@ type poller struct {
 	pollers     *sync.WaitGroup
 	extraPolls  atomic.Int32
 	work, calls context.Context
-	// idleHandlers is unbuffered, so a message is never left in it.
-	idleHandlers chan *delivery
+	handlers    *pool.Pool
 }
 
 // run is the poll loop that never ends, and the only one on an idle worker.
@@ -81,7 +81,7 @@ func (p *poller) poll(ctx context.Context, want int) (backlog bool, err error) {
 	for _, message := range messages {
 		if d := p.inFlight.admit(message, asked, p.queues.Requests.FIFO()); d != nil {
 			p.Metrics.Received(time.Since(message.Sent))
-			p.dispatch(ctx, d)
+			p.handlers.Go(ctx, func() { p.handle(p.work, p.calls, d) })
 		}
 	}
 	// SQS often fills a reply only in part, however much waits.

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/internal/pool"
 	"github.com/depot/depot/internal/queue"
 	"github.com/depot/depot/internal/stepfn"
 	"github.com/depot/depot/internal/storage"
@@ -54,7 +55,6 @@ type Worker struct {
 	lease  time.Duration
 
 	inFlight inFlightSet
-	handlers sync.WaitGroup
 	// polls is read-locked during each receive, so that taking it waits for those under way.
 	polls sync.RWMutex
 
@@ -105,7 +105,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.awaitRollback(ctx) })
 	reconcilers := w.startReconciling(ctx, work)
 	w.receiving.Store(true)
-	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls, idleHandlers: make(chan *delivery)}
+	p := poller{Worker: w, pollers: &pollers, work: work, calls: calls, handlers: pool.New()}
 	pollers.Go(func() { p.run(ctx) })
 	w.Log.Info("worker started", "queue", w.queues.Requests.Name(), "concurrency", w.Catalog.Worker.Concurrency, "lease", w.lease.String())
 
@@ -117,7 +117,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer time.AfterFunc(grace, endWork).Stop()
 	defer time.AfterFunc(grace+lastCalls, endCalls).Stop()
 	pollers.Wait()
-	w.handlers.Wait()
+	p.handlers.Wait()
 	reconcilers.Wait()
 	endCalls()
 	maintenance.Wait()

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/smithy-go"
+
+	"github.com/depot/depot/internal/pool"
 )
 
 const (
@@ -26,7 +28,8 @@ const (
 // has returned, so an entry waits for nothing when the queue is idle, and batches fill under load.
 type batcher[Entry any] struct {
 	// call gives each entry its index as its id, and returns those that failed.
-	call func(context.Context, []Entry) ([]types.BatchResultErrorEntry, error)
+	call        func(context.Context, []Entry) ([]types.BatchResultErrorEntry, error)
+	dispatchers *pool.Pool
 
 	mu     sync.Mutex
 	latest *batch[Entry]
@@ -65,8 +68,9 @@ func (b *batcher[Entry]) join(entry Entry, bytes int) (*batch[Entry], int) {
 	}
 	previous := b.latest
 	if previous == nil || previous.closed {
-		b.latest = &batch[Entry]{full: make(chan struct{}), done: make(chan struct{})}
-		go b.dispatch(b.latest, previous)
+		next := &batch[Entry]{full: make(chan struct{}), done: make(chan struct{})}
+		b.latest = next
+		b.dispatchers.Go(context.Background(), func() { b.dispatch(next, previous) })
 	}
 	open := b.latest
 	open.entries, open.bytes = append(open.entries, entry), open.bytes+bytes

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/depot/depot/internal/pool"
 )
 
 // slowService takes entries that are their own sizes, and fails the odd ones.
@@ -48,7 +50,8 @@ func TestBatches(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				service := slowService{latency: c.latency}
-				b, start := batcher[int]{call: service.call}, time.Now()
+				b, start := batcher[int]{call: service.call, dispatchers: pool.New()}, time.Now()
+				defer b.dispatchers.Wait()
 				var callers sync.WaitGroup
 				for _, entry := range c.entries {
 					callers.Go(func() {

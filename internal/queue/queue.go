@@ -20,6 +20,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/depot/depot/internal/pool"
 )
 
 // SQS's limits.
@@ -49,8 +51,11 @@ func New(config aws.Config, queueURL string) *Queue {
 	q := &Queue{URL: queueURL, client: sqs.NewFromConfig(config, func(o *sqs.Options) {
 		// The SDK picks the endpoint by the region, whatever the queue's URL says.
 		o.Region = cmp.Or(Region(queueURL), o.Region)
+		o.EndpointResolverV2 = &fixedEndpoint{resolver: o.EndpointResolverV2}
 	})}
 	q.sends.call, q.deletes.call, q.leases.call = q.sendBatch, q.deleteBatch, q.hideBatch
+	dispatchers := pool.New()
+	q.sends.dispatchers, q.deletes.dispatchers, q.leases.dispatchers = dispatchers, dispatchers, dispatchers
 	return q
 }
 
