@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/expr"
 	"github.com/depot/depot/internal/partition"
@@ -29,15 +31,29 @@ type Plan struct {
 	DryRun bool
 
 	actions []txn.Action
+	// origin is the plan that WithData has copied, if it has.
+	origin *Plan
+}
+
+// WithData copies a plan that is one write of inline rows, and has not been run. The copy has other rows.
+func (p *Plan) WithData(data jsontext.Value) *Plan {
+	plan, step, write := *p, p.Steps[0], *p.Steps[0].Write
+	write.Input.Data, write.Guards = data, slices.Clone(write.Guards)
+	step.Write = &write
+	plan.Steps, plan.origin = []Step{step}, p
+	return &plan
 }
 
 // DiffersOnlyInRows reports whether the two plans do the same with the rows that came in their requests, and read no others.
 func (p *Plan) DiffersOnlyInRows(other *Plan) bool {
-	return p.Dataset == other.Dataset && slices.EqualFunc(p.actions, other.actions, func(a, b txn.Action) bool {
+	if slices.ContainsFunc(p.Steps, Step.hasOwnGuards) || slices.ContainsFunc(other.Steps, Step.hasOwnGuards) {
+		return false
+	}
+	return p.origin != nil && p.origin == other.origin || p.Dataset == other.Dataset && slices.EqualFunc(p.actions, other.actions, func(a, b txn.Action) bool {
 		inline := a.Data != nil && b.Data != nil
 		a.Data, b.Data = nil, nil
 		return inline && reflect.DeepEqual(a, b)
-	}) && !slices.ContainsFunc(slices.Concat(p.Steps, other.Steps), Step.hasOwnGuards)
+	})
 }
 
 // Step is exactly one of a write, a call, an export and a check.

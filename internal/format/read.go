@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/depot/depot/internal/binding"
 	"github.com/depot/depot/internal/format/codec"
 	"github.com/depot/depot/internal/format/dms"
-	"github.com/depot/depot/internal/format/json"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/internal/value"
 )
@@ -94,19 +91,3 @@ func (r *Reader) decode(file File, index int, yield func(*value.Row) error) erro
 
 // Drift is how the files so far differ from the fields.
 func (r *Reader) Drift() binding.Drift { return r.rows.Drift }
-
-// ReadInline reads an action's data, an array of objects, as the rows of a JSON file are read.
-// A row's Line is its number.
-func ReadInline(spec Spec, data jsontext.Value, yield func(*value.Row) error) (binding.Drift, error) {
-	if err := CheckOptions(spec.Format, spec.Options, spec.ColumnOrder); err != nil {
-		return binding.Drift{}, err
-	}
-	spec.Values, spec.Nested = json.Codec.Values, json.Codec.Nested
-	rows := codec.NewEmitter(spec)
-	rows.Start(nil, 0, yield)
-	err := json.ReadInline(rows, data)
-	if err == nil {
-		err = rows.Finish()
-	}
-	return rows.Drift, err
-}

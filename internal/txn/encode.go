@@ -9,8 +9,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// SQS refuses these two characters, which JSON leaves bare. It escapes all others that SQS refuses.
-var noncharacters = strings.NewReplacer("\uFFFE", `\ufffe`, "\uFFFF", `\uffff`)
+// forSQS escapes the two characters that SQS refuses and JSON leaves bare.
+func forSQS(text []byte) string {
+	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\uFFFE", `\ufffe`), "\uFFFF", `\uffff`)
+}
 
 // EvenTimes writes every time with three decimals, so that times sort as text.
 var EvenTimes = json.WithMarshalers(json.MarshalToFunc(func(to *jsontext.Encoder, t time.Time) error {
@@ -20,7 +22,7 @@ var EvenTimes = json.WithMarshalers(json.MarshalToFunc(func(to *jsontext.Encoder
 // Encode renders the request as JSON that SQS accepts.
 func (r Request) Encode() (string, error) {
 	text, err := json.Marshal(r)
-	return noncharacters.Replace(string(text)), err
+	return forSQS(text), err
 }
 
 // Encode renders the result as JSON that SQS accepts. While that is longer than limit bytes it drops
@@ -54,7 +56,7 @@ func (r *Result) encode() string {
 		r.Context, r.Truncated = nil, true
 		return r.encode()
 	}
-	return noncharacters.Replace(string(text))
+	return forSQS(text)
 }
 
 func (r *Result) dropExportFiles() {

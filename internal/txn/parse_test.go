@@ -105,6 +105,8 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(withFields(`"tags": {"a": "b"}, "context": {"c": ["\uffff", 1e400]}, "taskToken": "t"`))
 	f.Add(withAction(`{"operation": "merge", "scope": {"query": "q", "arguments": {"a": null}}, "maxDeletePercent": 1, "formatOptions": {"dateOrder": "dmy"}}`))
+	f.Add(withAction(`{"operation": "upsert", "columnMapping": {"data": "0", "a": "1"}, "target": "a.B",
+		"data": [ {"z": [1.50, -0, 1E400, {"b": null, "a": {}}], "\u00e9<": "\/\u2028\ud83d\ude00\uffff\u0000", "😀": 1, "\ufb01": 2} ]}`))
 	f.Add(`{"id": 1, "dataset": {"id": []}, "context": "\xff"}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		request, err := txn.Parse([]byte(body))
@@ -121,6 +123,12 @@ func FuzzParse(f *testing.F) {
 		}
 		if slices.ContainsFunc(request.Actions, func(a txn.Action) bool { return a.Operation == "" }) {
 			return // The planner refuses it before it is sent.
+		}
+		if action := request.Actions[0]; len(request.Actions) == 1 && action.Data != nil {
+			fingerprinter, err := txn.NewFingerprinter(action)
+			if got, otherErr := fingerprinter.Of(action.Data); err != nil || otherErr != nil || got != requestFingerprint(t, body) {
+				t.Fatalf("a Fingerprinter gives %s, %v, %v", got, err, otherErr)
+			}
 		}
 		sent, err := request.Encode()
 		if err != nil || requestFingerprint(t, sent) != requestFingerprint(t, body) {

@@ -3,9 +3,6 @@
 package txn
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -144,20 +141,4 @@ type ExportOptions struct {
 	Overwrite bool `json:"overwrite,omitzero"`
 	// PartitionColumns puts the rows in a name=value folder for each of these columns.
 	PartitionColumns []string `json:"partitionColumns,omitempty"`
-}
-
-// Fingerprint is equal for two requests with the same actions, whatever their spacing and key order.
-// The ledger stores it, so it must not change between releases.
-func (r *Request) Fingerprint() (string, error) {
-	text, err := json.Marshal(r.Actions)
-	if err != nil {
-		return "", err
-	}
-	// Not Canonicalize, which would pass numbers through a float. Marshal has already refused repeated names.
-	sorted := jsontext.Value(text)
-	if err := sorted.Format(jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true)); err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256(sorted)
-	return hex.EncodeToString(sum[:16]), nil
 }

@@ -73,7 +73,7 @@ func (t *transaction) sourceNames() (names []string) {
 }
 
 // acquireAndApply waits for a slot and the plan's tables, and has the engine stage the rows, run the plan and commit.
-func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job *dialect.Job, share bool) (entry dialect.Entry, err error) {
+func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job *dialect.Job, share bool) (entry *dialect.Entry, err error) {
 	request := scheduler.Request{Executor: t.executor, Locks: locksFor(t.engine, job.Plan), Downloads: downloads(job.Plan), Reads: t.sourceNames()}
 	running := &runningJob{progress: t.progress, limit: limit}
 	job.Locks, job.Progress = running, running
@@ -85,7 +85,7 @@ func (t *transaction) acquireAndApply(ctx context.Context, limit *timeLimit, job
 	if err != nil {
 		return entry, err
 	} else if replay != nil {
-		return *replay, nil
+		return replay, nil
 	}
 	defer func() { running.grant.Release(err) }()
 	ctx = dialect.WithLockWaitHook(ctx, running.grant.WaitsInDatabase)

@@ -37,7 +37,7 @@ type crashLoop struct {
 }
 
 // attemptOrTrial is attempt. Once the transaction has often been interrupted, each attempt is a trial, and it can fail.
-func (t *transaction) attemptOrTrial(ctx context.Context) (dialect.Entry, error) {
+func (t *transaction) attemptOrTrial(ctx context.Context) (*dialect.Entry, error) {
 	loop := &t.attempts.crashLoop
 	if loop.interruptions < interruptionsBeforeTrial {
 		entry, err := t.attempt(ctx)
@@ -47,12 +47,12 @@ func (t *transaction) attemptOrTrial(ctx context.Context) (dialect.Entry, error)
 	// One at a time, so that a transaction's trial is not interrupted by that of the one that is the cause.
 	grant, err := t.acquire(ctx, scheduler.Request{Locks: []string{"a trial on executor " + t.executor.Name}, NoSlot: true})
 	if err != nil {
-		return dialect.Entry{}, err
+		return nil, err
 	}
 	defer grant.Release(nil)
 	watched, err := loop.watch(ctx, t.runner.scheduler.Draining())
 	if err != nil {
-		return dialect.Entry{}, err
+		return nil, err
 	}
 	entry, err := t.attempt(ctx)
 	loop.note(err, watched)

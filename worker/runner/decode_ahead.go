@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/depot/depot/internal/binding"
-	"github.com/depot/depot/internal/format"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
 )
@@ -25,8 +24,8 @@ type decodedRows struct {
 
 // decodeAhead reads the rows of a plan that is one small inline write, before the transaction waits for its table.
 // Otherwise a batch's leader would decode every member's rows while it holds the table.
-// It gives nil for any other plan, and for rows that have an error: the engine meets that when it reads them.
-func decodeAhead(plan *planner.Plan) *decodedRows {
+// It gives nil for any other plan, and for rows that have an error: the engine meets that when it reads them. p may be nil.
+func (p *prepared) decodeAhead(plan *planner.Plan) *decodedRows {
 	if len(plan.Steps) != 1 || plan.Steps[0].Write == nil {
 		return nil
 	}
@@ -35,7 +34,7 @@ func decodeAhead(plan *planner.Plan) *decodedRows {
 		return nil
 	}
 	decoded := &decodedRows{}
-	drift, err := format.ReadInline(specOf(input), input.Data, func(row *value.Row) error {
+	drift, err := p.read(input, func(row *value.Row) error {
 		if row.Fault != nil || (len(decoded.Rows)+1)*len(row.Values) > maxDecodedValues {
 			return errNotKept
 		}

@@ -16,12 +16,13 @@ const AlreadySucceeded = "This is a dry run of a transaction that has already su
 // isRecorded is false of a dry run that no one polls for. It leaves neither an entry nor a status row.
 func (t *transaction) isRecorded() bool { return !t.Request.DryRun || !t.Local }
 
-// endDryRun gives the result of a dry run whose attempts ended in the entry or, if it is not nil, the outcome.
+// endDryRun gives the result of a dry run whose attempts ended in the entry that ran or, if it is not nil, the outcome.
 // Since only a success uses up an id, storing the result changes no later run.
-func (t *transaction) endDryRun(ctx context.Context, entry dialect.Entry, outcome error) (_ txn.Result, err error) {
+func (t *transaction) endDryRun(ctx context.Context, ran *dialect.Entry, outcome error) (_ txn.Result, err error) {
+	var entry dialect.Entry
 	if outcome != nil {
 		entry = t.entryFor(outcome)
-	} else if !entry.Result.Replayed {
+	} else if entry = *ran; !entry.Result.Replayed {
 		entry.Result.Status, entry.Result.Reason, entry.PostCommit = txn.Skipped, "This is a dry run, so nothing was written", nil
 	}
 	if t.isRecorded() && !entry.Result.Replayed {

@@ -22,7 +22,7 @@ type exporter struct {
 	progress *progress
 	dataset  *catalog.Dataset
 	engine   dialect.Engine
-	draft    dialect.Entry
+	draft    *dialect.Entry
 	// folders is empty for a refused request, whose folders may be outside the export locations.
 	folders []string
 

@@ -110,7 +110,7 @@ func (c Choice) assign(actions FeedActions, search storage.Search, action txn.Ac
 }
 
 // attemptWhenDue is attempt, after any waits that the feed asks for, and once more if it led a batch that failed.
-func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (dialect.Entry, error) {
+func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (*dialect.Entry, error) {
 	for {
 		entry, err := t.attemptOrTrial(ctx)
 		if errors.Is(err, errBatchFailed) {
@@ -125,7 +125,7 @@ func (t *transaction) attemptWhenDue(ctx context.Context, locks *orderLocks) (di
 		locks.releaseFolders() // The transactions that it waits for export there too.
 		wait.Until(ctx)
 		if err := t.lockInOrder(ctx, locks); err != nil {
-			return dialect.Entry{}, err
+			return nil, err
 		}
 	}
 }

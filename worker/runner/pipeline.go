@@ -43,17 +43,13 @@ func (r *Runner) Run(ctx context.Context, submission Submission) (txn.Result, er
 
 // run gives the result that the ledger has for the id, and the feed's skip if there was one. Attempts end with cancellable.
 func (t *transaction) run(ctx, cancellable context.Context) (result txn.Result, skip *Skip, err error) {
-	var entry dialect.Entry
+	var entry *dialect.Entry
 	var locks orderLocks
 	defer locks.release()
-	err = t.refusal
-	var applied *dialect.Entry
-	if err == nil {
-		applied, err = t.awaitOrderLocks(cancellable, &locks)
+	if err = t.refusal; err == nil {
+		entry, err = t.awaitOrderLocks(cancellable, &locks)
 	}
-	if applied != nil {
-		entry = *applied
-	} else if err == nil {
+	if entry == nil && err == nil {
 		err = t.retry(cancellable, func(ctx context.Context) (err error) {
 			entry, err = t.attemptWhenDue(ctx, &locks)
 			return err
@@ -66,24 +62,33 @@ func (t *transaction) run(ctx, cancellable context.Context) (result txn.Result, 
 		}
 		locks.release() // The upload is loaded already, so the next event need not wait while this one's entry is stored.
 	}
-	hasOutcome := isOutcome(err) && ctx.Err() == nil
-	if t.Request.DryRun && (err == nil || hasOutcome) {
-		result, err = t.endDryRun(ctx, entry, err)
-		return result, nil, err
-	} else if hasOutcome {
-		entry, err = t.recordFailure(ctx, err)
-	}
-	if err == nil {
-		result, err = t.postCommit(ctx, entry)
-	}
-	if err == nil && t.Feed != nil {
-		t.Feed.Finished()
+	if err == nil || isOutcome(err) && ctx.Err() == nil {
+		result, err = t.finish(ctx, entry, err)
 	}
 	return result, skip, err
 }
 
+// finish follows the attempts, which ended in the entry or, if it is not nil, the outcome.
+func (t *transaction) finish(ctx context.Context, entry *dialect.Entry, outcome error) (txn.Result, error) {
+	if t.Request.DryRun {
+		return t.endDryRun(ctx, entry, outcome)
+	}
+	if outcome != nil {
+		recorded, err := t.recordFailure(ctx, outcome)
+		if err != nil {
+			return txn.Result{}, err
+		}
+		entry = &recorded
+	}
+	result, err := t.postCommit(ctx, *entry)
+	if err == nil && t.Feed != nil {
+		t.Feed.Finished()
+	}
+	return result, err
+}
+
 // attempt is one try at the transaction. It gives the ledger's entry for the id.
-func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
+func (t *transaction) attempt(ctx context.Context) (*dialect.Entry, error) {
 	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
 	defer limit.stop()
 
@@ -91,21 +96,19 @@ func (t *transaction) attempt(ctx context.Context) (dialect.Entry, error) {
 	if !t.isInline() {
 		replay, err := t.findReplay(ctx, limit)
 		if err != nil {
-			return dialect.Entry{}, limit.explain(err)
+			return nil, limit.explain(err)
 		}
 		// A skip may stand for another transaction's result, and only the feed can say whose.
 		if replay != nil && (t.Feed == nil || replay.Result.Status != txn.Skipped) {
-			return *replay, nil
+			return replay, nil
 		}
 	}
 	job, err := t.listAndPlan(ctx, limit)
 	if err != nil {
-		return dialect.Entry{}, limit.explain(err)
+		return nil, limit.explain(err)
 	}
-	if entry, err := t.leadBatch(ctx, limit, job); err != nil {
-		return dialect.Entry{}, err
-	} else if entry != nil {
-		return *entry, nil
+	if entry, err := t.leadBatch(ctx, limit, job); entry != nil || err != nil {
+		return entry, err
 	}
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())

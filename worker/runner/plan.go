@@ -11,8 +11,11 @@ import (
 	"github.com/depot/depot/planner"
 )
 
-// plan gathers the facts that the planner needs, and makes its plan a job.
-func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, err error) {
+// makePlan gathers the facts that the planner needs.
+func (t *transaction) makePlan(ctx context.Context, files listing) (_ *planner.Plan, err error) {
+	if t.prepared != nil {
+		return t.prepared.plan.WithData(t.Request.Actions[0].Data), nil
+	}
 	facts := planner.Facts{Files: map[int][]planner.FileSet{}, Columns: map[planner.RelationID][]planner.Column{}}
 	for action, sets := range files.byAction {
 		for _, set := range sets {
@@ -40,7 +43,12 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 	if err != nil {
 		return nil, err
 	}
-	plan, err := t.intent.Plan(facts)
+	return t.intent.Plan(facts)
+}
+
+// plan gives the job of one attempt.
+func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, error) {
+	plan, err := t.makePlan(ctx, files)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +62,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (_ *dialect.Job, 
 	for _, cursor := range plan.Cursors {
 		job.Cursors = append(job.Cursors, dialect.CursorMove{Name: cursor.Name, From: cursor.From, To: cursor.To})
 	}
-	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter, decoded: decodeAhead(plan)}
+	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter, decoded: t.prepared.decodeAhead(plan)}
 	if t.Request.DryRun {
 		job.Exports = discardedExports{}
 	}

@@ -26,6 +26,8 @@ type transaction struct {
 	// Exactly one of intent and refusal is set.
 	intent  *planner.Intent
 	refusal error
+	// prepared may be nil. If it is not, other transactions share the intent, which has no rows.
+	prepared *prepared
 	// draft is the ledger entry, short of its outcome.
 	draft dialect.Entry
 
@@ -49,6 +51,11 @@ func (r *Runner) resolve(submission Submission) *transaction {
 	t.log = r.Log.With("transaction", loggable(request.ID), "dataset", t.draft.Result.Dataset.Name)
 	if t.refusal == nil {
 		t.refusal = recovering(t.log, func() (err error) {
+			if t.prepared = r.prepare(request); t.prepared != nil {
+				t.intent = t.prepared.intent
+				t.draft.Fingerprint, err = t.prepared.fingerprinter.Of(request.Actions[0].Data)
+				return err
+			}
 			var invalid error
 			t.draft.Fingerprint, err = request.Fingerprint()
 			t.intent, invalid = r.intentOf(request, submission.FileAccess)
@@ -59,7 +66,7 @@ func (r *Runner) resolve(submission Submission) *transaction {
 		t.findEngine()
 	}
 	t.progress = newProgress(r, t.draft, len(exportFolders(request)) > 0)
-	t.exporter = &exporter{runner: r, log: t.log, progress: t.progress, dataset: t.dataset, engine: t.engine, draft: t.draft}
+	t.exporter = &exporter{runner: r, log: t.log, progress: t.progress, dataset: t.dataset, engine: t.engine, draft: &t.draft}
 	if t.refusal == nil && request.DryRun {
 		t.intent.Preview = submission.Local
 	} else if t.refusal == nil {

@@ -53,6 +53,7 @@ type Runner struct {
 	scheduler  *scheduler.Scheduler
 	reporter   *reporter
 	describer  describer
+	prepared   preparedRequests
 	backlog    backlog
 	unrecorded unrecorded
 	// name tells this process from the other workers.

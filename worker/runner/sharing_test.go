@@ -85,6 +85,29 @@ func TestSmallTransactionsShareACommit(t *testing.T) {
 	}
 }
 
+func TestBatchesOfABacklogOverlapAndLoseNothing(t *testing.T) {
+	w := newWorld(t, postgres, postgres)
+	const n = 600
+	results, most := queueUp(w, func(p process) (messages []runner.Submission) {
+		for i := range n {
+			messages = append(messages, p.message("d", write(txn.Upsert, fmt.Sprintf(`{"id": "%d", "name": "%d"}, {"id": "own%[2]d"}`, i%50, i))))
+		}
+		return append(messages, messages[:20]...) // second deliveries
+	}, nothing)
+	var ran int
+	for i, result := range results {
+		if result.Status != txn.Succeeded || result.ActionResults[0].Counts.Affected() != 2 {
+			t.Fatalf("transaction %d gave %+v", i, result)
+		} else if !result.Replayed {
+			ran++
+		}
+	}
+	const tables = "SELECT count(*), sum(version), (SELECT count(DISTINCT (id, version)) FROM d.pet_dog__history) FROM d.pet_dog"
+	if got := fmt.Sprint(ran, most, harness.Query(t, string(w.near.DSN), tables)); got != "600 256 [[650 1200 1200]]" {
+		t.Errorf("those that ran, the largest batch, and the rows, versions and history are %s", got)
+	}
+}
+
 func TestEachMemberOfABatchRunsItsOwnActions(t *testing.T) {
 	w := newWorld(t, postgres, postgres)
 	results, most := queueUp(w, func(p process) (messages []runner.Submission) {

@@ -40,14 +40,38 @@ func (g *Grant) addToBatch(other *Grant) bool {
 		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs) {
 		return false
 	}
+	if !g.locked && g.scheduler.locks.holders[g.Locks[0]].hasIDOf(other) {
+		return false
+	}
 	g.members, g.jobs, other.isMember = append(g.members, other.Member), append(g.jobs, other.Member.job), true
 	close(other.ready)
 	return true
 }
 
+// mayFollow reports whether the grant may start a batch while another has its tables. It then waits for them in the database,
+// which can go on the moment that the other commits. That is for a backlog only, since otherwise it would make batches smaller.
+func (s *Scheduler) mayFollow(g *Grant) bool {
+	if g.Member == nil || g.started || len(g.Locks) == 0 || len(s.waiting) < maxBatch {
+		return false
+	}
+	holder := s.locks.holders[g.Locks[0]]
+	return holder != nil && holder.follower == nil && len(holder.jobs) == maxBatch && slices.Equal(holder.Locks, g.Locks) && !holder.hasIDOf(g)
+}
+
+// hasIDOf reports whether the grant's batch has the other's id. A follower with that id would fail as a whole.
+func (g *Grant) hasIDOf(other *Grant) bool {
+	if g.ids == nil {
+		g.ids = make(map[string]bool, len(g.jobs))
+		for _, job := range g.jobs {
+			g.ids[job.Entry.Result.ID] = true
+		}
+	}
+	return g.ids[other.Member.job.Entry.Result.ID]
+}
+
 // Apply applies the job: alone, as the leader of a batch, or by waiting for its leader.
 // It must be called for a grant whose request has a Member.
-func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.Job) (dialect.Entry, error) {
+func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.Job) (*dialect.Entry, error) {
 	var entry *dialect.Entry
 	switch {
 	case g.isMember:
@@ -57,14 +81,14 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 	default:
 		entries, err := engine.Apply(ctx, job)
 		if err != nil {
-			return dialect.Entry{}, err
+			return nil, err
 		}
 		entry = &entries[0]
 	}
 	if entry == nil {
-		return dialect.Entry{}, BatchError{g.Member.batchSteps}
+		return nil, BatchError{g.Member.batchSteps}
 	}
-	return *entry, nil
+	return entry, nil
 }
 
 // lead gives nil if the batch failed.

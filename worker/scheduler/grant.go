@@ -29,6 +29,10 @@ type Grant struct {
 	members  []*Member
 	// jobs is the batch that it leads, its own job first.
 	jobs []*dialect.Job
+	// follower is a batch that has started already, and gets the tables next.
+	follower *Grant
+	// ids is those of the jobs, once a follower has asked.
+	ids map[string]bool
 }
 
 // LockTables implements dialect.TableLocker. The grant is parked while it waits.

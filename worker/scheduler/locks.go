@@ -50,8 +50,13 @@ func (t lockTable) endDownload(g *Grant) {
 	}
 }
 
+// lock makes the grant the follower of the one that has its tables, if one has.
 func (t lockTable) lock(g *Grant) {
 	t.endDownload(g)
+	if !t.areFree(g) {
+		t.holders[g.Locks[0]].follower = g
+		return
+	}
 	g.locked = true
 	for _, name := range g.Locks {
 		t.holders[name] = g
@@ -65,5 +70,8 @@ func (t lockTable) unlock(g *Grant) {
 	}
 	for _, name := range g.Locks {
 		delete(t.holders, name)
+	}
+	if g.follower != nil && !g.follower.released {
+		t.lock(g.follower)
 	}
 }

@@ -123,7 +123,7 @@ func (s *Scheduler) enqueue(g *Grant, ready chan struct{}) {
 	g.ready, g.awaitsTables = ready, g.started
 	at := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].Since.After(g.Since) })
 	s.waiting = slices.Insert(s.waiting, at, g)
-	if g.started || g.Downloads || s.locks.areFree(g) || s.isHeldUp(g) {
+	if g.started || g.Downloads || s.locks.areFree(g) || s.isHeldUp(g) || s.mayFollow(g) {
 		s.settle()
 	}
 }
@@ -178,7 +178,7 @@ func (s *Scheduler) canRun(g *Grant, reserved *[]string) bool {
 		*reserved = append(*reserved, g.Locks...)
 		return false
 	}
-	return s.locks.areFree(g) && !overlap(g.Locks, *reserved)
+	return (s.locks.areFree(g) || s.mayFollow(g)) && !overlap(g.Locks, *reserved)
 }
 
 func (s *Scheduler) grant(i int) {

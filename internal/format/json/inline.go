@@ -10,13 +10,18 @@ import (
 	"github.com/depot/depot/internal/value/jsonwalk"
 )
 
-// ReadInline emits the rows of an array of objects that is already in memory. A row's Line is its number.
-func ReadInline(to *codec.Emitter, data jsontext.Value) error {
+// InlineReader emits the rows of arrays of objects that are already in memory.
+type InlineReader struct{ *reader }
+
+// NewInlineReader makes an InlineReader.
+func NewInlineReader(to *codec.Emitter) InlineReader { return InlineReader{newReader(to)} }
+
+// ReadInline reads one array. A row's Line is its number.
+func (r InlineReader) ReadInline(data jsontext.Value) error {
 	data = bytes.TrimSpace(data)
 	if data.Kind() != '[' || !data.IsValid(jsontext.AllowDuplicateNames(true)) {
 		return txn.Errorf(txn.InvalidRequest, "The data must be an array of objects, one for each row")
 	}
-	r := newReader(to)
 	r.start()
 	rows := jsonwalk.Open(data)
 	for row := rows.Next(); row != nil; row = rows.Next() {
