@@ -6,7 +6,7 @@ import (
 )
 
 // ballastBytes is how much more garbage may gather between two collections.
-const ballastBytes = 48 << 20
+const ballastBytes = 80 << 20
 
 // holdBallast makes collections rarer while the heap is small. A busy worker keeps little and allocates fast, and would collect
 // many times a second. A higher GOGC would multiply a large heap too. The ballast's own pages are never touched.

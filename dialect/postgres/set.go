@@ -1,6 +1,9 @@
 package postgres
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/value"
 	"github.com/depot/depot/planner"
@@ -90,29 +93,44 @@ func (s sets) json() string {
 			array.addText(t.Entry.Result.ID)
 		}
 		out = array.flush(out)
-		for n, t := range jobs {
-			for range t.inputs[0].kept.Rows {
-				array.addInt(int64(n + 1))
-			}
+		rows := s.rowsOf(jobs)
+		for _, row := range rows {
+			array.addInt(row.job)
 		}
 		out = array.flush(out)
-		for _, t := range jobs {
-			for _, row := range t.inputs[0].kept.Rows {
-				if !s.hasDistinctIDs {
-					array.addInt(row.Line)
-				}
+		for _, row := range rows {
+			if !s.hasDistinctIDs {
+				array.addInt(row.Line)
 			}
 		}
 		out = array.flush(out)
 		for i, column := range jobs[0].inputs[0].columns {
-			for _, t := range jobs {
-				for _, row := range t.inputs[0].kept.Rows {
-					array.addValue(column.Type, row.Values[i])
-				}
+			for _, row := range rows {
+				array.addValue(column.Type, row.Values[i])
 			}
 			out = array.flush(out)
 		}
 		out = append(out[:len(out)-1], "],"...)
 	}
 	return string(append(out[:len(out)-1], ']'))
+}
+
+// setRow has the number of its job in the set, from 1.
+type setRow struct {
+	*value.Row
+	job int64
+}
+
+// rowsOf sorts the rows by id, unless the statement will as it ranks them. Rows are then locked in that order, which spares other writers a deadlock.
+func (s sets) rowsOf(jobs []*stagedJob) []setRow {
+	rows := make([]setRow, 0, len(jobs)*len(jobs[0].inputs[0].kept.Rows))
+	for n, t := range jobs {
+		for i := range t.inputs[0].kept.Rows {
+			rows = append(rows, setRow{&t.inputs[0].kept.Rows[i], int64(n + 1)})
+		}
+	}
+	if id, _ := jobs[0].inputs[0].write.IDField(); s.hasDistinctIDs {
+		slices.SortFunc(rows, func(a, b setRow) int { return bytes.Compare(a.Values[id].Bytes, b.Values[id].Bytes) })
+	}
+	return rows
 }

@@ -99,9 +99,6 @@ func (w Writer) Changes(staged string) []CTE {
 	source := "_computed"
 	if w.isRanked() {
 		ctes, source = append(ctes, w.ranking()...), "_ranked"
-	} else if w.DistinctKeys {
-		// As a ranking does, this locks the rows in the order of their keys, which spares other writers a deadlock.
-		ctes, source = append(ctes, CTE{Name: "_sorted", SQL: "  SELECT * FROM _computed AS s ORDER BY " + w.KeyOf("s")}), "_sorted"
 	}
 	matched := w.matched(source, computed)
 	if !w.Target.Schema.Versioned() || w.Repeats == planner.HighestVersion {

@@ -16,10 +16,10 @@ type InlineReader struct{ *reader }
 // NewInlineReader makes an InlineReader.
 func NewInlineReader(to *codec.Emitter) InlineReader { return InlineReader{newReader(to)} }
 
-// ReadInline reads one array. A row's Line is its number.
+// ReadInline reads one array, which must be valid JSON. A row's Line is its number.
 func (r InlineReader) ReadInline(data jsontext.Value) error {
 	data = bytes.TrimSpace(data)
-	if data.Kind() != '[' || !data.IsValid(jsontext.AllowDuplicateNames(true)) {
+	if data.Kind() != '[' {
 		return txn.Errorf(txn.InvalidRequest, "The data must be an array of objects, one for each row")
 	}
 	r.start()
