@@ -38,7 +38,7 @@ func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 		a.calls = a.calls || slices.ContainsFunc(t.Plan.Steps, func(s planner.Step) bool { return s.Call != nil })
 	}
 	done := a.queueBlocks(batch)
-	if slices.ContainsFunc(a.jobs, (*stagedJob).mayBeLarge) && !a.jobs[0].Plan.DryRun {
+	if plan := a.jobs[0].Plan; slices.ContainsFunc(a.jobs, (*stagedJob).mayBeLarge) && len(plan.Written) > 0 && !plan.DryRun {
 		defer a.engine.keepWALWriterAwake(ctx)()
 	}
 	if err := a.send(ctx, batch); err != nil {

@@ -51,7 +51,7 @@ func (e *Engine) wakeWALWriter(ctx context.Context) (woken bool, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestWALCheck)
 	defer cancel()
 	err = conn.QueryRow(ctx, wakeWALWriter).Scan(&woken)
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !conn.Conn().IsClosed() {
+	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !hasCode(err, queryCanceled) && !conn.Conn().IsClosed() {
 		e.hidesWAL.Store(true)
 	}
 	return woken, err

@@ -24,8 +24,8 @@ type decodedRows struct {
 
 // decodeAhead reads the rows of a plan that is one small inline write, before the transaction waits for its table.
 // Otherwise a batch's leader would decode every member's rows while it holds the table.
-// It gives nil for any other plan, and for rows that have an error: the engine meets that when it reads them. p may be nil.
-func (p *prepared) decodeAhead(plan *planner.Plan) *decodedRows {
+// It gives nil for any other plan, and for rows that have an error: the engine meets that when it reads them.
+func (t *transaction) decodeAhead(plan *planner.Plan) *decodedRows {
 	if len(plan.Steps) != 1 || plan.Steps[0].Write == nil {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (p *prepared) decodeAhead(plan *planner.Plan) *decodedRows {
 		return nil
 	}
 	decoded := &decodedRows{}
-	drift, err := p.read(input, func(row *value.Row) error {
+	drift, err := t.prepared.read(input, func(row *value.Row) error {
 		if row.Fault != nil || (len(decoded.Rows)+1)*len(row.Values) > maxDecodedValues {
 			return errNotKept
 		}

@@ -39,11 +39,15 @@ type world struct {
 	near, far *catalog.Executor
 	// name is a dataset's that no other test uses, since a Snowflake may be shared.
 	name string
+	// timeout is worker.timeout, if it is set.
+	timeout time.Duration
+	// inPlaceOfApply, if it is set, is for queueUp.
+	inPlaceOfApply func(context.Context, []*dialect.Job) ([]dialect.Entry, error)
 }
 
 func newWorld(t *testing.T, near, far func(*testing.T) *catalog.Executor) world {
 	t.Parallel()
-	return world{t, near(t), far(t), "t" + strings.ReplaceAll(uuid.NewString(), "-", "")[:12]}
+	return world{T: t, near: near(t), far: far(t), name: "t" + strings.ReplaceAll(uuid.NewString(), "-", "")[:12]}
 }
 
 // process is one worker's runner.
@@ -76,7 +80,7 @@ func (w world) start(around intercept, datasets ...catalog.DatasetConfig) proces
 		must(w.T, os.WriteFile(datasets[i].Package, []byte(dataset.Package), 0o600))
 	}
 	loaded, err := catalog.New(catalog.Config{
-		Worker:    catalog.Worker{Concurrency: 2},
+		Worker:    catalog.Worker{Concurrency: 2, Timeout: catalog.Duration{Duration: w.timeout}},
 		Executors: map[string]*catalog.Executor{"near": w.near, "far": w.far, "heavy": w.far},
 		Locations: map[string]catalog.LocationConfig{
 			"near": {Type: w.near.Type, Executor: "near", DataLocations: []string{"s3://files/"}, ExportLocations: []string{"s3://files/"}},

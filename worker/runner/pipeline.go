@@ -88,9 +88,10 @@ func (t *transaction) finish(ctx context.Context, entry *dialect.Entry, outcome 
 }
 
 // attempt is one try at the transaction. It gives the ledger's entry for the id.
-func (t *transaction) attempt(ctx context.Context) (*dialect.Entry, error) {
-	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
-	defer limit.stop()
+func (t *transaction) attempt(unlimited context.Context) (*dialect.Entry, error) {
+	timeout := t.runner.Catalog.Worker.Timeout.Duration
+	ctx, limit := withTimeLimit(unlimited, timeout)
+	defer func() { limit.stop() }()
 
 	// Inline rows have no listing to be spared, and the engine finds their replay as it claims the id.
 	if !t.isInline() {
@@ -115,6 +116,10 @@ func (t *transaction) attempt(ctx context.Context) (*dialect.Entry, error) {
 	// Each failure halves the batch, so that one bad transaction costs the others a few commits and not one each.
 	for failed := (scheduler.BatchError{}); errors.As(err, &failed); {
 		t.attempts.inDoubt, job.Batch.Steps = true, failed.Steps/2
+		if failed.Overlapped {
+			limit.stop()
+			ctx, limit = withTimeLimit(unlimited, timeout)
+		}
 		entry, err = t.acquireAndApply(ctx, limit, job, job.Batch.Steps > len(job.Plan.Steps))
 	}
 	return entry, limit.explain(err)

@@ -62,7 +62,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	for _, cursor := range plan.Cursors {
 		job.Cursors = append(job.Cursors, dialect.CursorMove{Name: cursor.Name, From: cursor.From, To: cursor.To})
 	}
-	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter, decoded: t.prepared.decodeAhead(plan)}
+	job.Source = &rowSource{runner: t.runner, dataset: t.dataset, job: job, files: files, meter: t.Meter, decoded: t.decodeAhead(plan)}
 	if t.Request.DryRun {
 		job.Exports = discardedExports{}
 	}

@@ -29,7 +29,7 @@ type prepared struct {
 	readers sync.Pool
 }
 
-// preparedRequests has nil for one that cannot be prepared.
+// preparedRequests is a cache. It also remembers, as nil, the requests that cannot be prepared.
 type preparedRequests struct {
 	mutex sync.Mutex
 	byKey map[preparedKey]*prepared
@@ -54,7 +54,7 @@ func (r *Runner) prepare(request txn.Request) *prepared {
 	defer cache.mutex.Unlock()
 	p, found := cache.byKey[key]
 	if !found {
-		if len(cache.byKey)%maxPrepared == 0 {
+		if cache.byKey == nil || len(cache.byKey) == maxPrepared {
 			cache.byKey = map[preparedKey]*prepared{}
 		}
 		p = r.newPrepared(txn.Request{Dataset: request.Dataset, Actions: []txn.Action{action}})

@@ -3,8 +3,10 @@ package runner_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,12 +23,15 @@ func queueUp(w world, messages func(process) []runner.Submission, meanwhile func
 	var mutex sync.Mutex
 	entered, open := make(chan struct{}), make(chan struct{})
 	enter := sync.OnceFunc(func() { close(entered) })
-	p := w.start(func(_ context.Context, _ string, jobs []*dialect.Job, apply func() ([]dialect.Entry, error)) ([]dialect.Entry, error) {
+	p := w.start(func(ctx context.Context, _ string, jobs []*dialect.Job, apply func() ([]dialect.Entry, error)) ([]dialect.Entry, error) {
 		enter()
 		<-open
 		mutex.Lock()
 		most = max(most, len(jobs))
 		mutex.Unlock()
+		if w.inPlaceOfApply != nil {
+			return w.inPlaceOfApply(ctx, jobs)
+		}
 		return apply()
 	}, catalog.DatasetConfig{Name: "d", Location: "near", Package: dogs})
 	first := p.background(p.message("d", write(txn.Delete, "")))
@@ -105,6 +110,33 @@ func TestBatchesOfABacklogOverlapAndLoseNothing(t *testing.T) {
 	const tables = "SELECT count(*), sum(version), (SELECT count(DISTINCT (id, version)) FROM d.pet_dog__history) FROM d.pet_dog"
 	if got := fmt.Sprint(ran, most, harness.Query(t, string(w.near.DSN), tables)); got != "600 256 [[650 1200 1200]]" {
 		t.Errorf("those that ran, the largest batch, and the rows, versions and history are %s", got)
+	}
+}
+
+func TestBatchesThatHoldEachOtherUpDoNotTimeOut(t *testing.T) {
+	w := newWorld(t, postgres, postgres)
+	w.timeout = 4 * time.Second
+	var full atomic.Int32
+	// No batch reaches the database, where a busy machine could take as long as the limit.
+	w.inPlaceOfApply = func(ctx context.Context, jobs []*dialect.Job) (entries []dialect.Entry, err error) {
+		if len(jobs) == 256 && full.Add(1) <= 2 {
+			<-ctx.Done()
+		}
+		for _, job := range jobs {
+			entries = append(entries, job.Entry)
+		}
+		return entries, ctx.Err()
+	}
+	results, _ := queueUp(w, func(p process) (messages []runner.Submission) {
+		for range 2 * 256 {
+			messages = append(messages, p.message("d", write(txn.Upsert, `{"id": "a"}`)))
+		}
+		return messages
+	}, nothing)
+	if i := slices.IndexFunc(results, func(r txn.Result) bool { return r.Status != txn.Succeeded }); i >= 0 {
+		t.Errorf("transaction %d gave %v", i, results[i].Error)
+	} else if full.Load() != 2 {
+		t.Errorf("there were %d full batches", full.Load())
 	}
 }
 

@@ -15,6 +15,8 @@ const maxBatch = 256
 type BatchError struct {
 	// Steps is how many the batch had.
 	Steps int
+	// Overlapped is true if it was or had a follower. Either of the two may have spent its time waiting for the other.
+	Overlapped bool
 }
 
 func (BatchError) Error() string { return "a batch of transactions failed" }
@@ -25,8 +27,8 @@ type Member struct {
 	job *dialect.Job
 	// done gets its entry, or nil if the batch failed.
 	done chan *dialect.Entry
-	// batchSteps is set before done gets nil.
-	batchSteps int
+	// failure is set before done gets nil.
+	failure BatchError
 }
 
 // NewMember offers a job for group commit. If ctx ends, so does the batch that has the job.
@@ -40,7 +42,7 @@ func (g *Grant) addToBatch(other *Grant) bool {
 		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs) {
 		return false
 	}
-	if !g.locked && g.scheduler.locks.holders[g.Locks[0]].hasIDOf(other) {
+	if g.follows[other.Member.job.Entry.Result.ID] {
 		return false
 	}
 	g.members, g.jobs, other.isMember = append(g.members, other.Member), append(g.jobs, other.Member.job), true
@@ -55,18 +57,26 @@ func (s *Scheduler) mayFollow(g *Grant) bool {
 		return false
 	}
 	holder := s.locks.holders[g.Locks[0]]
-	return holder != nil && holder.follower == nil && len(holder.jobs) == maxBatch && slices.Equal(holder.Locks, g.Locks) && !holder.hasIDOf(g)
+	return holder != nil && holder.follower == nil && len(holder.jobs) == maxBatch && slices.Equal(holder.Locks, g.Locks) && !holder.batchIDs()[g.Member.job.Entry.Result.ID]
 }
 
-// hasIDOf reports whether the grant's batch has the other's id. A follower with that id would fail as a whole.
-func (g *Grant) hasIDOf(other *Grant) bool {
+// batchIDs is what a follower must leave out. With one of these ids it would fail as a whole.
+func (g *Grant) batchIDs() idSet {
 	if g.ids == nil {
-		g.ids = make(map[string]bool, len(g.jobs))
+		g.ids = make(idSet, len(g.jobs))
 		for _, job := range g.jobs {
 			g.ids[job.Entry.Result.ID] = true
 		}
 	}
-	return g.ids[other.Member.job.Entry.Result.ID]
+	return g.ids
+}
+
+type idSet map[string]bool
+
+func (g *Grant) overlaps() bool {
+	g.scheduler.mutex.Lock()
+	defer g.scheduler.mutex.Unlock()
+	return g.follows != nil || g.follower != nil
 }
 
 // Apply applies the job: alone, as the leader of a batch, or by waiting for its leader.
@@ -76,7 +86,7 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 	switch {
 	case g.isMember:
 		entry = <-g.Member.done
-	case len(g.members) > 0:
+	case len(g.members) > 0 || g.follows != nil:
 		entry = g.lead(ctx, engine)
 	default:
 		entries, err := engine.Apply(ctx, job)
@@ -86,7 +96,7 @@ func (g *Grant) Apply(ctx context.Context, engine dialect.Applier, job *dialect.
 		entry = &entries[0]
 	}
 	if entry == nil {
-		return nil, BatchError{g.Member.batchSteps}
+		return nil, g.Member.failure
 	}
 	return entry, nil
 }
@@ -100,13 +110,14 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 	}
 	var entries []dialect.Entry
 	for _, job := range g.jobs {
-		g.Member.batchSteps += len(job.Plan.Steps)
+		g.Member.failure.Steps += len(job.Plan.Steps)
 	}
 	defer func() {
 		_ = recover() // The transaction that caused a panic has it again alone.
+		g.Member.failure.Overlapped = g.overlaps()
 		for i, member := range g.members {
 			if own == nil {
-				member.batchSteps = g.Member.batchSteps
+				member.failure = g.Member.failure
 				member.done <- nil
 			} else {
 				member.done <- &entries[i+1]

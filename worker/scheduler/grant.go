@@ -31,8 +31,8 @@ type Grant struct {
 	jobs []*dialect.Job
 	// follower is a batch that has started already, and gets the tables next.
 	follower *Grant
-	// ids is those of the jobs, once a follower has asked.
-	ids map[string]bool
+	// ids is those of the jobs, once a follower has asked. follows is a follower's copy, and nil in any other grant.
+	ids, follows idSet
 }
 
 // LockTables implements dialect.TableLocker. The grant is parked while it waits.

@@ -54,7 +54,8 @@ func (t lockTable) endDownload(g *Grant) {
 func (t lockTable) lock(g *Grant) {
 	t.endDownload(g)
 	if !t.areFree(g) {
-		t.holders[g.Locks[0]].follower = g
+		holder := t.holders[g.Locks[0]]
+		holder.follower, g.follows = g, holder.batchIDs()
 		return
 	}
 	g.locked = true
