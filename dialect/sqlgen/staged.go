@@ -50,7 +50,7 @@ func StagedColumns(w *planner.Write) []value.Column {
 // StagedRows turns the rows of a streamed input into rows of its StagedColumns. The write must be rendered only after they have been read.
 func StagedRows(w *planner.Write, rows value.Rows) value.Rows {
 	rows = w.Screen(rows)
-	if !TellsAbsent(w) && !TellsPosition(w) && w.Rejects == nil {
+	if len(StagedColumns(w)) == len(w.Input.Fields) {
 		return rows
 	}
 	return func(yield func(*value.Row) error) error {
