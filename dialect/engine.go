@@ -43,15 +43,6 @@ type Capabilities struct {
 	PruneEvery time.Duration
 }
 
-// BatchLimits narrows which jobs go into one call to Apply. The zero value does not.
-type BatchLimits struct {
-	Steps int
-	// EqualTags keeps jobs with different tags apart, for an engine whose bill is split by them.
-	EqualTags bool
-	// InlineOnly keeps out the jobs that read a file, however small.
-	InlineOnly bool
-}
-
 // Applier runs plans.
 type Applier interface {
 	// Apply runs the jobs, which are for one dataset and have different ids, and gives each one's ledger entry.

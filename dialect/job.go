@@ -1,10 +1,7 @@
 package dialect
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"math"
 	"time"
 
 	"github.com/depot/depot/internal/binding"
@@ -93,16 +90,4 @@ func WithLockWaitHook(ctx context.Context, hook func(waiting bool)) context.Cont
 func LockWaitHook(ctx context.Context) func(waiting bool) {
 	hook, _ := ctx.Value(lockWaitKey{}).(func(bool))
 	return hook
-}
-
-// MayJoin reports whether the job may be applied together with a batch of one job or more.
-func (j *Job) MayJoin(batch []*Job) bool {
-	steps, most := len(j.Plan.Steps), cmp.Or(j.Batch.Steps, math.MaxInt)
-	for _, other := range batch {
-		if other.Entry.Result.ID == j.Entry.Result.ID {
-			return false
-		}
-		steps, most = steps+len(other.Plan.Steps), min(most, cmp.Or(other.Batch.Steps, math.MaxInt))
-	}
-	return j.Plan.Dataset == batch[0].Plan.Dataset && steps <= most && (!j.Batch.EqualTags || maps.Equal(j.Entry.Result.Tags, batch[0].Entry.Result.Tags))
 }

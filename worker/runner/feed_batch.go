@@ -57,7 +57,7 @@ var errBatchFailed = errors.New("a batch of a feed's transactions failed")
 type feedBatch struct {
 	leader  *transaction
 	members []*waiter
-	jobs    []*dialect.Job
+	*dialect.Batch
 }
 
 // leadBatch applies the job together with those of the transactions behind it. It gives nil if there are none to take.
@@ -71,7 +71,7 @@ func (t *transaction) leadBatch(ctx context.Context, own *timeLimit, job *dialec
 	ctx, limit := withTimeLimit(ctx, t.runner.Catalog.Worker.Timeout.Duration)
 	defer limit.stop()
 
-	b := &feedBatch{leader: t, jobs: []*dialect.Job{job}}
+	b := &feedBatch{leader: t, Batch: dialect.NewBatch(job)}
 	var entries []dialect.Entry
 	err := recovering(t.log, func() error {
 		err := t.withSlot(ctx, limit, nil, func(ctx context.Context) error { return b.gather(ctx, feed) })
@@ -109,7 +109,7 @@ func (b *feedBatch) gather(ctx context.Context, feed Batcher) error {
 	if err != nil {
 		return err
 	}
-	tables := locksFor(b.leader.engine, b.jobs[0].Plan)
+	tables := locksFor(b.leader.engine, b.Jobs[0].Plan)
 	for i, w := range claimed {
 		if choices[i] == nil {
 			continue
@@ -119,12 +119,12 @@ func (b *feedBatch) gather(ctx context.Context, feed Batcher) error {
 		if err == nil {
 			job, err = w.plan(ctx, files)
 		}
-		if err != nil || !slices.Equal(locksFor(w.engine, job.Plan), tables) || !job.MayJoin(b.jobs) {
+		if err != nil || !slices.Equal(locksFor(w.engine, job.Plan), tables) || !b.Add(job) {
 			break // It meets any error again when it runs by itself.
 		}
 		w.progress.waitFor(tables, "")
 		job.Progress = &runningJob{progress: w.progress}
-		b.members, b.jobs = append(b.members, w), append(b.jobs, job)
+		b.members = append(b.members, w)
 	}
 	return nil
 }
@@ -136,7 +136,7 @@ func (b *feedBatch) apply(ctx context.Context, limit *timeLimit) (_ []dialect.En
 	for _, member := range b.members {
 		defer context.AfterFunc(member.ctx, cancel)()
 	}
-	t, job := b.leader, b.jobs[0]
+	t, job := b.leader, b.Jobs[0]
 	running := &runningJob{progress: t.progress, limit: limit}
 	job.Locks, job.Progress = running, running
 	resume := limit.pause()
@@ -146,14 +146,14 @@ func (b *feedBatch) apply(ctx context.Context, limit *timeLimit) (_ []dialect.En
 		return nil, err
 	}
 	defer func() { running.grant.Release(err) }()
-	return t.engine.Apply(dialect.WithLockWaitHook(ctx, running.grant.WaitsInDatabase), b.jobs...)
+	return t.engine.Apply(dialect.WithLockWaitHook(ctx, running.grant.WaitsInDatabase), b.Jobs...)
 }
 
 // fail sends the leader on alone. It halves the members' next batches, so that one bad file costs the others a few commits and not one each.
 func (b *feedBatch) fail(feed Batcher) {
 	b.leader.attempts.inDoubt, b.leader.attempts.batchLimit = true, 1
 	for _, member := range b.members {
-		member.attempts.inDoubt, member.attempts.batchLimit = true, len(b.jobs)/2
+		member.attempts.inDoubt, member.attempts.batchLimit = true, len(b.Jobs)/2
 		member.progress.waitFor(member.feedLock(feed.BatchName()).Locks, "")
 		member.claim.Unlock()
 	}

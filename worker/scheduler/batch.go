@@ -38,14 +38,11 @@ func NewMember(ctx context.Context, job *dialect.Job) *Member {
 
 // addToBatch makes other a member of the batch that g leads, if it can be one.
 func (g *Grant) addToBatch(other *Grant) bool {
-	if g.Member == nil || other.Member == nil || g.probe != nil || len(g.jobs) == maxBatch ||
-		g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || !other.Member.job.MayJoin(g.jobs) {
+	if g.batch == nil || other.Member == nil || g.probe != nil || len(g.batch.Jobs) == maxBatch || g.Executor != other.Executor ||
+		!slices.Equal(g.Locks, other.Locks) || g.follows[other.Member.job.Entry.Result.ID] || !g.batch.Add(other.Member.job) {
 		return false
 	}
-	if g.follows[other.Member.job.Entry.Result.ID] {
-		return false
-	}
-	g.members, g.jobs, other.isMember = append(g.members, other.Member), append(g.jobs, other.Member.job), true
+	g.members, other.isMember = append(g.members, other.Member), true
 	close(other.ready)
 	return true
 }
@@ -57,21 +54,11 @@ func (s *Scheduler) mayFollow(g *Grant) bool {
 		return false
 	}
 	holder := s.locks.holders[g.Locks[0]]
-	return holder != nil && holder.follower == nil && len(holder.jobs) == maxBatch && slices.Equal(holder.Locks, g.Locks) && !holder.batchIDs()[g.Member.job.Entry.Result.ID]
-}
-
-// batchIDs is what a follower must leave out. With one of these ids it would fail as a whole.
-func (g *Grant) batchIDs() idSet {
-	if g.ids == nil {
-		g.ids = make(idSet, len(g.jobs))
-		for _, job := range g.jobs {
-			g.ids[job.Entry.Result.ID] = true
-		}
+	if holder == nil || holder.batch == nil || holder.follower != nil {
+		return false
 	}
-	return g.ids
+	return len(holder.batch.Jobs) == maxBatch && slices.Equal(holder.Locks, g.Locks) && !holder.batch.IDs[g.Member.job.Entry.Result.ID]
 }
-
-type idSet map[string]bool
 
 func (g *Grant) overlaps() bool {
 	g.scheduler.mutex.Lock()
@@ -109,9 +96,7 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 		defer context.AfterFunc(member.ctx, cancel)()
 	}
 	var entries []dialect.Entry
-	for _, job := range g.jobs {
-		g.Member.failure.Steps += len(job.Plan.Steps)
-	}
+	g.Member.failure.Steps = g.batch.Steps
 	defer func() {
 		_ = recover() // The transaction that caused a panic has it again alone.
 		g.Member.failure.Overlapped = g.overlaps()
@@ -124,7 +109,7 @@ func (g *Grant) lead(ctx context.Context, engine dialect.Applier) (own *dialect.
 			}
 		}
 	}()
-	entries, err := engine.Apply(ctx, g.jobs...)
+	entries, err := engine.Apply(ctx, g.batch.Jobs...)
 	if err != nil {
 		return nil
 	}

@@ -27,12 +27,12 @@ type Grant struct {
 	// A member of another's batch holds nothing itself.
 	isMember bool
 	members  []*Member
-	// jobs is the batch that it leads, its own job first.
-	jobs []*dialect.Job
+	// batch is the one that it leads, once a request with a Member is granted.
+	batch *dialect.Batch
 	// follower is a batch that has started already, and gets the tables next.
 	follower *Grant
-	// ids is those of the jobs, once a follower has asked. follows is a follower's copy, and nil in any other grant.
-	ids, follows idSet
+	// follows is nil unless it is a follower. It must leave out these ids, with which it would fail as a whole.
+	follows dialect.IDSet
 }
 
 // LockTables implements dialect.TableLocker. The grant is parked while it waits.

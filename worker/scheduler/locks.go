@@ -55,7 +55,7 @@ func (t lockTable) lock(g *Grant) {
 	t.endDownload(g)
 	if !t.areFree(g) {
 		holder := t.holders[g.Locks[0]]
-		holder.follower, g.follows = g, holder.batchIDs()
+		holder.follower, g.follows = g, holder.batch.IDs
 		return
 	}
 	g.locked = true

@@ -79,9 +79,6 @@ func (s *Scheduler) Acquire(ctx context.Context, request Request) (*Grant, error
 		return nil, ErrDraining
 	}
 	g := &Grant{Request: request, scheduler: s}
-	if request.Member != nil {
-		g.jobs = []*dialect.Job{request.Member.job}
-	}
 	if err := s.wait(ctx, g); err != nil {
 		return nil, err
 	}
@@ -192,6 +189,9 @@ func (s *Scheduler) grant(i int) {
 	}
 	if !g.started {
 		g.started, g.probe = true, s.breaker.startProbe(g.Executor)
+		if g.Member != nil {
+			g.batch = dialect.NewBatch(g.Member.job)
+		}
 	}
 	later := slices.DeleteFunc(s.waiting[i+1:], g.addToBatch)
 	s.waiting = slices.Delete(s.waiting[:i+1+len(later)], i, i+1)
