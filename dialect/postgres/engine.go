@@ -40,6 +40,8 @@ type Engine struct {
 	inlineRows int
 	// hadShortfall is the set of the tables whose last write had rows skipped.
 	hadShortfall sync.Map
+	// mostlyUpdated is the set of the tables whose last batch updated most of its rows.
+	mostlyUpdated sync.Map
 	// hidesWAL is true once the server has refused to give its position in the WAL, as Aurora does.
 	hidesWAL atomic.Bool
 }

@@ -44,6 +44,7 @@ func (a *attempt) execute(ctx context.Context) ([]writeReport, error) {
 	if err := a.send(ctx, batch); err != nil {
 		return nil, a.explain(err, done.blocks)
 	}
+	a.noteUpdateShare(done.reports)
 	return done.reports, nil
 }
 

@@ -30,6 +30,8 @@ type database struct {
 	naming catalog.Naming
 	// folder has the buckets.
 	folder string
+	// expectsUpdates makes each collected batch update early.
+	expectsUpdates bool
 }
 
 func newDatabase(t *testing.T, setUp string) *database {

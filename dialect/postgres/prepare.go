@@ -64,7 +64,7 @@ func (a *attempt) queueBlocks(batch *pgx.Batch) *finished {
 	for rest := a.jobs; len(rest) > 0; {
 		// Sets of one job each would gain nothing over the jobs' own block.
 		if sets := a.leadingSets(rest); len(sets.each) < sets.jobs {
-			done.queue(batch, sets.block(a.infos), sets.json())
+			done.queue(batch, sets.block(a.infos, a.engine.expectsUpdates(rest[0].setWrite().Target.Table)), sets.json())
 			rest = rest[sets.jobs:]
 			continue
 		}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/depot/depot/dialect"
+	"github.com/depot/depot/dialect/postgres"
 	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/test/seed"
@@ -75,7 +77,21 @@ func (d *database) collect(requests ...request) *jobCollector {
 	for _, r := range requests {
 		d.wantSuccess(d.submit(planning, "d", r))
 	}
+	if d.expectsUpdates {
+		collector.Engine.(*postgres.Engine).ExpectUpdates(collector.jobs[0].Plan.Written[0].Table)
+	}
 	return collector
+}
+
+// eachWayOfUpdating runs the test with sets that update early, and with sets that do not.
+func eachWayOfUpdating(t *testing.T, test func(*database)) {
+	for name, isEarly := range map[string]bool{"usual": false, "early": true} {
+		t.Run(name, func(t *testing.T) {
+			d := newDatabase(t, "SELECT")
+			d.expectsUpdates = isEarly
+			test(d)
+		})
+	}
 }
 
 // randomAction has a few rows with keys below the limit. kind is its operation and options.
@@ -139,7 +155,8 @@ func TestSetsEqualTransactionsInOrder(t *testing.T) {
 				}
 			}
 
-			for round, kind := range kinds {
+			for round, kind := range slices.Concat(kinds, kinds) {
+				d.expectsUpdates = round >= len(kinds)
 				requests := make([]request, 12)
 				for i := range requests {
 					requests[i] = request{fmt.Sprintf(`%d"%d\`, round, i), randomAction(random, target, kind, 30)}
@@ -189,31 +206,33 @@ func TestSetsOnlyWhereOrderIsHidden(t *testing.T) {
 }
 
 func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
-	d := newDatabase(t, "SELECT")
-	d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
-	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
-	collector := d.collect(upsertOf("s.Kept", `"id": "1", "n": 1`), upsertOf("s.Kept", `"id": "2", "n": 2`))
-	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
-	applied := collector.startBatch(d.Context())
-	d.awaitLockWait()
-	application("COMMIT")
-	d.must(<-applied)
-	d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|1;2|2|2")
-	d.want("SELECT id, version, n FROM d.s_kept__history ORDER BY id", "1|2|1;2|2|2")
+	eachWayOfUpdating(t, func(d *database) {
+		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
+		collector := d.collect(upsertOf("s.Kept", `"id": "1", "n": 1`), upsertOf("s.Kept", `"id": "2", "n": 2`))
+		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
+		applied := collector.startBatch(d.Context())
+		d.awaitLockWait()
+		application("COMMIT")
+		d.must(<-applied)
+		d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|1;2|2|2")
+		d.want("SELECT id, version, n FROM d.s_kept__history ORDER BY id", "1|2|1;2|2|2")
+	})
 }
 
 // An application that locks rows in that order too then meets no deadlock.
 func TestSetWritesInTheOrderOfItsIDs(t *testing.T) {
-	d := newDatabase(t, "SELECT")
-	d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
-	d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 20000) AS g; ANALYZE d.s_kept")
-	collector := d.collect(upsertOf("s.Kept", `"id": "2", "n": 2`), upsertOf("s.Kept", `"id": "1", "n": 1`))
-	application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '1'")
-	applied := collector.startBatch(d.Context())
-	d.awaitLockWait()
-	application("SELECT FROM d.s_kept WHERE id = '2' FOR UPDATE NOWAIT")
-	application("COMMIT")
-	d.must(<-applied)
+	eachWayOfUpdating(t, func(d *database) {
+		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 20000) AS g; ANALYZE d.s_kept")
+		collector := d.collect(upsertOf("s.Kept", `"id": "2", "n": 2`), upsertOf("s.Kept", `"id": "1", "n": 1`))
+		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '1'")
+		applied := collector.startBatch(d.Context())
+		d.awaitLockWait()
+		application("SELECT FROM d.s_kept WHERE id = '2' FOR UPDATE NOWAIT")
+		application("COMMIT")
+		d.must(<-applied)
+	})
 }
 
 func TestSetFailsAsAWhole(t *testing.T) {
@@ -225,4 +244,46 @@ func TestSetFailsAsAWhole(t *testing.T) {
 		}
 	}
 	d.want("SELECT (SELECT count(*) FROM d.s_joined) + (SELECT count(*) FROM d._depot_ledger)", "0")
+}
+
+func TestSetNumbersARowThatIsBehindItsHistory(t *testing.T) {
+	eachWayOfUpdating(t, func(d *database) {
+		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+		for _, n := range []string{"1", "2"} {
+			d.wantSuccess(d.submit(d.runner, "d", upsertOf("s.Kept", `"id": "a", "n": `+n)))
+		}
+		d.exec("UPDATE d.s_kept SET version = 1; INSERT INTO d.s_kept VALUES ('b', 7, now(), now(), 0)")
+		_, err := d.applyBatch(upsertOf("s.Kept", `"id": "a", "n": 3`), upsertOf("s.Kept", `"id": "b", "n": 3`))
+		d.must(err)
+		d.want("SELECT id, version FROM d.s_kept__history WHERE n = 3 ORDER BY id", "a|3;b|8")
+	})
+}
+
+func TestSetIsUndoneByARowWithNoID(t *testing.T) {
+	eachWayOfUpdating(t, func(d *database) {
+		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+		d.exec("INSERT INTO d.s_kept VALUES ('a', 1, now(), now(), 0)")
+		if _, err := d.applyBatch(upsertOf("s.Kept", `"id": "a", "n": 1`), upsertOf("s.Kept", `"id": "", "n": 1`)); err == nil {
+			d.Error("the batch was applied")
+		}
+		d.want("SELECT id, version, n FROM d.s_kept", "a|1|0")
+	})
+}
+
+func TestSetsExpectWhatTheLastBatchDid(t *testing.T) {
+	d := newDatabase(t, "SELECT")
+	d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
+	var requests []request
+	for i, n := range []int{1, 1, 2, 2, 2, 3} {
+		requests = append(requests, request{fmt.Sprint(i), upsertOf("s.Kept", fmt.Sprintf(`"id": "%d", "n": %d`, i%2, n)).action})
+	}
+	collector := d.collect(requests...)
+	engine, table := collector.Engine.(*postgres.Engine), collector.jobs[0].Plan.Written[0].Table
+	for i, batch := range []string{"inserts", "updates", "half unchanged"} {
+		_, err := engine.Apply(d.Context(), collector.jobs[2*i:2*i+2]...)
+		d.must(err)
+		if got := engine.ExpectsUpdates(table); got != (batch == "updates") {
+			t.Errorf("after %s, it expects updates: %v", batch, got)
+		}
+	}
 }

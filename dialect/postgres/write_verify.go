@@ -74,6 +74,6 @@ func (w buffered) retractDeletes(query string) string {
 		sqlgen.Table(*schema.History), id, w.version(), id, query)
 }
 
-func (w buffered) version() string {
+func (w write) version() string {
 	return sqlgen.SystemColumn(w.Target.Schema, catalog.Version)
 }

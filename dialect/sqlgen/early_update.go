@@ -9,7 +9,7 @@ import (
 )
 
 // An early update changes the stored rows straight from a staged input, before the changes are worked out. The usual
-// write follows: it finds those rows unchanged, and still checks every guard. So the engine must roll back if one is violated.
+// write follows: it leaves those rows out or finds them unchanged, and still checks every guard. So the engine must roll back if one is violated.
 
 // MayUpdateEarly is true if each key has one row, which gives the same values each time that it is read.
 // A scope rules it out: maxDeletePercent goes by the rows that were in scope before the write.
@@ -18,14 +18,19 @@ func (w Writer) MayUpdateEarly() bool {
 		return a.Sequence != nil || a.Fallback != nil && a.Fallback.IsRandom()
 	})
 	hasScope := w.DeleteMissing != nil && w.DeleteMissing.Scope != nil
-	return w.Target.Schema.Versioned() && w.Can(planner.Update) && w.Prefilters() && !w.isRanked() && w.Rejects == nil && w.Later == nil && !makesUpValues && !hasScope
+	numbersVersions := w.Target.Schema.Versioned() && w.Repeats != planner.HighestVersion
+	return numbersVersions && w.Can(planner.Update) && !w.isRanked() && w.Rejects == nil && w.Later == nil && !makesUpValues && !hasScope
 }
 
-// UpdateEarly is the statement. It changes only the stored rows t that meet the condition.
+// UpdateEarly is the statement. It changes only the stored rows t that meet the condition, from the rows s. It sorts those of a large input.
 func (w Writer) UpdateEarly(staged, condition string) string {
 	ctes, isUpdate := w.earlyUpdate(staged, condition)
-	return fmt.Sprintf("%s\nUPDATE %s AS t SET\n    %s\n  FROM (SELECT * FROM _computed AS s ORDER BY %s) AS s\n  WHERE %s",
-		With(ctes...), w.table(), w.setListFrom("s", "t."+w.system(catalog.Version)+" + 1"), w.KeyOf("s"), isUpdate)
+	source := "_computed"
+	if w.Prefilters() {
+		source = "(SELECT * FROM _computed AS s ORDER BY " + w.KeyOf("s") + ")"
+	}
+	return fmt.Sprintf("%s\nUPDATE %s AS t SET\n    %s\n  FROM %s AS s\n  WHERE %s",
+		With(ctes...), w.table(), w.setListFrom("s", "t."+w.system(catalog.Version)+" + 1"), source, isUpdate)
 }
 
 // EarlyUpdateShare selects the share of a sample's rows that UpdateEarly would write. It looks each one up.

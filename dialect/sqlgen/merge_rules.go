@@ -50,7 +50,7 @@ func (w Writer) condition(c planner.Condition) string {
 	case planner.ChangedSince:
 		return "s._changed"
 	case planner.Stale:
-		return fmt.Sprintf("(s._version <= t.%s OR s._version <= %s)", w.system(catalog.Version), w.lastInHistory())
+		return fmt.Sprintf("(s._version <= t.%s OR s._version <= %s)", w.system(catalog.Version), w.LastInHistory())
 	default:
 		return anyOf(Each(w.Values, func(a planner.Assignment) string {
 			return w.Syntax.Differs(w.newValue("s", a, w.sets(a)), "t."+Name(a.Column.Name), a.Column)

@@ -11,7 +11,7 @@ import (
 func (w Writer) versioned(matched string) string {
 	last := "COALESCE(s._stored_version, 0)"
 	if w.Target.Schema.History != nil {
-		last = "GREATEST(" + last + ", COALESCE(" + w.lastInHistory() + ", 0))"
+		last = "GREATEST(" + last + ", COALESCE(" + w.LastInHistory() + ", 0))"
 		if w.IsLastVersion != "" {
 			last = "CASE WHEN " + w.IsLastVersion + " THEN s._stored_version ELSE " + last + " END"
 		}
@@ -20,7 +20,7 @@ func (w Writer) versioned(matched string) string {
 	return selectList([]string{"s.*", version + " AS _version"}) + "\n  FROM " + matched + " AS s" + w.historyJoin(matched)
 }
 
-// historyJoin goes in the FROM clause of a query that uses lastInHistory. It reads only the history of source's ids.
+// historyJoin goes in the FROM clause of a query that uses LastInHistory. It reads only the history of source's ids.
 func (w Writer) historyJoin(source string) string {
 	if !w.JoinsHistory || w.Target.Schema.History == nil {
 		return ""
@@ -32,7 +32,8 @@ func (w Writer) historyJoin(source string) string {
 	return fmt.Sprintf("\n  LEFT JOIN (SELECT %s, MAX(%s) AS _last FROM %s GROUP BY %[1]s) AS h ON h.%[1]s = s.%[1]s", id, w.system(catalog.Version), history)
 }
 
-func (w Writer) lastInHistory() string {
+// LastInHistory is the highest version that history has of the id of s, or null.
+func (w Writer) LastInHistory() string {
 	if w.JoinsHistory {
 		return "h._last"
 	}
