@@ -18,7 +18,7 @@ const (
 	// paceSpan is how much work, at the worker's recent pace, it takes on beyond its concurrency.
 	paceSpan = 250 * time.Millisecond
 	// maxPace bounds that. It fills the batches that are under way, and more would only wait, each with a stack to scan.
-	maxPace = 900
+	maxPace = 1024
 	// leastCovered keeps a few quick transactions from opening the window far.
 	leastCovered = 0.125
 )

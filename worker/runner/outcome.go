@@ -77,14 +77,14 @@ func IDConflict() *txn.Error {
 func (t *transaction) report(result txn.Result) txn.Result {
 	t.runner.Observer.Finished(result)
 	took := time.Since(t.arrived).Round(time.Millisecond).Seconds()
-	level, attributes := slog.LevelInfo, []any{"status", result.Status, "replayed", result.Replayed, "seconds", took}
+	level, attributes := slog.LevelInfo, []slog.Attr{slog.String("status", string(result.Status)), slog.Bool("replayed", result.Replayed), slog.Float64("seconds", took)}
 	if failure := result.Error; failure != nil {
-		level, attributes = slog.LevelWarn, append(attributes, "code", failure.Code)
+		level, attributes = slog.LevelWarn, append(attributes, slog.String("code", string(failure.Code)))
 		if failure.File != "" {
-			attributes = append(attributes, "file", failure.File, "line", failure.Line)
+			attributes = append(attributes, slog.String("file", failure.File), slog.Int64("line", failure.Line))
 		}
 	}
-	t.log.Log(context.Background(), level, "transaction finished", attributes...)
+	t.log.LogAttrs(context.Background(), level, "transaction finished", attributes...)
 	result.Targets, result.Files = nil, nil
 	if t.draft.Brief {
 		result.ActionResults = nil
