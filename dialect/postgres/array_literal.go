@@ -54,10 +54,17 @@ func appendElement[Text string | []byte](out []byte, text Text) []byte {
 	return append(append(out, text[start:]...), '"')
 }
 
+var isBareByte = func() (table [256]bool) {
+	for _, c := range "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-._" {
+		table[c] = true
+	}
+	return table
+}()
+
 // isBare is true of most numbers and ids. They need no quotes, which JSON would have to escape in turn.
 func isBare[Text string | []byte](text Text) bool {
 	for i := range len(text) {
-		if c := text[i]; (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z') && c != '-' && c != '.' && c != '_' {
+		if !isBareByte[text[i]] {
 			return false
 		}
 	}

@@ -25,23 +25,24 @@ func (p *Pool) Go(ctx context.Context, work func()) {
 	select {
 	case p.idle <- work:
 	default:
-		p.running.Go(func() {
-			for next := work; next != nil; next = p.awaitWork(ctx) {
-				next()
-			}
-		})
+		p.running.Go(func() { p.serve(ctx, work) })
 	}
 }
 
-// awaitWork gives nil if none comes.
-func (p *Pool) awaitWork(ctx context.Context) func() {
-	select {
-	case work := <-p.idle:
-		return work
-	case <-time.After(idleTime):
-	case <-ctx.Done():
+// serve does the work, and more for as long as it comes.
+func (p *Pool) serve(ctx context.Context, work func()) {
+	idle := time.NewTimer(idleTime)
+	for {
+		work()
+		idle.Reset(idleTime)
+		select {
+		case work = <-p.idle:
+		case <-idle.C:
+			return
+		case <-ctx.Done():
+			return
+		}
 	}
-	return nil
 }
 
 // Wait returns once every goroutine has ended.

@@ -114,7 +114,11 @@ func (t *transaction) attempt(unlimited context.Context) (*dialect.Entry, error)
 
 	entry, err := t.acquireAndApply(ctx, limit, job, t.mayShareCommit())
 	// Each failure halves the batch, so that one bad transaction costs the others a few commits and not one each.
-	for failed := (scheduler.BatchError{}); errors.As(err, &failed); {
+	for {
+		failed, wasInBatch := errors.AsType[scheduler.BatchError](err)
+		if !wasInBatch {
+			return entry, limit.explain(err)
+		}
 		t.attempts.inDoubt, job.Batch.Steps = true, failed.Steps/2
 		if failed.Overlapped {
 			limit.stop()
@@ -122,7 +126,6 @@ func (t *transaction) attempt(unlimited context.Context) (*dialect.Entry, error)
 		}
 		entry, err = t.acquireAndApply(ctx, limit, job, job.Batch.Steps > len(job.Plan.Steps))
 	}
-	return entry, limit.explain(err)
 }
 
 // listAndPlan takes a slot unless the rows are inline.

@@ -43,7 +43,10 @@ func (l *timeLimit) stop() {
 
 // explain gives TIMEOUT in place of an error that the limit caused.
 func (l *timeLimit) explain(err error) error {
-	if cause, ok := errors.AsType[timedOut](context.Cause(l.ctx)); ok && err != nil {
+	if err == nil {
+		return nil
+	}
+	if cause, ok := errors.AsType[timedOut](context.Cause(l.ctx)); ok {
 		return txn.Errorf(txn.Timeout, "The attempt took longer than %s and was rolled back: split the work, or raise worker.timeout", cause.limit)
 	}
 	return err
