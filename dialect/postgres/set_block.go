@@ -72,10 +72,12 @@ func (w write) applySet(updatesEarly bool) string {
 	selection, allChanges, written := w.input.setSelection(), "_changes", []string{"0"}
 	if updatesEarly {
 		early, rest := w.earlySetUpdate(selection)
-		ctes, selection, allChanges, written = []sqlgen.CTE{early}, rest, w.withEarlyRows(), []string{"(SELECT count(*) FROM _early)"}
+		ctes, selection, allChanges, written = []sqlgen.CTE{early}, rest, w.withEarlyRows(), []string{"(SELECT count(*) FROM _updated_early)"}
 	}
-	ctes = append(append(ctes, w.Changes(selection)...), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile(allChanges + " AS c")},
-		sqlgen.CTE{Name: "_row_counts", SQL: "  SELECT sum(updated) AS updated FROM _job_counts"})
+	ctes = append(append(ctes, w.Changes(selection)...), sqlgen.CTE{Name: "_job_counts", SQL: w.CountsByFile(allChanges + " AS c")})
+	if len(w.StoredColumns) > 0 { // for updatesByAddress
+		ctes = append(ctes, sqlgen.CTE{Name: "_row_counts", SQL: "  SELECT sum(updated) AS updated FROM _job_counts"})
+	}
 	for _, st := range w.statements("_changes") {
 		name, returning := "_"+st.count+st.suffix, "1"
 		if w.Target.Schema.History != nil {
@@ -117,7 +119,7 @@ func (w write) setHistory(queries []string, updatesEarly bool) string {
 	sql := fmt.Sprintf("  %s\n  SELECT h.*, (SELECT jsonb_object_agg(c.%s, %s) FROM _changes AS c WHERE %s) ->> h.%[2]s\n  FROM (%[5]s) AS h",
 		sqlgen.IntoHistory(schema), sqlgen.SystemColumn(schema, catalog.ID), transactionOfRow, addsToHistory, strings.Join(queries, " UNION ALL "))
 	if updatesEarly {
-		sql += fmt.Sprintf("\n  UNION ALL SELECT %s, FALSE, %s FROM _early AS c", sqlgen.ColumnList(schema.Columns()), transactionOfRow)
+		sql += fmt.Sprintf("\n  UNION ALL SELECT %s, FALSE, %s FROM _updated_early AS c", sqlgen.ColumnList(schema.Columns()), transactionOfRow)
 	}
 	return sql
 }

@@ -33,7 +33,7 @@ func (e *Engine) expectsUpdates(table catalog.TableName) bool {
 	return found
 }
 
-// earlySetUpdate is the CTE _early, and the selection of the rows that it leaves. Those cost a second look-up.
+// earlySetUpdate is the CTE _updated_early, and the selection of the rows that it leaves. Those cost a second look-up.
 func (w write) earlySetUpdate(selection string) (early sqlgen.CTE, rest string) {
 	schema, condition := w.Target.Schema, "TRUE"
 	id := sqlgen.SystemColumn(schema, catalog.ID)
@@ -44,13 +44,13 @@ func (w write) earlySetUpdate(selection string) (early sqlgen.CTE, rest string) 
 		condition = fmt.Sprintf("(t.%s < %s) IS NOT TRUE", w.version(), w.LastInHistory())
 	}
 	field, _ := w.IDField()
-	return sqlgen.CTE{Name: "_early", SQL: w.UpdateEarly(selection, condition) + "\n  RETURNING s._file, " + returning},
-		fmt.Sprintf("  SELECT * FROM (\n%s) AS i\n  WHERE (SELECT count(*) FROM _early) < cardinality(_files) AND (i.%s IN (SELECT %s FROM _early)) IS NOT TRUE",
+	return sqlgen.CTE{Name: "_updated_early", SQL: w.UpdateEarly(selection, condition) + "\n  RETURNING s._file, " + returning},
+		fmt.Sprintf("  SELECT * FROM (\n%s) AS i\n  WHERE (SELECT count(*) FROM _updated_early) < cardinality(_files) AND (i.%s IN (SELECT %s FROM _updated_early)) IS NOT TRUE",
 			selection, sqlgen.Name(w.input.columns[field].Name), id)
 }
 
 // withEarlyRows stands for the changes where the jobs' counts and commits are made.
 func (w write) withEarlyRows() string {
-	return fmt.Sprintf("(SELECT _file, %s, _version, _row_action, _violation FROM _changes UNION ALL SELECT _file, %[1]s, %s, '%s', NULL FROM _early)",
+	return fmt.Sprintf("(SELECT _file, %s, _version, _row_action, _violation FROM _changes UNION ALL SELECT _file, %[1]s, %s, '%s', NULL FROM _updated_early)",
 		sqlgen.SystemColumn(w.Target.Schema, catalog.ID), w.version(), planner.Update)
 }

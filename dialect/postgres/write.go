@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/depot/depot/dialect/sqlgen"
+	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/internal/txn"
 	"github.com/depot/depot/planner"
 )
@@ -45,6 +46,8 @@ func (c *compiler) writeAt(step int) write {
 func (w write) isInline() bool { return w.input != nil && w.input.table == "" }
 
 func (w write) table() string { return sqlgen.Table(w.Target.Table) }
+
+func (w write) version() string { return sqlgen.SystemColumn(w.Target.Schema, catalog.Version) }
 
 // transactionID is the last element of a job's array of inputs.
 const transactionID = "(_job ->> -1)"

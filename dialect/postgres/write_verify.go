@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/depot/depot/dialect/sqlgen"
-	"github.com/depot/depot/internal/catalog"
 	"github.com/depot/depot/planner"
 )
 
@@ -72,8 +71,4 @@ func (w buffered) retractDeletes(query string) string {
 	id := sqlgen.Name(schema.Key[0].Column)
 	return fmt.Sprintf("DELETE FROM %s WHERE (%s, %s) IN (SELECT c.%s, c._version FROM %s);\n",
 		sqlgen.Table(*schema.History), id, w.version(), id, query)
-}
-
-func (w write) version() string {
-	return sqlgen.SystemColumn(w.Target.Schema, catalog.Version)
 }
