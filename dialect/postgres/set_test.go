@@ -220,6 +220,23 @@ func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
 	})
 }
 
+func TestSetKeepsARowThatAnotherWriterMadeLater(t *testing.T) {
+	eachWayOfUpdating(t, func(d *database) {
+		d.must(d.tryDeploy("s.Kept: {orderBy: [n], properties: {n: integer}}"))
+		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
+		upsert := func(id string) request {
+			return request{id, `{"operation": "UPSERT", "target": "s.Kept", "data": [{"id": "` + id + `", "n": 5}]}`}
+		}
+		collector := d.collect(upsert("1"), upsert("2"))
+		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
+		applied := collector.startBatch(d.Context())
+		d.awaitLockWait()
+		application("COMMIT")
+		d.must(<-applied)
+		d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|5;2|1|9")
+	})
+}
+
 // An application that locks rows in that order too then meets no deadlock.
 func TestSetWritesInTheOrderOfItsIDs(t *testing.T) {
 	eachWayOfUpdating(t, func(d *database) {

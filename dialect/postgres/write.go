@@ -100,12 +100,12 @@ func (w write) statements(changes string) (list []statement) {
 		list = append(list, statement{count: "cleared", sql: "  DELETE FROM " + w.Cleared()})
 	}
 	if w.Can(planner.Delete) {
-		list = append(list, statement{count: "deleted", sql: w.Delete(changes) + w.StillInScope(), returning: w.Deletion() + ", TRUE"})
+		list = append(list, statement{count: "deleted", sql: w.Delete(changes) + w.StillInScope() + w.StillLatest(), returning: w.Deletion() + ", TRUE"})
 	}
 	if len(w.StoredColumns) > 0 {
 		list = append(list, w.updatesByAddress(changes)...)
 	} else if w.Can(planner.Update) {
-		list = append(list, statement{count: "updated", sql: w.Update(changes), returning: w.Stored() + ", FALSE"})
+		list = append(list, statement{count: "updated", sql: w.Update(changes) + w.StillLatest(), returning: w.Stored() + ", FALSE"})
 	}
 	if w.Can(planner.Insert) {
 		var modifier string

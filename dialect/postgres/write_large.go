@@ -82,8 +82,8 @@ func isLastVersion(schema *catalog.Schema, xmin, updated string) string {
 // The second statement skips the rows that the first has changed, as Postgres does within one WITH clause.
 func (w write) updatesByAddress(changes string) []statement {
 	// IS TRUE keeps the planner off the key's index.
-	byAddress := w.UpdateWhere(changes, "t.ctid = c._stored_at AND ("+w.SameKey("c")+") IS TRUE")
-	byKey := w.Update(changes) + "\n    AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)"
+	byAddress := w.UpdateWhere(changes, "t.ctid = c._stored_at AND ("+w.SameKey("c")+") IS TRUE") + w.StillLatest()
+	byKey := w.Update(changes) + w.StillLatest() + "\n    AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)"
 	returning := w.Stored() + ", FALSE"
 	return []statement{{count: "updated", sql: byAddress, returning: returning}, {count: "updated", suffix: "_by_key", sql: byKey, returning: returning}}
 }

@@ -110,8 +110,8 @@ func (w write) sql(staged, transaction string) string {
 	case !w.Can(planner.Insert) && !w.Can(planner.Update) && !w.Can(planner.Delete):
 	case len(w.Key) == 0:
 		unlessZero(sum(inserted), w.Insert(changes, ""))
-	case schema.Bound:
-		unlessZero(sum(inserted, updated, deleted), w.mergeIntoBound(changes))
+	case schema.Bound || w.KeepsLatest():
+		unlessZero(sum(inserted, updated, deleted), w.checkedMerge(changes))
 	default:
 		unlessZero(sum(inserted, updated, deleted), w.Merge(changes))
 	}
@@ -178,9 +178,9 @@ counts := counts || detail;
 `, deleted, rejected, w.Counts(changes))
 }
 
-// mergeIntoBound halts if fewer rows are written than were counted, which another writer must have caused.
-// Such a table may have a key twice, and MERGE refuses two changes to one row.
-func (w write) mergeIntoBound(changes string) string {
+// checkedMerge halts if fewer rows are written than were counted, which another writer must have caused.
+// A bound table may have a key twice, and MERGE refuses two changes to one row.
+func (w write) checkedMerge(changes string) string {
 	var unchanged, remember string
 	if w.watch != nil {
 		unchanged = fmt.Sprintf("\n    AND NOT EXISTS (SELECT 1 FROM %s AS t WHERE %s)", w.watch.changedRows(), w.SameKey("c"))

@@ -82,10 +82,10 @@ func (w Writer) insertLists() (columnList, valueList string) {
 func (w Writer) Merge(changes string) string {
 	sql := fmt.Sprintf("  MERGE INTO %s AS t USING %s AS c ON %s", w.table(), changes, w.SameKey("c"))
 	if w.Can(planner.Delete) {
-		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Delete) + w.StillInScope() + " THEN DELETE"
+		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Delete) + w.StillInScope() + w.StillLatest() + " THEN DELETE"
 	}
 	if w.Can(planner.Update) && w.setList() != "" {
-		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Update) + " THEN UPDATE SET\n    " + w.setList()
+		sql += "\n  WHEN MATCHED AND c._row_action = " + actionLiteral(planner.Update) + w.StillLatest() + " THEN UPDATE SET\n    " + w.setList()
 	}
 	if w.Can(planner.Insert) {
 		columns, values := w.insertLists()

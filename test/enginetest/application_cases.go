@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -223,4 +224,33 @@ func (f *fixture) writeAtPause(app, pause Session, statement string, actions []s
 	<-done
 	<-written
 	return wrote
+}
+
+// The application's row is the latest in either serial order, so it must stay.
+func testLatestWinsBesideAnApplication(t *testing.T, backend Backend) {
+	if backend.Application == nil {
+		t.Skip("the backend has no sessions that can be held open")
+	}
+	const own = "app.Own: {orderBy: [n], properties: {n: integer}}\n"
+	first := deployed(t, backend, own)
+	f := first.with(own + fmt.Sprintf("app.Bound: {table: %s, key: [k], orderBy: [n], properties: {k: integer!, n: integer}}\n",
+		first.table("k INTEGER PRIMARY KEY, n INTEGER")))
+	f.deploy()
+	app := backend.Application(t)
+	for target, key := range map[string]string{"Own": "id: a", "Bound": "k: 1"} {
+		n := 0
+		write := func(operation, more string) string {
+			n++
+			return fmt.Sprintf("{operation: %s, target: app.%s, data: [{%s, n: %d%s}]}", operation, target, key, n, more)
+		}
+		f.apply(write("UPSERT", ""))
+		for _, older := range []struct{ operation, more string }{{"UPSERT", ""}, {"PATCH", ""}, {"MERGE", ""}, {"MERGE", ", _deleted: true"}} {
+			action := write(older.operation, older.more)
+			n++
+			if !f.writeDuring(app, fmt.Sprintf("UPDATE %s SET n = %d", f.sqlName(target), n), []string{action}) {
+				t.Fatal("the application did not write")
+			}
+			f.wantRows("app."+target, "n", strconv.Itoa(n))
+		}
+	}
 }

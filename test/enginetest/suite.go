@@ -35,6 +35,7 @@ func Run(t *testing.T, backend Backend) {
 	}{
 		{"Model", testModel},
 		{"Application", testApplication},
+		{"LatestWinsBesideAnApplication", testLatestWinsBesideAnApplication},
 		{"AllOrNothing", testAllOrNothing},
 		{"Guards", testGuards},
 		{"DeleteMissing", testDeleteMissing},
