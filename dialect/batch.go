@@ -18,7 +18,7 @@ type BatchLimits struct {
 // IDSet has the ids of transactions.
 type IDSet map[string]bool
 
-// Batch is jobs that may go into one call to Apply. Only Add changes it.
+// Batch is jobs that may go into one call to Apply. Its fields are for reading.
 type Batch struct {
 	Jobs []*Job
 	IDs  IDSet
@@ -29,14 +29,14 @@ type Batch struct {
 
 // NewBatch starts a batch, however many steps its leader has.
 func NewBatch(leader *Job) *Batch {
-	return &Batch{Jobs: []*Job{leader}, IDs: IDSet{leader.Entry.Result.ID: true}, Steps: len(leader.Plan.Steps), mostSteps: cmp.Or(leader.Batch.Steps, math.MaxInt)}
+	return &Batch{Jobs: []*Job{leader}, IDs: IDSet{leader.Entry.Result.ID: true}, Steps: len(leader.Plan.Steps), mostSteps: cmp.Or(leader.BatchLimits.Steps, math.MaxInt)}
 }
 
-// Add reports whether the job could join the others.
+// Add adds the job if it may join the others, and reports whether it did.
 func (b *Batch) Add(job *Job) bool {
 	leader, id := b.Jobs[0], job.Entry.Result.ID
-	steps, mostSteps := b.Steps+len(job.Plan.Steps), min(b.mostSteps, cmp.Or(job.Batch.Steps, math.MaxInt))
-	if b.IDs[id] || steps > mostSteps || job.Plan.Dataset != leader.Plan.Dataset || job.Batch.EqualTags && !maps.Equal(job.Entry.Result.Tags, leader.Entry.Result.Tags) {
+	steps, mostSteps := b.Steps+len(job.Plan.Steps), min(b.mostSteps, cmp.Or(job.BatchLimits.Steps, math.MaxInt))
+	if b.IDs[id] || steps > mostSteps || job.Plan.Dataset != leader.Plan.Dataset || job.BatchLimits.EqualTags && !maps.Equal(job.Entry.Result.Tags, leader.Entry.Result.Tags) {
 		return false
 	}
 	b.Jobs, b.IDs[id], b.Steps, b.mostSteps = append(b.Jobs, job), true, steps, mostSteps

@@ -29,8 +29,8 @@ type Job struct {
 	Conflicts int
 	// Pinned is true if the files are an event's. Only Source can then read them, since it knows which versions are meant.
 	Pinned bool
-	// Batch is the limits of the job's engine, or narrower ones after a batch has failed.
-	Batch BatchLimits
+	// BatchLimits are those of the job's engine, or narrower ones after a batch has failed.
+	BatchLimits BatchLimits
 
 	Source   RowSource
 	Exports  ExportSink

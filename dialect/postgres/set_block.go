@@ -20,7 +20,7 @@ func (s sets) block(infos tableInfos, expectsUpdates bool) string {
 	c := &compiler{plan: plan, inputs: s.each[0][0].inputs, infos: infos}
 	w := c.writeAt(0)
 	w.DistinctKeys = s.hasDistinctIDs
-	updatesEarly := expectsUpdates && w.MayUpdateEarly()
+	updatesEarly := expectsUpdates && w.maySetUpdateEarly()
 	if w.Can(planner.Update) && !updatesEarly && !w.info.hidesSystemColumns {
 		w.StoredColumns = []sqlgen.StoredColumn{storedAddress}
 	}

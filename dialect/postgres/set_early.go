@@ -11,7 +11,7 @@ import (
 
 // A set can update early, as a large write does. In place of a sample, it goes by the table's last batch.
 
-// noteUpdateShare remembers whether the batch has updated most of its rows.
+// noteUpdateShare remembers whether the batch has updated most of its rows. Its jobs all write the same tables.
 func (a *attempt) noteUpdateShare(reports []writeReport) {
 	w := a.jobs[0].setWrite()
 	if len(a.jobs) == 1 || w == nil {
@@ -33,7 +33,13 @@ func (e *Engine) expectsUpdates(table catalog.TableName) bool {
 	return found
 }
 
+// maySetUpdateEarly needs each row to have an id of its own as it is staged, by which earlySetUpdate tells the rows that are left.
+func (w write) maySetUpdateEarly() bool {
+	return w.DistinctKeys && w.TakesIDsAsGiven() && w.MayUpdateEarly()
+}
+
 // earlySetUpdate is the CTE _updated_early, and the selection of the rows that it leaves. Those cost a second look-up.
+// _files has an element for each row. If that many are updated, the input is not read again.
 func (w write) earlySetUpdate(selection string) (early sqlgen.CTE, rest string) {
 	schema, condition := w.Target.Schema, "TRUE"
 	id := sqlgen.SystemColumn(schema, catalog.ID)

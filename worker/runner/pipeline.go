@@ -119,12 +119,12 @@ func (t *transaction) attempt(unlimited context.Context) (*dialect.Entry, error)
 		if !wasInBatch {
 			return entry, limit.explain(err)
 		}
-		t.attempts.inDoubt, job.Batch.Steps = true, failed.Steps/2
+		t.attempts.inDoubt, job.BatchLimits.Steps = true, failed.Steps/2
 		if failed.Overlapped {
 			limit.stop()
 			ctx, limit = withTimeLimit(unlimited, timeout)
 		}
-		entry, err = t.acquireAndApply(ctx, limit, job, job.Batch.Steps > len(job.Plan.Steps))
+		entry, err = t.acquireAndApply(ctx, limit, job, job.BatchLimits.Steps > len(job.Plan.Steps))
 	}
 }
 

@@ -54,7 +54,7 @@ func (t *transaction) plan(ctx context.Context, files listing) (*dialect.Job, er
 	}
 	job := &dialect.Job{
 		Plan: plan, Entry: t.draft, Cutoff: t.runner.RetentionCutoff(), Conflicts: t.attempts.conflicts, Pinned: t.Feed != nil,
-		Exports: t.exporter, Batch: t.engine.Capabilities().Batch, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
+		Exports: t.exporter, BatchLimits: t.engine.Capabilities().Batch, UploadCheck: files.fed.Check, IsRetry: t.attempts.number > 1,
 	}
 	if files.fed.Cursor != nil {
 		job.Cursors = append(job.Cursors, *files.fed.Cursor)

@@ -38,8 +38,13 @@ func NewMember(ctx context.Context, job *dialect.Job) *Member {
 
 // addToBatch makes other a member of the batch that g leads, if it can be one.
 func (g *Grant) addToBatch(other *Grant) bool {
-	if g.batch == nil || other.Member == nil || g.probe != nil || len(g.batch.Jobs) == maxBatch || g.Executor != other.Executor ||
-		!slices.Equal(g.Locks, other.Locks) || g.follows[other.Member.job.Entry.Result.ID] || !g.batch.Add(other.Member.job) {
+	if g.batch == nil || g.probe != nil || len(g.batch.Jobs) == maxBatch {
+		return false
+	}
+	if other.Member == nil || g.Executor != other.Executor || !slices.Equal(g.Locks, other.Locks) || g.follows[other.Member.job.Entry.Result.ID] {
+		return false
+	}
+	if !g.batch.Add(other.Member.job) {
 		return false
 	}
 	g.members, other.isMember = append(g.members, other.Member), true
