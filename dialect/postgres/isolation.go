@@ -62,7 +62,8 @@ func needsSnapshot(plan *planner.Plan, infos tableInfos) bool {
 
 func mayChangeSource(w *planner.Write, infos tableInfos) bool {
 	source := w.Input.Relation
-	if source.IsQuery() || source.Table == w.Target.Table {
+	// REVERT reads its target, to find the rows that anyone has changed.
+	if source.IsQuery() || source.Table == w.Target.Table || w.Undo() != nil {
 		return true
 	}
 	info := infos.of(source.Table)

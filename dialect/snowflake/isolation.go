@@ -51,7 +51,7 @@ func newIsolation(plan *planner.Plan, facts tableFacts) isolation {
 			default:
 				iso.steps[i].source = sqlgen.Source(inBlock, relation)
 			}
-			if iso.firstRead < 0 && isShared(plan, relation) {
+			if iso.firstRead < 0 && (isShared(plan, relation) || reverts(step.Write)) {
 				iso.firstRead = i
 			}
 		}
@@ -108,15 +108,15 @@ func uses(step planner.Step, table catalog.TableName) bool {
 	return source != nil && source.Table == table || step.Write != nil && step.Write.Target.Table == table
 }
 
-// watchedTables gives a write for each bound table whose rows the plan may update or delete after it has read them.
+// watchedTables gives a write for each bound table whose rows the plan may update or delete after it has read them, and each that it reverts.
 func watchedTables(plan *planner.Plan, facts tableFacts) (watched []*planner.Write) {
 	for i, step := range plan.Steps {
 		w := step.Write
-		if w == nil || !w.Target.Schema.Bound || !w.Can(planner.Update) && !w.Can(planner.Delete) ||
+		if w == nil || !w.Target.Schema.Bound && !reverts(w) || !w.Can(planner.Update) && !w.Can(planner.Delete) ||
 			slices.ContainsFunc(watched, func(other *planner.Write) bool { return other.Target.Table == w.Target.Table }) {
 			continue
 		}
-		if slices.ContainsFunc(plan.Steps[:i+1], func(earlier planner.Step) bool {
+		if reverts(w) || slices.ContainsFunc(plan.Steps[:i+1], func(earlier planner.Step) bool {
 			return earlier.LocalSource() != nil && facts.mayShow(earlier.LocalSource(), w.Target.Table)
 		}) {
 			watched = append(watched, w)
@@ -124,6 +124,9 @@ func watchedTables(plan *planner.Plan, facts tableFacts) (watched []*planner.Wri
 	}
 	return watched
 }
+
+// reverts is true of a write that reads its target to find the rows that anyone has changed. w may be nil.
+func reverts(w *planner.Write) bool { return w != nil && w.Undo() != nil }
 
 // watch knows a table's rows by two hashes, of the key and of the whole row. A row that the snapshot lacks is
 // skipped if its key is new, and is a conflict if a step is to write it.

@@ -110,10 +110,8 @@ func (w write) sql(staged, transaction string) string {
 	case !w.Can(planner.Insert) && !w.Can(planner.Update) && !w.Can(planner.Delete):
 	case len(w.Key) == 0:
 		unlessZero(sum(inserted), w.Insert(changes, ""))
-	case schema.Bound || w.KeepsLatest():
-		unlessZero(sum(inserted, updated, deleted), w.checkedMerge(changes))
 	default:
-		unlessZero(sum(inserted, updated, deleted), w.Merge(changes))
+		unlessZero(sum(inserted, updated, deleted), w.checkedMerge(changes))
 	}
 	if schema.History != nil && (w.Can(planner.Insert) || w.Can(planner.Update)) {
 		unlessZero(sum(inserted, updated), w.HistoryOfWrites(changes, transaction))
@@ -179,17 +177,18 @@ counts := counts || detail;
 }
 
 // checkedMerge halts if fewer rows are written than were counted, which another writer must have caused.
-// A bound table may have a key twice, and MERGE refuses two changes to one row.
 func (w write) checkedMerge(changes string) string {
-	var unchanged, remember string
+	var unchanged, once, remember string
 	if w.watch != nil {
 		unchanged = fmt.Sprintf("\n    AND NOT EXISTS (SELECT 1 FROM %s AS t WHERE %s)", w.watch.changedRows(), w.SameKey("c"))
 	}
 	if w.watch != nil && w.watch.usedLater {
 		remember = fmt.Sprintf(";\n%s\n  JOIN %s AS c ON %s WHERE c._row_action IN ('%s', '%s')", w.watch.remember(), changes, w.SameKey("c"), planner.Insert, planner.Update)
 	}
-	writes := fmt.Sprintf("(SELECT * FROM %s AS c WHERE c._row_action IN ('%s', '%s', '%s')%s\n    QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY c._line) = 1)",
-		changes, planner.Insert, planner.Update, planner.Delete, unchanged, w.KeyOf("c"))
+	if w.Target.Schema.Bound { // It may have a key twice, and MERGE refuses two changes to one row.
+		once = "\n    QUALIFY ROW_NUMBER() OVER (PARTITION BY " + w.KeyOf("c") + " ORDER BY c._line) = 1"
+	}
+	writes := fmt.Sprintf("(SELECT * FROM %s AS c WHERE c._row_action IN ('%s', '%s', '%s')%s%s)", changes, planner.Insert, planner.Update, planner.Delete, unchanged, once)
 	return fmt.Sprintf("%s;\nwritten := SQLROWCOUNT;\nIF (written < %s) THEN ending := %s; RAISE halt; END IF%s",
 		w.Merge(writes), sum(inserted, updated, deleted), quote(string(conflict)), remember)
 }

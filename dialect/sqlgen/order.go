@@ -105,20 +105,6 @@ func (w Writer) isOlder() string {
 	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", w.condition(planner.Absent), deletedLater, isBelow(w.orderOf("s"), w.orderOf("t")))
 }
 
-// KeepsLatest is true if the write leaves alone a stored row whose Order is above its own row's.
-func (w Writer) KeepsLatest() bool {
-	return slices.ContainsFunc(w.Rules, func(rule planner.Rule) bool { return slices.Contains(rule.When, planner.Older) })
-}
-
-// StillLatest is a condition to add where the change c updates or deletes t. It keeps a row that another writer has since made later.
-// The write then comes up short, and the engine starts again.
-func (w Writer) StillLatest() string {
-	if !w.KeepsLatest() {
-		return ""
-	}
-	return "\n    AND NOT COALESCE(" + isBelow(w.orderOf("c"), w.orderOf("t")) + ", FALSE)"
-}
-
 // deletionsJoin goes in the FROM clause of a query that uses isOlder. It gives each key its highest deletion.
 func (w Writer) deletionsJoin() string {
 	if !w.JoinsHistory || len(w.Order) == 0 {

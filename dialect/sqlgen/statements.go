@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/catalog"
@@ -32,6 +33,18 @@ func (w Writer) StillInScope() string {
 		return ""
 	}
 	return "\n    AND (NOT c._missing OR " + filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope) + ")"
+}
+
+// StillLatest is a condition to add where c updates or deletes t. It keeps a row to which another writer has since given a later
+// version or Order. The write then comes up short, and the engine starts again.
+func (w Writer) StillLatest() (sql string) {
+	if w.Target.Schema.Versioned() {
+		sql += "\n    AND t." + w.system(catalog.Version) + " < c._version"
+	}
+	if slices.ContainsFunc(w.Rules, func(rule planner.Rule) bool { return slices.Contains(rule.When, planner.Older) }) {
+		sql += "\n    AND NOT COALESCE(" + isBelow(w.orderOf("c"), w.orderOf("t")) + ", FALSE)"
+	}
+	return sql
 }
 
 // Update changes rows in place.

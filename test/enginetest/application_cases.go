@@ -254,3 +254,39 @@ func testLatestWinsBesideAnApplication(t *testing.T, backend Backend) {
 		}
 	}
 }
+
+func testVersionsBesideAnApplication(t *testing.T, backend Backend) {
+	if backend.Application == nil {
+		t.Skip("the backend has no sessions that can be held open")
+	}
+	f, app := deployed(t, backend, "app.Own: {properties: {n: integer}}\n"), backend.Application(t)
+	f.apply("{operation: UPSERT, target: app.Own, data: [{id: a, n: 1}]}")
+	for _, c := range []struct{ set, action, want string }{
+		{"version = 2, n = 2", "{operation: UPSERT, target: app.Own, data: [{id: a, n: 3}]}", "3|3"},
+		{"version = 6, n = 6", "{operation: ROLLUP, target: app.Own, data: [{id: a, version: 5, n: 5}]}", "6|6"},
+		{"version = 9, n = 9", "{operation: ROLLUP, target: app.Own, data: [{id: a, version: 8, _deleted: true}]}", "9|9"},
+	} {
+		if !f.writeDuring(app, "UPDATE "+f.sqlName("Own")+" SET "+c.set, []string{c.action}) {
+			t.Fatal("the application did not write")
+		}
+		f.wantRows("app.Own", "version n", c.want)
+	}
+}
+
+func testRevertBesideAnApplication(t *testing.T, backend Backend) {
+	if backend.Application == nil {
+		t.Skip("the backend has no sessions that can be held open")
+	}
+	f, app := deployed(t, backend, "app.Own: {properties: {n: integer}}\n"), backend.Application(t)
+	f.apply("{operation: UPSERT, target: app.Own, data: [{id: updated, n: 1}, {id: other, n: 1}]}")
+	for _, id := range []string{"updated", "inserted"} {
+		wrong := f.apply(fmt.Sprintf("{operation: UPSERT, target: app.Own, data: [{id: %s, n: 2}, {id: other, n: 2}]}", id))
+		revert := fmt.Sprintf("{operation: REVERT, transaction: %s, skipChanged: true}", wrong.ID)
+		if !f.writeDuring(app, fmt.Sprintf("UPDATE %s SET n = 7 WHERE id = '%s'", f.sqlName("Own"), id), []string{revert}) {
+			t.Fatal("the application did not write")
+		}
+		if rows := f.rows("app.Own", "id n"); !slices.Contains(rows, id+"|7") || !slices.Contains(rows, "other|1") {
+			t.Errorf("the rows are %v, want %s|7 and other|1 among them", rows, id)
+		}
+	}
+}

@@ -36,6 +36,8 @@ func Run(t *testing.T, backend Backend) {
 		{"Model", testModel},
 		{"Application", testApplication},
 		{"LatestWinsBesideAnApplication", testLatestWinsBesideAnApplication},
+		{"VersionsBesideAnApplication", testVersionsBesideAnApplication},
+		{"RevertBesideAnApplication", testRevertBesideAnApplication},
 		{"AllOrNothing", testAllOrNothing},
 		{"Guards", testGuards},
 		{"DeleteMissing", testDeleteMissing},

@@ -1,5 +1,7 @@
 BEGIN ISOLATION LEVEL READ COMMITTED; -- Depot claims the id in its ledger here.
 SELECT pg_advisory_xact_lock(key) FROM unnest('{1822211632260207752}'::bigint[]) AS key; -- one for each table
+COMMIT AND CHAIN; -- Depot keeps its locks.
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SELECT set_config('idle_in_transaction_session_timeout', '20s', true), set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 131072) || 'kB', true);
 SELECT length(set_config('depot.jobs', '[[[],"revert"]]', true));
 DO $depot$
@@ -134,6 +136,7 @@ WITH _input AS (
   DELETE FROM "golden"."pet_dog" AS t
   USING _changes AS c
   WHERE c._row_action = 'delete' AND t."id" = c."id"
+    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
 ), _updated AS (
@@ -145,6 +148,7 @@ WITH _input AS (
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t.ctid = c._stored_at AND (t."id" = c."id") IS TRUE
+    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _deleted) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _updated_by_key AS (
@@ -156,6 +160,7 @@ WITH _input AS (
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t."id" = c."id"
+    AND t."version" < c._version
     AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE

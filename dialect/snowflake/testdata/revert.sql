@@ -10,6 +10,10 @@ DECLARE
   counts VARCHAR DEFAULT '';
   notes VARCHAR DEFAULT '';
 BEGIN
+CREATE OR REPLACE TEMPORARY TABLE "GOLDEN"."_DEPOT"."SNAPSHOT" AS SELECT * FROM (
+  SELECT 0 AS _part, HASH(t."ID") AS C0, HASH(t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL") AS C1
+  FROM "GOLDEN"."PET"."DOG" AS t
+) AS s LIMIT 0;
 CREATE OR REPLACE TEMPORARY TABLE "GOLDEN"."_DEPOT"."CHANGES_0" (_step INTEGER, "ID" VARCHAR, "NAME" VARCHAR, "AGE" NUMBER(19,0), "KENNEL" VARCHAR, _row_action VARCHAR, _violation INTEGER, _file INTEGER, _line INTEGER, _version NUMBER(19,0));
 BEGIN TRANSACTION;
 
@@ -26,6 +30,12 @@ ending := (SELECT CASE
   END FROM "GOLDEN"."_DEPOT"."GATE" AS g);
 IF (ending IS NOT NULL) THEN RAISE halt; END IF;
 now := SYSDATE();
+
+-- what other writers may change, at one moment
+step := 0;
+INSERT INTO "GOLDEN"."_DEPOT"."SNAPSHOT"
+  SELECT 0 AS _part, HASH(t."ID") AS C0, HASH(t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL") AS C1
+  FROM "GOLDEN"."PET"."DOG" AS t;
 
 -- action 0: REVERT pet.Dog
 step := 0;
@@ -144,9 +154,12 @@ IF (CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
   WHERE c._row_action IN ('delete');
 END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
-  MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c ON t."ID" = c."ID"
-  WHEN MATCHED AND c._row_action = 'delete' THEN DELETE
-  WHEN MATCHED AND c._row_action = 'update' THEN UPDATE SET
+  MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._row_action IN ('insert', 'update', 'delete')
+    AND NOT EXISTS (SELECT 1 FROM (SELECT * FROM "GOLDEN"."PET"."DOG" AS t WHERE HASH(t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL") NOT IN (SELECT C1 FROM "GOLDEN"."_DEPOT"."SNAPSHOT" WHERE _part = 0)) AS t WHERE t."ID" = c."ID")) AS c ON t."ID" = c."ID"
+  WHEN MATCHED AND c._row_action = 'delete'
+    AND t."VERSION" < c._version THEN DELETE
+  WHEN MATCHED AND c._row_action = 'update'
+    AND t."VERSION" < c._version THEN UPDATE SET
     "NAME" = c."NAME",
     "AGE" = c."AGE",
     "KENNEL" = c."KENNEL",
@@ -154,6 +167,8 @@ IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2
     "UPDATED" = CAST(:now AS TIMESTAMP_NTZ(6))
   WHEN NOT MATCHED AND c._row_action = 'insert' THEN INSERT ("ID", "NAME", "AGE", "KENNEL", "VERSION", "CREATED", "UPDATED")
     VALUES (c."ID", c."NAME", c."AGE", c."KENNEL", c._version, CAST(:now AS TIMESTAMP_NTZ(6)), CAST(:now AS TIMESTAMP_NTZ(6)));
+written := SQLROWCOUNT;
+IF (written < CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER)) THEN ending := 'conflict'; RAISE halt; END IF;
 END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")

@@ -116,9 +116,11 @@ IF (CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
   WHERE c._row_action IN ('delete');
 END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
-  MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c ON t."ID" = c."ID"
-  WHEN MATCHED AND c._row_action = 'delete' THEN DELETE
-  WHEN MATCHED AND c._row_action = 'update' THEN UPDATE SET
+  MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._row_action IN ('insert', 'update', 'delete')) AS c ON t."ID" = c."ID"
+  WHEN MATCHED AND c._row_action = 'delete'
+    AND t."VERSION" < c._version THEN DELETE
+  WHEN MATCHED AND c._row_action = 'update'
+    AND t."VERSION" < c._version THEN UPDATE SET
     "NAME" = c."NAME",
     "AGE" = c."AGE",
     "KENNEL" = c."KENNEL",
@@ -126,6 +128,8 @@ IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2
     "UPDATED" = CAST(:now AS TIMESTAMP_NTZ(6))
   WHEN NOT MATCHED AND c._row_action = 'insert' THEN INSERT ("ID", "NAME", "AGE", "KENNEL", "VERSION", "CREATED", "UPDATED")
     VALUES (c."ID", c."NAME", c."AGE", c."KENNEL", c._version, CAST(:now AS TIMESTAMP_NTZ(6)), CAST(:now AS TIMESTAMP_NTZ(6)));
+written := SQLROWCOUNT;
+IF (written < CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER)) THEN ending := 'conflict'; RAISE halt; END IF;
 END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) > 0) THEN
   INSERT INTO "GOLDEN"."PET_HISTORY"."DOG" ("ID", "VERSION", "CREATED", "UPDATED", "NAME", "AGE", "KENNEL", "_DELETED", "_TRANSACTION")
