@@ -2,9 +2,11 @@ package postgres
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/depot/depot/dialect/sqlgen"
 	"github.com/depot/depot/internal/catalog"
+	"github.com/depot/depot/planner"
 )
 
 // The usual write keeps a copy of each changed row until the guards have passed. If a sample shows that most rows change,
@@ -40,14 +42,24 @@ func (w write) afterEarlyUpdate(usual string) string {
 	}
 	return fmt.Sprintf(`DECLARE _early bigint := 0; BEGIN
 IF %s THEN IF (%s)
+AND %s
 AND (%s) >= %g THEN BEGIN -- most rows change
 %s%s;
 GET DIAGNOSTICS _early = ROW_COUNT;
 %sEXCEPTION WHEN integrity_constraint_violation THEN _early := 0;
 END; END IF; END IF;
 %sEND;
-`, isLarge, isPlain(quote(w.table())), w.EarlyUpdateShare(sample, condition), leastEarlyShare,
+`, isLarge, isPlain(quote(w.table())), w.hasItsOwnTypes(), w.EarlyUpdateShare(sample, condition), leastEarlyShare,
 		w.changeSettings(), w.UpdateEarly(sorted, condition), w.historyFromTable("_early"), usual)
+}
+
+// hasItsOwnTypes is false if someone has given a column another type. If that rounds, the usual write would update the early rows again.
+func (w write) hasItsOwnTypes() string {
+	declared := sqlgen.Each(w.Values, func(a planner.Assignment) string {
+		return quote(a.Column.Name + " " + strings.Replace(columnType(a.Property.Type), "timestamptz", "timestamp with time zone", 1))
+	})
+	return fmt.Sprintf("ARRAY(SELECT attname || ' ' || format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = to_regclass(%s)) @> ARRAY[%s]::text[]",
+		quote(w.table()), strings.Join(declared, ", "))
 }
 
 // countEarlyRows corrects _outcome, which has the early rows as unchanged.

@@ -86,6 +86,30 @@ func TestAWriteThatChangesMostRows(t *testing.T) {
 	d.want("SELECT count(*), sum(n) FROM d.p_a__history WHERE _transaction = '"+result.ID+"'", fmt.Sprintf("%d|%d", rows+1, 3*rows+9))
 }
 
+func TestAColumnThatRoundsIsUpdatedOnce(t *testing.T) {
+	const rows = 20_000
+	for column, commits := range map[string]string{"timestamptz": "2", "timestamptz(0)": "1"} {
+		t.Run(column, func(t *testing.T) {
+			d := newDatabase(t, "")
+			d.must(d.tryDeploy("p.A: {properties: {at: datetime, price: {type: {decimal: {precision: 6, scale: 2}}}}}"))
+			d.exec("ALTER TABLE d.p_a ALTER at TYPE " + column)
+			load := func(last int, at string) txn.Result {
+				var csv strings.Builder
+				for id := 1; id <= last; id++ {
+					fmt.Fprintf(&csv, "%d,%s,1\n", id, at)
+				}
+				d.file("times.csv", "id,at,price\n"+csv.String())
+				return <-d.start(`{"operation": "UPSERT", "target": "p.A", "format": "CSV", "locationUri": "s3://files/times.csv"}`)
+			}
+			d.wantSuccess(load(rows, "2026-01-01T00:00:00Z"))
+			result := load(rows+1, "2026-01-02T00:00:00.4Z")
+			d.wantCounts(result, txn.Counts{Inserted: 1, Updated: rows})
+			// An early update has a commit of its own.
+			d.want("SELECT count(*) FROM d._depot_commits WHERE transaction_id = '"+result.ID+"'", commits)
+		})
+	}
+}
+
 func TestDeleteLimitGoesByTheScopeBeforeTheWrite(t *testing.T) {
 	d := newDatabase(t, "")
 	d.must(d.tryDeploy("p.A: {properties: {n: integer}, queries: {two: {expression: n == 2}}}"))

@@ -94,6 +94,7 @@ IF (_job ->> 0)::bigint >= 20000 AND pg_relation_size('"golden"."pet_dog"') <= 4
   AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) AND NOT indisprimary)
 FROM pg_class AS c WHERE oid = to_regclass('"golden"."pet_dog"'))
+AND ARRAY(SELECT attname || ' ' || format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = to_regclass('"golden"."pet_dog"')) @> ARRAY['name text', 'age bigint', 'kennel text']::text[]
 AND (WITH _input AS (
   SELECT (_place >> 41)::integer AS _file, (_place >> 1) & 1099511627775 AS _line, "id" COLLATE "default" AS "id", "name", "age", "kennel", (_place & 1) = 1 AS "_deleted"
   FROM pg_temp.depot_input_0_0 TABLESAMPLE SYSTEM (100.0 * 1000 / (_job ->> 0)::bigint) REPEATABLE (0)
