@@ -37,7 +37,7 @@ const (
 	MissingValue                      // a value that the row would write is null
 	RepeatedKey                       // an earlier row has the key
 	VersionClash                      // an earlier row has the key and the version or the Order, and other values
-	TakenKey                          // the key was made up, and the target has it
+	TakenKey                          // the key was made up, and the target or another row has it
 	NoRows                            // the input is empty or, in a sequence, a file that is yet to be applied is
 	TooManyDeletes                    // deleteMissing would delete too much
 	ClearedValue                      // a row of a file that may have the property under another name would replace its stored value

@@ -128,7 +128,7 @@ func (w *Write) explain(guard Guard, detail string) *txn.Error {
 		}
 		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s in the source for %s: two different rows have the same version", id, target)
 	case TakenKey:
-		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but %s already has it", id, target)
+		return txn.Errorf(txn.DuplicateID, "Duplicate ID %s: it was generated for a new row, but another row of %s has it", id, target)
 	case ClearedValue:
 		return binding.Renamed(binding.Field{Name: subject, Source: subject}, "so "+row+" would lose its stored value", guard.Rename.Unknown)
 	case TooManyRejects:

@@ -16,10 +16,15 @@ func (w write) direct() string {
 		sql = w.afterEarlyUpdate(sql + countEarlyRows)
 	}
 	sql += w.addCounts("_outcome", "0")
-	if w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() && !w.Preview && !w.IsSureToFail() {
+	if w.mayLoadFirst() {
 		return w.firstLoad(sql)
 	}
 	return sql
+}
+
+// mayLoadFirst is false if ids come from a sequence. A first load that is undone would have used up its numbers.
+func (w write) mayLoadFirst() bool {
+	return w.input != nil && w.Prefilters() && w.Can(planner.Insert) && w.Target.Schema.Versioned() && w.Key[0].Sequence == nil && !w.Preview && !w.IsSureToFail()
 }
 
 // firstLoad fills an empty table in one pass, with the primary key as its guard against repeats. If even one row

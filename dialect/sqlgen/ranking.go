@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/depot/depot/planner"
@@ -18,6 +19,9 @@ func (w Writer) rankedBy() []string {
 // rankOrder puts first the row that counts.
 func (w Writer) rankOrder() string {
 	order := Each(w.rankedBy(), func(sql string) string { return sql + " DESC" })
+	if w.ranksGeneratedLast() {
+		order = slices.Insert(order, 0, "c._generated")
+	}
 	switch {
 	case TellsPosition(w.Write):
 		order = append(order, "c._file DESC, c._position DESC")
@@ -27,6 +31,11 @@ func (w Writer) rankOrder() string {
 		order = append(order, "c._file, c._line")
 	}
 	return strings.Join(order, ", ")
+}
+
+// ranksGeneratedLast lets the guard find a generated id that another row of the input has too, where a repeat is otherwise allowed.
+func (w Writer) ranksGeneratedLast() bool {
+	return w.isRanked() && takesLastRow(w.Write) && !w.inSequence() && slices.ContainsFunc(w.Guards, func(g planner.Guard) bool { return g.Check == planner.TakenKey })
 }
 
 func takesLastRow(w *planner.Write) bool {

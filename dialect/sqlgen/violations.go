@@ -75,6 +75,9 @@ func (w Writer) violatedWhen(guard planner.Guard, mayFailCast map[string]bool) s
 		if w.inSequence() {
 			return "s._generated AND (s._first_file < s._file OR NOT " + w.condition(planner.Absent) + ")"
 		}
+		if w.ranksGeneratedLast() {
+			return "s._generated AND (s._rank > 1 OR NOT " + w.condition(planner.Absent) + ")"
+		}
 		return "s._generated AND NOT " + w.condition(planner.Absent)
 	}
 	return ""

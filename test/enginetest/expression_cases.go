@@ -23,6 +23,8 @@ shop.Line:
 shop.TicketId: {type: sequence, start: 100, increment: 10}
 shop.Ticket: {sequence: shop.TicketId, properties: {subject: string}}
 shop.Event: {id: {expression: sys.uuidv4()}, properties: {at: {type: datetime, expression: sys.now()}}}
+shop.NoteId: {type: sequence}
+shop.Note: {sequence: shop.NoteId, properties: {n: integer}}
 shop.Only: {id: {expression: "'only'"}, properties: {n: integer}}`)
 
 	f.apply(`{operation: UPSERT, target: shop.Line, data: [
@@ -43,6 +45,12 @@ shop.Only: {id: {expression: "'only'"}, properties: {n: integer}}`)
 	f.wantRows("shop.Ticket", "id", "100", "110")
 	f.counts(`{operation: UPSERT, target: shop.Ticket, data: [{id: "100", subject: changed}]}`, txn.Counts{Updated: 1})
 	f.fails(txn.Error{Code: txn.NullID}, `{operation: MERGE, target: shop.Ticket, data: [{_deleted: true}]}`)
+
+	// Each failure has used up one number.
+	f.fails(txn.Error{Code: txn.DuplicateID, Message: "generated"}, `{operation: UPSERT, target: shop.Note, duplicates: LAST, data: [{n: 1}, {id: "1", n: 2}]}`)
+	f.fails(txn.Error{Code: txn.DuplicateID, Message: "generated"}, `{operation: UPSERT, target: shop.Note, duplicates: LAST, data: [{id: "2", n: 1}, {n: 2}]}`)
+	f.apply(`{operation: MERGE, target: shop.Note, duplicates: LAST, data: [{n: 1}, {id: a, n: 2}, {id: a, n: 3}, {id: b, _deleted: true}]}`)
+	f.wantRows("shop.Note", "id n", "3|1", "a|3")
 
 	f.apply(`{operation: UPSERT, target: shop.Event, data: [{}, {}]}`)
 	events := f.rows("shop.Event", "id at created")
