@@ -199,6 +199,11 @@ func (w *Write) IsPerKey() bool {
 	return len(w.Key) > 0 && w.Applied == nil && w.Later == nil && !w.Preview && !makesUpKeys && !checksWholeInput && !writesMore
 }
 
+// Tests reports whether one of the rules has the condition.
+func (w *Write) Tests(condition Condition) bool {
+	return slices.ContainsFunc(w.Rules, func(r Rule) bool { return slices.Contains(r.When, condition) })
+}
+
 // Assignments is the key and then the values.
 func (w *Write) Assignments() []Assignment { return slices.Concat(w.Key, w.Values) }
 

@@ -59,7 +59,8 @@ type compiler struct {
 	plan   *planner.Plan
 	inputs []*staged
 	infos  tableInfos
-	verify bool
+	// snapshot and verify are as in isolation.
+	snapshot, verify bool
 	// afterEachJob is statements that follow a job's last step.
 	afterEachJob string
 

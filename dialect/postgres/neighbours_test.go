@@ -84,3 +84,16 @@ func TestTheNamingCannotChange(t *testing.T) {
 		t.Errorf("another naming gave %v", err)
 	}
 }
+
+// Once the application's row is left out, the rest of the statement breaks a constraint that neither serial order does.
+func TestARowThatIsMadeLaterBreaksNoConstraint(t *testing.T) {
+	d := newDatabase(t, "CREATE TABLE t (k integer PRIMARY KEY, n integer, u integer UNIQUE); INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)")
+	d.must(d.tryDeploy("p.T: {table: public.t, key: [k], orderBy: [n], properties: {k: integer!, n: integer, u: integer}}"))
+	const merge = `{"operation": "MERGE", "target": "p.T", "data": [{"k": 1, "n": 5, "_deleted": true}, {"k": 2, "n": 5, "u": 1}]}`
+	application := d.begin("UPDATE t SET n = 9 WHERE k = 1")
+	done := d.start(merge)
+	d.awaitLockWait()
+	application("UPDATE t SET n = 9 WHERE k = 2; COMMIT")
+	d.wantCounts(<-done, txn.Counts{Unchanged: 2})
+	d.wantError(<-d.start(`{"operation": "UPSERT", "target": "p.T", "data": [{"k": 2, "n": 10, "u": 1}]}`), txn.SQLError, "t_u_key")
+}

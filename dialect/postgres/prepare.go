@@ -36,7 +36,7 @@ func (a *attempt) prepare(ctx context.Context, n int, stage func(st *staged, row
 		t.blocks = a.jobs[n-1].blocks
 		return nil
 	}
-	c := &compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, verify: a.isolation.verify, afterEachJob: a.afterEachJob}
+	c := &compiler{plan: t.Plan, inputs: t.inputs, infos: a.infos, snapshot: a.isolation.snapshot, verify: a.isolation.verify, afterEachJob: a.afterEachJob}
 	if a.session != nil { // Explain has none.
 		if err := a.inspectForLargeWrites(ctx, c); err != nil {
 			return err

@@ -25,7 +25,7 @@ type write struct {
 func (c *compiler) writeAt(step int) write {
 	planned := c.plan.Steps[step].Write
 	w := write{
-		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true, CorrelatesLimit: true}},
+		Writer: sqlgen.Writer{Syntax: c.syntax(), Write: planned, Options: sqlgen.Options{FullJoinForMissing: true, CorrelatesLimit: true, HasSnapshot: c.snapshot}},
 		input:  c.inputs[step], position: step - c.block.first, info: c.infos.of(planned.Target.Table),
 		action: c.plan.Steps[step].Action, dryRun: c.plan.DryRun,
 	}

@@ -44,6 +44,8 @@ type Options struct {
 	Normalized bool
 	// DistinctKeys says that no two rows have one key, so none need be ranked.
 	DistinctKeys bool
+	// HasSnapshot says that the engine itself refuses to write a row that another transaction has changed since it was read.
+	HasSnapshot bool
 	// SkipEmptyHistory checks once whether history has rows, before looking up each id in it.
 	SkipEmptyHistory bool
 	// StoredColumns are more columns for the changes to carry.

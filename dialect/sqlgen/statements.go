@@ -2,7 +2,6 @@ package sqlgen
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/depot/depot/internal/catalog"
@@ -35,16 +34,17 @@ func (w Writer) StillInScope() string {
 	return "\n    AND (NOT c._missing OR " + filter(w.Syntax, &w.Target, "t", w.DeleteMissing.Scope) + ")"
 }
 
-// StillLatest is a condition to add where c updates or deletes t. It keeps a row to which another writer has since given a later
-// version or Order. The write then comes up short, and the engine starts again.
-func (w Writer) StillLatest() (sql string) {
-	if w.Target.Schema.Versioned() {
-		sql += "\n    AND t." + w.system(catalog.Version) + " < c._version"
+// StillLatest is a condition to add where c updates or deletes t. It keeps a row that another writer has since made later, by the version
+// or the Order that the rules go by. The write then comes up short, and the engine starts again.
+func (w Writer) StillLatest() string {
+	switch {
+	case w.HasSnapshot:
+	case w.Tests(planner.Stale):
+		return "\n    AND t." + w.system(catalog.Version) + " < c._version"
+	case w.Tests(planner.Older):
+		return "\n    AND NOT COALESCE(" + isBelow(w.orderOf("c"), w.orderOf("t")) + ", FALSE)"
 	}
-	if slices.ContainsFunc(w.Rules, func(rule planner.Rule) bool { return slices.Contains(rule.When, planner.Older) }) {
-		sql += "\n    AND NOT COALESCE(" + isBelow(w.orderOf("c"), w.orderOf("t")) + ", FALSE)"
-	}
-	return sql
+	return ""
 }
 
 // Update changes rows in place.

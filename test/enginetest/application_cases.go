@@ -255,14 +255,13 @@ func testLatestWinsBesideAnApplication(t *testing.T, backend Backend) {
 	}
 }
 
-func testVersionsBesideAnApplication(t *testing.T, backend Backend) {
+func testRollupBesideAnApplication(t *testing.T, backend Backend) {
 	if backend.Application == nil {
 		t.Skip("the backend has no sessions that can be held open")
 	}
 	f, app := deployed(t, backend, "app.Own: {properties: {n: integer}}\n"), backend.Application(t)
 	f.apply("{operation: UPSERT, target: app.Own, data: [{id: a, n: 1}]}")
 	for _, c := range []struct{ set, action, want string }{
-		{"version = 2, n = 2", "{operation: UPSERT, target: app.Own, data: [{id: a, n: 3}]}", "3|3"},
 		{"version = 6, n = 6", "{operation: ROLLUP, target: app.Own, data: [{id: a, version: 5, n: 5}]}", "6|6"},
 		{"version = 9, n = 9", "{operation: ROLLUP, target: app.Own, data: [{id: a, version: 8, _deleted: true}]}", "9|9"},
 	} {

@@ -36,7 +36,7 @@ func Run(t *testing.T, backend Backend) {
 		{"Model", testModel},
 		{"Application", testApplication},
 		{"LatestWinsBesideAnApplication", testLatestWinsBesideAnApplication},
-		{"VersionsBesideAnApplication", testVersionsBesideAnApplication},
+		{"RollupBesideAnApplication", testRollupBesideAnApplication},
 		{"RevertBesideAnApplication", testRevertBesideAnApplication},
 		{"AllOrNothing", testAllOrNothing},
 		{"Guards", testGuards},

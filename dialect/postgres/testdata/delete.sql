@@ -84,7 +84,6 @@ WITH _input AS (
   DELETE FROM "golden"."pet_dog" AS t
   USING _changes AS c
   WHERE c._row_action = 'delete' AND t."id" = c."id"
-    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
 ), _commit AS (

@@ -149,8 +149,7 @@ WITH _restored AS (
 ), _outcome_0_deleted AS (
   DELETE FROM "golden"."pet_dog" AS t
   USING pg_temp.depot_changes_8e2a3eb3792db3e4 AS c
-  WHERE c._row_action = 'delete' AND t."id" = c."id"
-    AND t."version" < c._version AND _outcome_0.deleted > 0
+  WHERE c._row_action = 'delete' AND t."id" = c."id" AND _outcome_0.deleted > 0
     AND (SELECT count(*) FROM _restored) >= 0
   RETURNING 1
 )

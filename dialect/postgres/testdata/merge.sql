@@ -112,7 +112,6 @@ WITH _input AS (
   USING _changes AS c
   WHERE c._row_action = 'delete' AND t."id" = c."id"
     AND (NOT c._missing OR (t."kennel" = 'x' AND t."kennel" IS NOT NULL))
-    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT deleted > 0 FROM _row_counts)
   RETURNING t."id", c._version AS "version", t."created", _now AS "updated", t."name", t."age", t."kennel", TRUE
 ), _updated AS (
@@ -124,7 +123,6 @@ WITH _input AS (
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t."id" = c."id"
-    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _deleted) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (

@@ -105,7 +105,6 @@ WITH _input AS (
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t."id" = c."id"
-    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _inserted AS (

@@ -120,7 +120,6 @@ WHERE age > 0- 2 *-1) AS r
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t.ctid = c._stored_at AND (t."id" = c."id") IS TRUE
-    AND t."version" < c._version
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
 ), _updated_by_key AS (
@@ -132,7 +131,6 @@ WHERE age > 0- 2 *-1) AS r
     "updated" = _now
   FROM _changes AS c
   WHERE c._row_action = 'update' AND t."id" = c."id"
-    AND t."version" < c._version
     AND (SELECT count(*) FROM _updated) < (SELECT updated FROM _row_counts)
     AND (SELECT violation IS NULL FROM _row_counts) AND (SELECT count(*) FROM _updated) >= 0 AND (SELECT updated > 0 FROM _row_counts)
   RETURNING t."id", t."version", t."created", t."updated", t."name", t."age", t."kennel", FALSE
