@@ -132,6 +132,8 @@ type Column struct {
 	NotNull     bool
 	// IgnoresCase is true if texts that differ only in case are equal.
 	IgnoresCase bool
+	// Collation is the name, as SQL, of one under which different texts can be equal. It is empty for any other.
+	Collation string
 }
 
 // Facts is what the caller found out for an Intent.

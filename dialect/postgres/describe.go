@@ -20,13 +20,14 @@ const typeColumns = "format_type(type, -1), CASE WHEN modifier < 0 THEN '' ELSE 
 // columnsQuery follows each domain down to its base type.
 const columnsQuery = `
 WITH RECURSIVE typed AS (
-  SELECT attnum, attname, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null, false AS constrained
+  SELECT attnum, attname, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null, false AS constrained,
+    (SELECT oid::regcollation::text FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic) AS loose_collation
   FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
   UNION ALL
-  SELECT attnum, attname, typbasetype, typtypmod, not_null OR typnotnull, true
+  SELECT attnum, attname, typbasetype, typtypmod, not_null OR typnotnull, true, loose_collation
   FROM typed JOIN pg_type ON oid = type WHERE typtype = 'd'
 )
-SELECT attname, ` + typeColumns + `, not_null, constrained
+SELECT attname, ` + typeColumns + `, not_null, constrained, COALESCE(loose_collation, '')
 FROM typed JOIN pg_type ON oid = type WHERE typtype <> 'd' ORDER BY attnum`
 
 // lookUp is what the catalog has under a name.
@@ -54,9 +55,9 @@ func queueLookUp(batch *pgx.Batch, table catalog.TableName) *lookUp {
 
 func scanColumn(row pgx.CollectableRow) (column planner.Column, err error) {
 	var modifier int
-	err = row.Scan(&column.Name, &column.Native, &column.Sized, &modifier, &column.NotNull, &column.Constrained)
+	err = row.Scan(&column.Name, &column.Native, &column.Sized, &modifier, &column.NotNull, &column.Constrained, &column.Collation)
 	describeType(&column, modifier)
-	column.IgnoresCase = column.Native == "citext" || strings.HasSuffix(column.Native, ".citext")
+	column.IgnoresCase = column.Native == "citext" || strings.HasSuffix(column.Native, ".citext") || column.Collation != ""
 	return column, err
 }
 
@@ -119,7 +120,7 @@ func (s *session) describeQuery(ctx context.Context, schema *catalog.Schema) (co
 		names, types, modifiers = append(names, field.Name), append(types, int64(field.DataTypeOID)), append(modifiers, int64(field.TypeModifier))
 	}
 	var batch pgx.Batch
-	batch.Queue(`SELECT name, `+typeColumns+`, false, false
+	batch.Queue(`SELECT name, `+typeColumns+`, false, false, ''
 		FROM unnest($1::text[], $2::oid[], $3::int[]) AS field (name, type, modifier)`, names, types, modifiers).Query(func(rows pgx.Rows) (err error) {
 		columns, err = pgx.CollectRows(rows, scanColumn)
 		return err

@@ -104,7 +104,11 @@ func (s syntax) Store(sql string, table catalog.TableName, column planner.Column
 	if column.Constrained && !isOpaque(column) {
 		c = c.require(s.readsAs(c.value+"::text", sample))
 	}
-	return c.sql()
+	stored, mayRefuse := c.sql()
+	if column.Collation != "" { // so that the source's keys repeat where the table's would
+		stored = "(" + stored + " COLLATE " + column.Collation + ")"
+	}
+	return stored, mayRefuse
 }
 
 // toArrayLiteral turns a JSON array into the text of a native one. Arrays in an array are a further dimension.

@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -140,4 +141,28 @@ func TestADeletedCitextKeyStaysDeletedInAnyCase(t *testing.T) {
 	d.wantCounts(merge(`{"k": "Ann", "revision": 2}`), txn.Counts{Unchanged: 1})
 	d.wantCounts(merge(`{"k": "Ann", "revision": 4}`), txn.Counts{Inserted: 1})
 	d.want("TABLE t", "Ann|4")
+}
+
+func TestACollationThatIgnoresCase(t *testing.T) {
+	d := newDatabase(t, `CREATE COLLATION "no case" (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		CREATE TABLE t (k varchar(9) COLLATE "no case" PRIMARY KEY, name text COLLATE "no case", tags text[] COLLATE "no case")`)
+	d.must(d.tryDeploy("T: {table: t, key: [k], properties: {k: string, name: string, tags: {type: {array: string}}}}"))
+	// More rows take the way of a large input.
+	for _, more := range []int{0, 2000} {
+		d.exec(`TRUNCATE t; INSERT INTO t VALUES ('a', 'ann'), ('b', 'bob'); INSERT INTO t SELECT g FROM generate_series(1, ` + strconv.Itoa(more) + `) AS g`)
+		run := func(action, rows string) txn.Result {
+			for k := 1; k <= more; k++ {
+				rows += fmt.Sprintf(`, {"k": "%d"}`, k)
+			}
+			return <-d.start(`{"operation": ` + action + `, "target": "T", "data": [` + rows + `]}`)
+		}
+		const repeated = `{"k": "a", "name": "other"}, {"k": "A", "name": "Ann"}`
+		d.wantError(run(`"UPSERT"`, repeated), txn.DuplicateID, "A")
+		d.wantCounts(run(`"MERGE", "duplicates": "LAST", "deleteMissing": true`, repeated), txn.Counts{Updated: 1, Deleted: 1, Unchanged: int64(more)})
+		d.want("SELECT k, name FROM t WHERE name IS NOT NULL", "a|Ann")
+		d.wantCounts(run(`"PATCH"`, `{"k": "A", "tags": ["x"]}`), txn.Counts{Updated: 1, Unchanged: int64(more)})
+		d.wantCounts(run(`"PATCH"`, `{"k": "A", "tags": ["X"]}`), txn.Counts{Updated: 1, Unchanged: int64(more)})
+		d.wantError(<-d.start(`{"operation": "ASSERT", "source": "T"}`), txn.CheckFailed, "")
+		d.wantCounts(run(`"DELETE"`, repeated), txn.Counts{Deleted: 1 + int64(more)})
+	}
 }

@@ -90,7 +90,7 @@ func wholeInput(guard int) string { return fmt.Sprintf("'%d 0 0 '", guard) }
 
 // firstRows reports the first rows whose column names a guard.
 func (w Writer) firstRows(rows, column string) string {
-	key := keyText(columnsOf("c", w.Key))
+	key := keyText(w.Syntax, columnsOf("c", w.Key))
 	if column == "_reject" && w.Input.Relation == nil {
 		key = "''" // The place is enough, and a database may log the report.
 	}

@@ -28,12 +28,13 @@ func Records(report string) []string {
 }
 
 // keyText names a row by the parts of its key, in a text that can be part of a record.
-func keyText(parts []string) string {
+func keyText(syntax Syntax, parts []string) string {
 	if len(parts) == 0 {
 		return "''"
 	}
 	parts = Each(parts, func(part string) string { return "COALESCE(CAST(" + part + " AS VARCHAR), '')" })
-	return fmt.Sprintf("REPLACE(LEFT(%s, 250), %s, ' ')", strings.Join(parts, " || ', ' || "), separatorSQL)
+	// REPLACE refuses some collations.
+	return fmt.Sprintf("REPLACE(%s, %s, ' ')", syntax.Bytewise("LEFT("+strings.Join(parts, " || ', ' || ")+", 250)"), separatorSQL)
 }
 
 func textLiteral(syntax Syntax, text string) string {

@@ -23,7 +23,7 @@ _now := clock_timestamp();
 -- action 0: ASSERT pet.OlderThan
 PERFORM set_config('TimeZone', 'UTC', true);
 SELECT (SELECT CASE WHEN MAX(_total) > 0 THEN MAX(_total) || CHR(30) || COALESCE(string_agg(_key || CHR(30), ''), '') END FROM (
-  SELECT REPLACE(LEFT(COALESCE(CAST(r."id"::text AS VARCHAR), ''), 250), CHR(30), ' ') AS _key, COUNT(*) OVER () AS _total
+  SELECT REPLACE((LEFT(COALESCE(CAST(r."id"::text AS VARCHAR), ''), 250) COLLATE "C"), CHR(30), ' ') AS _key, COUNT(*) OVER () AS _total
   FROM (SELECT id, name, age, kennel FROM "golden"."pet_dog"  
 WHERE age > 0- 99 *-1) AS r
   ORDER BY 1 LIMIT 5

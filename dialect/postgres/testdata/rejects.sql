@@ -105,7 +105,7 @@ WITH _input AS (
   SELECT
     n.inserted, n.updated, n.deleted, n.unchanged, n.not_found, n.rejected,
     CASE
-      WHEN n.violations > 0 THEN (SELECT COALESCE(string_agg(_record, ''), '') FROM (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || REPLACE(LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250), CHR(30), ' ') || CHR(30) AS _record
+      WHEN n.violations > 0 THEN (SELECT COALESCE(string_agg(_record, ''), '') FROM (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || REPLACE((LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250) COLLATE "C"), CHR(30), ' ') || CHR(30) AS _record
         FROM _changes AS c WHERE c._violation IS NOT NULL ORDER BY c._file, c._line, c._violation LIMIT 100) AS first_rows)
       WHEN (n.rejected > 5) THEN '4 0 0 ' || n.rejected || ' of ' || n.total || CHR(30) || (SELECT COALESCE(string_agg(_record, ''), '') FROM (SELECT c._reject || ' ' || c._file || ' ' || c._line || ' ' || '' || CHR(30) AS _record
         FROM _changes AS c WHERE c._reject IS NOT NULL ORDER BY c._file, c._line, c._reject LIMIT 100) AS first_rows)

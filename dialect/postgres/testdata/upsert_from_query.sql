@@ -93,7 +93,7 @@ WHERE age > 0- 2 *-1) AS r
   SELECT
     n.inserted, n.updated, n.deleted, (SELECT total FROM _keys) - n.total AS unchanged, n.not_found,
     CASE
-      WHEN n.violations > 0 OR EXISTS (SELECT 1 FROM _ranked WHERE (SELECT different < total FROM _keys) AND _rank > 1) THEN (SELECT COALESCE(string_agg(_record, ''), '') FROM (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || REPLACE(LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250), CHR(30), ' ') || CHR(30) AS _record
+      WHEN n.violations > 0 OR EXISTS (SELECT 1 FROM _ranked WHERE (SELECT different < total FROM _keys) AND _rank > 1) THEN (SELECT COALESCE(string_agg(_record, ''), '') FROM (SELECT c._violation || ' ' || c._file || ' ' || c._line || ' ' || REPLACE((LEFT(COALESCE(CAST(c."id" AS VARCHAR), ''), 250) COLLATE "C"), CHR(30), ' ') || CHR(30) AS _record
         FROM (
           SELECT c._violation, c._file, c._line, c."id" FROM _changes AS c
           UNION ALL SELECT 6, c._file, c._line, c."id" FROM _ranked AS c WHERE (SELECT different < total FROM _keys) AND c._rank > 1 AND (c."id") IS NOT NULL
