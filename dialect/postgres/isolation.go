@@ -28,6 +28,8 @@ type isolation struct {
 	verify bool
 	// exclusive keeps every other writer out of the tables, so that the attempt cannot conflict again.
 	exclusive bool
+	// firstLocked picks the table to start those locks with. It differs between attempts, since an application's own order may deadlock with one.
+	firstLocked int
 }
 
 // chooseIsolation picks the weakest that keeps the guarantees. hadShortfall says that a write to one of the plan's
@@ -38,7 +40,7 @@ func chooseIsolation(job *dialect.Job, infos tableInfos, hadShortfall bool) isol
 		info := infos.of(schema.Table)
 		iso.verify = iso.verify || info.hasRules || hadShortfall && info.intercepts()
 	}
-	iso.exclusive = job.Conflicts >= conflictsBeforeLocking
+	iso.exclusive, iso.firstLocked = job.Conflicts >= conflictsBeforeLocking, job.Conflicts
 	iso.snapshot = iso.verify || iso.exclusive || hadShortfall && keepsLatest(job.Plan) || needsSnapshot(job.Plan, infos)
 	return iso
 }
@@ -180,6 +182,9 @@ func snapshotFor(plan *planner.Plan, infos tableInfos, iso isolation) snapshotSp
 		if iso.exclusive && infos.of(schema.Table).canLock {
 			spec.exclusive = append(spec.exclusive, sqlgen.Table(schema.Table))
 		}
+	}
+	if n := len(spec.exclusive); n > 1 {
+		spec.exclusive = slices.Concat(spec.exclusive[iso.firstLocked%n:], spec.exclusive[:iso.firstLocked%n])
 	}
 	slices.Sort(spec.relations)
 	spec.relations = slices.Compact(spec.relations)

@@ -156,3 +156,22 @@ func TestAPooledBackendIsLeftAsItWasFound(t *testing.T) {
 	d.wantError(<-d.start(many+","+callOf("Fail")), txn.SQLError, "division by zero")
 	d.want(state, before)
 }
+
+func TestAttemptsLockWritersOutInAnotherOrderEachTime(t *testing.T) {
+	d := newDatabase(t, "")
+	d.must(d.tryDeploy("s.A: {properties: {n: integer}}\ns.B: {properties: {n: integer}}"))
+	var awaited []string
+	for conflicts := 3; conflicts <= 4; conflicts++ {
+		collector := d.collect(request{fmt.Sprint(conflicts), upsertOf("s.A", `"id": "a"`).action + "," + upsertOf("s.B", `"id": "b"`).action})
+		collector.jobs[0].Conflicts = conflicts
+		application := d.begin("LOCK TABLE d.s_a, d.s_b IN ROW EXCLUSIVE MODE")
+		applied := collector.startBatch(d.Context())
+		d.awaitLockWait()
+		awaited = append(awaited, d.query("SELECT relation::regclass FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"))
+		application("COMMIT")
+		d.must(<-applied)
+	}
+	if awaited[0] == awaited[1] {
+		t.Errorf("both attempts first waited for %q", awaited[0])
+	}
+}
