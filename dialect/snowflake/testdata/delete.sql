@@ -100,8 +100,7 @@ IF (CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
 END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
   MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._row_action IN ('insert', 'update', 'delete')) AS c ON t."ID" = c."ID"
-  WHEN MATCHED AND c._row_action = 'delete'
-    AND t."VERSION" < c._version THEN DELETE;
+  WHEN MATCHED AND c._row_action = 'delete' THEN DELETE;
 written := SQLROWCOUNT;
 IF (written < CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER)) THEN ending := 'conflict'; RAISE halt; END IF;
 END IF;

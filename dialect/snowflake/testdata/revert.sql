@@ -156,10 +156,8 @@ END IF;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
   MERGE INTO "GOLDEN"."PET"."DOG" AS t USING (SELECT * FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._row_action IN ('insert', 'update', 'delete')
     AND NOT EXISTS (SELECT 1 FROM (SELECT * FROM "GOLDEN"."PET"."DOG" AS t WHERE HASH(t."ID", t."VERSION", t."CREATED", t."UPDATED", t."NAME", t."AGE", t."KENNEL") NOT IN (SELECT C1 FROM "GOLDEN"."_DEPOT"."SNAPSHOT" WHERE _part = 0)) AS t WHERE t."ID" = c."ID")) AS c ON t."ID" = c."ID"
-  WHEN MATCHED AND c._row_action = 'delete'
-    AND t."VERSION" < c._version THEN DELETE
-  WHEN MATCHED AND c._row_action = 'update'
-    AND t."VERSION" < c._version THEN UPDATE SET
+  WHEN MATCHED AND c._row_action = 'delete' THEN DELETE
+  WHEN MATCHED AND c._row_action = 'update' THEN UPDATE SET
     "NAME" = c."NAME",
     "AGE" = c."AGE",
     "KENNEL" = c."KENNEL",

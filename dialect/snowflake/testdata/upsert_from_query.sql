@@ -115,8 +115,7 @@ IF (LEFT(detail, 1) = '!') THEN detail := SUBSTR(detail, 2); RAISE halt; END IF;
 counts := counts || detail;
 IF (CAST(SPLIT_PART(detail, ' ', 1) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 2) AS INTEGER) + CAST(SPLIT_PART(detail, ' ', 3) AS INTEGER) > 0) THEN
   MERGE INTO "GOLDEN"."PET"."COPY" AS t USING (SELECT * FROM (SELECT * FROM "GOLDEN"."_DEPOT"."CHANGES_0" WHERE _step = 0) AS c WHERE c._row_action IN ('insert', 'update', 'delete')) AS c ON t."ID" = c."ID"
-  WHEN MATCHED AND c._row_action = 'update'
-    AND t."VERSION" < c._version THEN UPDATE SET
+  WHEN MATCHED AND c._row_action = 'update' THEN UPDATE SET
     "NAME" = c."NAME",
     "AGE" = c."AGE",
     "KENNEL" = c."KENNEL",
