@@ -132,8 +132,8 @@ type Column struct {
 	NotNull     bool
 	// IgnoresCase is true if texts that differ only in case are equal.
 	IgnoresCase bool
-	// Collation is the name, as SQL, of one under which different texts can be equal. It is empty for any other.
-	Collation string
+	// Nondeterministic is true of a collation under which different texts can be equal.
+	Nondeterministic bool
 }
 
 // Facts is what the caller found out for an Intent.

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -17,17 +18,18 @@ import (
 
 const typeColumns = "format_type(type, -1), CASE WHEN modifier < 0 THEN '' ELSE format_type(type, modifier) END, modifier"
 
-// columnsQuery follows each domain down to its base type.
+// columnsQuery follows each domain down to its base type. It gives the locale of a nondeterministic collation, which each version of Postgres keeps in another column.
 const columnsQuery = `
 WITH RECURSIVE typed AS (
   SELECT attnum, attname, atttypid AS type, atttypmod AS modifier, attnotnull AS not_null, false AS constrained,
-    (SELECT oid::regcollation::text FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic) AS loose_collation
+    (SELECT concat(to_jsonb(c) ->> 'collcollate', to_jsonb(c) ->> 'colliculocale', to_jsonb(c) ->> 'colllocale')
+      FROM pg_collation AS c WHERE oid = attcollation AND NOT collisdeterministic) AS locale
   FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
   UNION ALL
-  SELECT attnum, attname, typbasetype, typtypmod, not_null OR typnotnull, true, loose_collation
+  SELECT attnum, attname, typbasetype, typtypmod, not_null OR typnotnull, true, locale
   FROM typed JOIN pg_type ON oid = type WHERE typtype = 'd'
 )
-SELECT attname, ` + typeColumns + `, not_null, constrained, COALESCE(loose_collation, '')
+SELECT attname, ` + typeColumns + `, not_null, constrained, locale
 FROM typed JOIN pg_type ON oid = type WHERE typtype <> 'd' ORDER BY attnum`
 
 // lookUp is what the catalog has under a name.
@@ -55,10 +57,22 @@ func queueLookUp(batch *pgx.Batch, table catalog.TableName) *lookUp {
 
 func scanColumn(row pgx.CollectableRow) (column planner.Column, err error) {
 	var modifier int
-	err = row.Scan(&column.Name, &column.Native, &column.Sized, &modifier, &column.NotNull, &column.Constrained, &column.Collation)
+	var locale *string
+	err = row.Scan(&column.Name, &column.Native, &column.Sized, &modifier, &column.NotNull, &column.Constrained, &locale)
 	describeType(&column, modifier)
-	column.IgnoresCase = column.Native == "citext" || strings.HasSuffix(column.Native, ".citext") || column.Collation != ""
+	column.Nondeterministic = locale != nil
+	column.IgnoresCase = column.Native == "citext" || strings.HasSuffix(column.Native, ".citext") || locale != nil && ignoresCase(*locale)
 	return column, err
+}
+
+// These match the settings of an ICU locale, in both of their spellings.
+var (
+	lowStrength = regexp.MustCompile(`(?i)ks-level[12]|colStrength=(primary|secondary)`)
+	caseLevel   = regexp.MustCompile(`(?i)-kc(-true|-..-|$)|colCaseLevel=yes`)
+)
+
+func ignoresCase(locale string) bool {
+	return lowStrength.MatchString(locale) && !caseLevel.MatchString(locale)
 }
 
 func unlessNoRows(err error) error {
@@ -120,7 +134,7 @@ func (s *session) describeQuery(ctx context.Context, schema *catalog.Schema) (co
 		names, types, modifiers = append(names, field.Name), append(types, int64(field.DataTypeOID)), append(modifiers, int64(field.TypeModifier))
 	}
 	var batch pgx.Batch
-	batch.Queue(`SELECT name, `+typeColumns+`, false, false, ''
+	batch.Queue(`SELECT name, `+typeColumns+`, false, false, NULL
 		FROM unnest($1::text[], $2::oid[], $3::int[]) AS field (name, type, modifier)`, names, types, modifiers).Query(func(rows pgx.Rows) (err error) {
 		columns, err = pgx.CollectRows(rows, scanColumn)
 		return err

@@ -105,8 +105,9 @@ func (s syntax) Store(sql string, table catalog.TableName, column planner.Column
 		c = c.require(s.readsAs(c.value+"::text", sample))
 	}
 	stored, mayRefuse := c.sql()
-	if column.Collation != "" { // so that the source's keys repeat where the table's would
-		stored = "(" + stored + " COLLATE " + column.Collation + ")"
+	if column.Nondeterministic {
+		// The value takes the column's collation, so that keys repeat where the table's would. The role may have no right to name it.
+		stored = "COALESCE((SELECT (" + stored + `) COLLATE "default"), ` + sample + ")"
 	}
 	return stored, mayRefuse
 }

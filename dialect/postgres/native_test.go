@@ -166,3 +166,14 @@ func TestACollationThatIgnoresCase(t *testing.T) {
 		d.wantCounts(run(`"DELETE"`, repeated), txn.Counts{Deleted: 1 + int64(more)})
 	}
 }
+
+func TestADeletedKeyStaysDeletedInTheCasesThatItsCollationIgnores(t *testing.T) {
+	for locale, want := range map[string]txn.Counts{"und-u-ks-level2": {Unchanged: 1}, "und-u-kc-ks-level1": {Inserted: 1}, "und": {Inserted: 1}} {
+		t.Run(locale, func(t *testing.T) {
+			d := newDatabase(t, "CREATE COLLATION c (provider = icu, locale = '"+locale+"', deterministic = false); CREATE TABLE t (k text COLLATE c PRIMARY KEY, n integer)")
+			d.must(d.tryDeploy("T: {table: t, key: [k], orderBy: [n], properties: {k: string, n: integer}}"))
+			d.wantSuccess(<-d.start(`{"operation": "MERGE", "target": "T", "data": [{"k": "a", "n": 9, "_deleted": true}]}`))
+			d.wantCounts(<-d.start(`{"operation": "MERGE", "target": "T", "data": [{"k": "A", "n": 1}]}`), want)
+		})
+	}
+}

@@ -148,7 +148,7 @@ func (syntax) Differs(a, b string, column planner.Column) string {
 	} else if isOpaque(column) {
 		a, b = a+"::text", b+"::text"
 	}
-	if column.Collation != "" {
+	if column.Nondeterministic {
 		a = syntax{}.Bytewise(a)
 	}
 	return a + " IS DISTINCT FROM " + b

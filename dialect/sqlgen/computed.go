@@ -47,6 +47,9 @@ func (w Writer) computed(readings map[string]reading) computation {
 		if n == 0 && w.Normalized {
 			a.Value = expr.Read(a.Property.Name, a.Property.Type)
 		}
+		if n >= len(w.Key) {
+			a.Column.Nondeterministic = false // Only keys are compared under their column's collation.
+		}
 		assigned, wanted := w.assigned(a, render, unfilled)
 		columns = append(columns, assigned+" AS "+Name(a.Column.Name))
 		if assigned == "i."+Name(a.Property.Name) {
