@@ -22,7 +22,6 @@ const (
 	dataException         = "22"
 	untranslatable        = "22P05"
 	notNullViolation      = "23502"
-	foreignKeyViolation   = "23503"
 	uniqueViolation       = "23505"
 	checkViolation        = "23514"
 	readOnlyTransaction   = "25006"
@@ -49,7 +48,7 @@ const (
 	policyDenied  = "DP004" // its detail is the table
 )
 
-// errShortfall is a write that changed fewer rows than it was to or may have, or that a rule keeps from being one statement.
+// errShortfall is a write that changed fewer rows than it was to, or that a rule keeps from being one statement.
 var errShortfall = txn.Transient(txn.Conflict, errors.New("another writer changed a row that was being written"))
 
 func hasCode(err error, codes ...string) bool {

@@ -78,9 +78,6 @@ func (a *attempt) explain(err error, finished int) error {
 	if !fromServer || txn.ReasonOf(classify(err)).Outage() || len(a.jobs) > 1 || refusal.Code == cursorMoved || finished == len(t.blocks) {
 		return classify(err)
 	}
-	if (refusal.Code == uniqueViolation || refusal.Code == foreignKeyViolation) && !a.isolation.snapshot && keepsLatest(t.Plan) {
-		return errShortfall
-	}
 	index, found := t.blocks[finished].stepOf(err)
 	if !found {
 		return classify(err)

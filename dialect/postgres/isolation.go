@@ -41,16 +41,8 @@ func chooseIsolation(job *dialect.Job, infos tableInfos, hadShortfall bool) isol
 		iso.verify = iso.verify || info.hasRules || hadShortfall && info.intercepts()
 	}
 	iso.exclusive, iso.firstLocked = job.Conflicts >= conflictsBeforeLocking, job.Conflicts
-	iso.snapshot = iso.verify || iso.exclusive || hadShortfall && keepsLatest(job.Plan) || needsSnapshot(job.Plan, infos)
+	iso.snapshot = iso.verify || iso.exclusive || needsSnapshot(job.Plan, infos)
 	return iso
-}
-
-// keepsLatest reports whether a write of the plan leaves out a row that another writer makes later meanwhile.
-// Without a snapshot, its other rows may then violate a constraint before the shortfall shows.
-func keepsLatest(plan *planner.Plan) bool {
-	return slices.ContainsFunc(plan.Steps, func(step planner.Step) bool {
-		return step.Write != nil && (step.Write.Tests(planner.Older) || step.Write.Tests(planner.Stale))
-	})
 }
 
 // needsSnapshot reports whether the plan reads more than once, or may change what it has read.

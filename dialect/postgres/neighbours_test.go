@@ -85,8 +85,7 @@ func TestTheNamingCannotChange(t *testing.T) {
 	}
 }
 
-// Once the application's row is left out, the rest of the statement breaks a constraint that neither serial order does.
-func TestARowThatIsMadeLaterBreaksNoConstraint(t *testing.T) {
+func TestRowsThatAreMadeLaterKeepTheirUniqueValues(t *testing.T) {
 	d := newDatabase(t, "CREATE TABLE t (k integer PRIMARY KEY, n integer, u integer UNIQUE); INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)")
 	d.must(d.tryDeploy("p.T: {table: public.t, key: [k], orderBy: [n], properties: {k: integer!, n: integer, u: integer}}"))
 	const merge = `{"operation": "MERGE", "target": "p.T", "data": [{"k": 1, "n": 5, "_deleted": true}, {"k": 2, "n": 5, "u": 1}]}`
