@@ -205,16 +205,27 @@ func TestSetsOnlyWhereOrderIsHidden(t *testing.T) {
 	}
 }
 
+func (d *database) fillKept(rows int) {
+	d.Helper()
+	d.exec(fmt.Sprintf("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, %d) AS g; ANALYZE d.s_kept", rows))
+}
+
+// applyBehind applies the jobs, and commits an application's statement once they wait for it.
+func (d *database) applyBehind(collector *jobCollector, statement string) {
+	d.Helper()
+	application := d.begin(statement)
+	applied := collector.startBatch(d.Context())
+	d.awaitLockWait()
+	application("COMMIT")
+	d.must(<-applied)
+}
+
 func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
 	eachWayOfUpdating(t, func(d *database) {
 		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
-		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
+		d.fillKept(5000)
 		collector := d.collect(upsertOf("s.Kept", `"id": "1", "n": 1`), upsertOf("s.Kept", `"id": "2", "n": 2`))
-		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
-		applied := collector.startBatch(d.Context())
-		d.awaitLockWait()
-		application("COMMIT")
-		d.must(<-applied)
+		d.applyBehind(collector, "UPDATE d.s_kept SET n = 9 WHERE id = '2'")
 		d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|1;2|2|2")
 		d.want("SELECT id, version, n FROM d.s_kept__history ORDER BY id", "1|2|1;2|2|2")
 	})
@@ -223,16 +234,12 @@ func TestSetWritesARowThatAnotherWriterMoved(t *testing.T) {
 func TestSetKeepsARowThatAnotherWriterMadeLater(t *testing.T) {
 	eachWayOfUpdating(t, func(d *database) {
 		d.must(d.tryDeploy("s.Kept: {orderBy: [n], properties: {n: integer}}"))
-		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 5000) AS g; ANALYZE d.s_kept")
+		d.fillKept(5000)
 		upsert := func(id string) request {
 			return request{id, `{"operation": "UPSERT", "target": "s.Kept", "data": [{"id": "` + id + `", "n": 5}]}`}
 		}
 		collector := d.collect(upsert("1"), upsert("2"))
-		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '2'")
-		applied := collector.startBatch(d.Context())
-		d.awaitLockWait()
-		application("COMMIT")
-		d.must(<-applied)
+		d.applyBehind(collector, "UPDATE d.s_kept SET n = 9 WHERE id = '2'")
 		d.want("SELECT id, version, n FROM d.s_kept WHERE n > 0 ORDER BY id", "1|2|5;2|1|9")
 	})
 }
@@ -241,7 +248,7 @@ func TestSetKeepsARowThatAnotherWriterMadeLater(t *testing.T) {
 func TestSetWritesInTheOrderOfItsIDs(t *testing.T) {
 	eachWayOfUpdating(t, func(d *database) {
 		d.must(d.tryDeploy("s.Kept: {properties: {n: integer}}"))
-		d.exec("INSERT INTO d.s_kept SELECT g, 1, now(), now(), 0 FROM generate_series(1, 20000) AS g; ANALYZE d.s_kept")
+		d.fillKept(20000)
 		collector := d.collect(upsertOf("s.Kept", `"id": "2", "n": 2`), upsertOf("s.Kept", `"id": "1", "n": 1`))
 		application := d.begin("UPDATE d.s_kept SET n = 9 WHERE id = '1'")
 		applied := collector.startBatch(d.Context())
